@@ -1,0 +1,127 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// PeerState is how a peer stands in the rotation.
+// +kubebuilder:validation:Enum=Live;Drained;Silent
+type PeerState string
+
+// The states of a peer, best first.
+const (
+	PeerLive    PeerState = "Live"
+	PeerDrained PeerState = "Drained"
+	PeerSilent  PeerState = "Silent"
+)
+
+// Reasons on a Peer's conditions and events, beside those for any other cluster.
+const (
+	ReasonNoHeartbeat  = "NoHeartbeat"
+	ReasonWrongCluster = "WrongCluster"
+	ReasonNotAMember   = "NotAMember"
+	ReasonRejectedData = "RejectedData"
+	ReasonPeerSilent   = "PeerSilent"
+	ReasonPeerLive     = "PeerLive"
+	ReasonPeerDrained  = "PeerDrained"
+)
+
+// Peer is another cluster whose outboxes this cluster reads. It is named after that cluster.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=patchbay
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=State,type=string,JSONPath=`.status.state`
+// +kubebuilder:printcolumn:name=Federations,type=string,JSONPath=`.spec.federations`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`,priority=1
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$') && self.metadata.name != 'local'",message="a cluster's name is a DNS label other than 'local'"
+type Peer struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec PeerSpec `json:"spec"`
+	// +optional
+	Status PeerStatus `json:"status,omitzero"`
+}
+
+// PeerSpec says how to read a peer and how far to trust it.
+type PeerSpec struct {
+	// SecretRef names a Secret in patchbay-system whose key "kubeconfig" reads the peer's outboxes.
+	SecretRef SecretReference `json:"secretRef"`
+	// Federations are those in which this cluster imports from the peer.
+	// +kubebuilder:default={default}
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=50
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +listType=set
+	// +optional
+	Federations []string `json:"federations,omitempty"`
+	// StaleAfter is how long the peer may be silent before its endpoints are
+	// taken out, where others remain. At least 5s.
+	// +kubebuilder:default="30s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('5s')",message="staleAfter is a duration of at least 5s"
+	// +optional
+	StaleAfter *metav1.Duration `json:"staleAfter,omitempty"`
+	// AllowedCIDRs, when set, drops and reports the peer's addresses outside these ranges.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=49
+	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self)",message="must be a range such as 10.0.0.0/16"
+	// +listType=atomic
+	// +optional
+	AllowedCIDRs []string `json:"allowedCIDRs,omitempty"`
+}
+
+// SecretReference names a Secret.
+type SecretReference struct {
+	// Name is the Secret's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}
+
+// PeerStatus is written on transitions only, so it holds no running clock.
+type PeerStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// State is the worst of the states in federations.
+	// +optional
+	State PeerState `json:"state,omitempty"`
+	// Version is the version of Patchbay that the peer last named.
+	// +optional
+	Version string `json:"version,omitempty"`
+	// Federations has the peer's state in each federation that both clusters are in.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Federations []PeerFederationStatus `json:"federations,omitempty"`
+	// Conditions are Ready, Stalled, and Degraded while some of the peer's data is rejected.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// PeerFederationStatus is a peer's state in one federation.
+type PeerFederationStatus struct {
+	// Name is the federation's name.
+	Name string `json:"name"`
+	// State is Live, Drained or Silent.
+	State PeerState `json:"state"`
+	// LastHeard is when a silent peer's heartbeat was last seen, by this cluster's clock.
+	// It is absent while heartbeats arrive, and if none ever did.
+	// +optional
+	LastHeard *metav1.Time `json:"lastHeard,omitempty"`
+}
+
+// PeerList is a list of Peers.
+// +kubebuilder:object:root=true
+type PeerList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Peer `json:"items"`
+}
+
+func init() { register(&Peer{}, &PeerList{}) }

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"fmt"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube"
+)
+
+// cluster is one kubeconfig context, ready to use. Making one sends no request.
+type cluster struct {
+	client.WithWatch
+	context string
+	config  *rest.Config
+	// namespace is the --namespace flag, else the context's own.
+	namespace string
+}
+
+// current is the cluster that the connection flags choose.
+func (a *app) current() (*cluster, error) {
+	return newCluster(a.flags.ToRawKubeConfigLoader(), *a.flags.Context)
+}
+
+// named is the cluster of a context given as an argument. Flags that describe
+// one cluster, such as --server and --token, do not apply to it.
+func (a *app) named(context string) (*cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = *a.flags.KubeConfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: context, Timeout: *a.flags.Timeout}
+	overrides.Context.Namespace = *a.flags.Namespace
+	return newCluster(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides), context)
+}
+
+func newCluster(loader clientcmd.ClientConfig, context string) (*cluster, error) {
+	config, err := loader.ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	if raw, err := loader.RawConfig(); context == "" && err == nil {
+		context = raw.CurrentContext
+	}
+	c, err := kube.NewClient(config)
+	if err != nil {
+		return nil, fmt.Errorf("context %q: %w", context, err)
+	}
+	return &cluster{WithWatch: c, context: context, config: config, namespace: namespace}, nil
+}

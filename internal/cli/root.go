@@ -1,0 +1,72 @@
+// Package cli is the patchbay command line: a file a command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+// app is what every command is given: its streams and kubectl's connection flags.
+type app struct {
+	genericiooptions.IOStreams
+	flags *genericclioptions.ConfigFlags
+}
+
+// exitCode ends a command that has already said all that it has to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// Run runs the command line in args, whose first element is the program's
+// name, and returns the exit code.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	root := NewRoot(streams)
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl patchbay"}
+	}
+	root.SetArgs(args[1:])
+	err := root.ExecuteContext(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if err != nil {
+		fmt.Fprintln(streams.ErrOut, "error:", err)
+		return 1
+	}
+	return 0
+}
+
+// NewRoot returns the whole command tree.
+func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
+	a := &app{IOStreams: streams, flags: genericclioptions.NewConfigFlags(true)}
+	root := &cobra.Command{
+		Use:           "patchbay",
+		Short:         "Make a Kubernetes Service reachable wherever it is needed",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	a.flags.AddFlags(root.PersistentFlags())
+
+	group := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, command := range commands {
+			command.GroupID = id
+			root.AddCommand(command)
+		}
+	}
+	group("setup", "Set up and share:", a.setupCommands()...)
+	group("inspect", "See what is happening:", a.inspectCommands()...)
+	group("run", "Run:", a.demoCommand(), a.controllerCommand())
+	root.AddCommand(a.versionCommand())
+	return root
+}
