@@ -1,0 +1,78 @@
+package apply
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+// copiedKeys is the value of the annotation that tells Patchbay's own labels
+// and annotations from those that other tools added to its objects.
+type copiedKeys struct {
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+	// LoadBalancerIP is set if that field is Patchbay's: some load balancers write it themselves.
+	LoadBalancerIP bool `json:"loadBalancerIP,omitempty"`
+}
+
+func recordedKeys(object client.Object) copiedKeys {
+	var keys copiedKeys
+	if value := object.GetAnnotations()[v1alpha1.AnnotationCopiedKeys]; value != "" {
+		// A damaged record is as good as none: nothing is removed.
+		_ = json.Unmarshal([]byte(value), &keys)
+	}
+	return keys
+}
+
+// recordKeys notes on next which keys came from want. Slices are many, and
+// their keys never vary, so they go without.
+func recordKeys(next, want client.Object) {
+	if _, ok := want.(*discoveryv1.EndpointSlice); ok {
+		return
+	}
+	keys := copiedKeys{
+		Labels:      keysBut(want.GetLabels(), v1alpha1.LabelManagedBy),
+		Annotations: keysBut(want.GetAnnotations(), v1alpha1.AnnotationOwner),
+	}
+	if service, ok := want.(*corev1.Service); ok {
+		keys.LoadBalancerIP = service.Spec.LoadBalancerIP != ""
+	}
+	if value, _ := json.Marshal(keys); string(value) != "{}" {
+		next.GetAnnotations()[v1alpha1.AnnotationCopiedKeys] = string(value)
+	} else {
+		delete(next.GetAnnotations(), v1alpha1.AnnotationCopiedKeys)
+	}
+}
+
+func keysBut(values map[string]string, mark string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(key string) bool { return key == mark })
+}
+
+// mergeMetadata sets want's labels and annotations, removes those that Patchbay
+// set earlier and no longer wants, and leaves the rest.
+func mergeMetadata(next, want client.Object) {
+	earlier := recordedKeys(next)
+	next.SetLabels(mergeKeys(next.GetLabels(), want.GetLabels(), earlier.Labels))
+	next.SetAnnotations(mergeKeys(next.GetAnnotations(), want.GetAnnotations(), earlier.Annotations))
+	recordKeys(next, want)
+	if references := want.GetOwnerReferences(); len(references) > 0 {
+		next.SetOwnerReferences(references)
+	}
+}
+
+func mergeKeys(have, want map[string]string, earlier []string) map[string]string {
+	if have == nil {
+		return maps.Clone(want)
+	}
+	for _, key := range earlier {
+		delete(have, key)
+	}
+	maps.Copy(have, want)
+	return have
+}

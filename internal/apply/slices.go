@@ -1,0 +1,90 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/derive/owned"
+)
+
+// Slices turns an owner's slices, have, into want. Writes that add capacity go
+// first, and nothing is deleted until they have all succeeded, so that traffic
+// always has somewhere to go. A slice's address type must follow from its name.
+func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice) error {
+	type change struct{ have, want *discoveryv1.EndpointSlice }
+	var growing, shrinking []change
+	var errs []error
+	for _, slice := range want {
+		old, err := current(ctx, w, slice)
+		switch {
+		case err != nil:
+			errs = append(errs, err)
+		case old != nil && upToDate(old, slice):
+		case old != nil && capacity(slice) < capacity(old):
+			shrinking = append(shrinking, change{old, slice})
+		default:
+			growing = append(growing, change{old, slice})
+		}
+	}
+	for _, c := range append(growing, shrinking...) {
+		if owner.Role == owned.Published {
+			c.want = stamped(c.want)
+		}
+		_, err := converge(ctx, w, c.have, c.want, mergeSlice)
+		errs = append(errs, err)
+	}
+	err := errors.Join(errs...)
+	// A taken name does not pass by itself, so it must not keep dead addresses alive.
+	if Without(err, ErrNameTaken) != nil {
+		return err
+	}
+	return errors.Join(err, Prune(ctx, w, owner, have, want))
+}
+
+func mergeSlice(next, want *discoveryv1.EndpointSlice) {
+	next.Endpoints, next.Ports = want.Endpoints, want.Ports
+	// This label hides a slice from kube-proxy, whoever set it.
+	if _, ok := want.Labels[corev1.IsHeadlessService]; !ok {
+		delete(next.Labels, corev1.IsHeadlessService)
+	}
+}
+
+// upToDate spares the copy that converge makes, since most slices of a large Service are unchanged.
+func upToDate(have, want *discoveryv1.EndpointSlice) bool {
+	_, hidden := have.Labels[corev1.IsHeadlessService]
+	_, wantHidden := want.Labels[corev1.IsHeadlessService]
+	return hidden == wantHidden && contains(have.Labels, want.Labels) && contains(have.Annotations, want.Annotations) &&
+		(len(want.OwnerReferences) == 0 || equality.Semantic.DeepEqual(have.OwnerReferences, want.OwnerReferences)) &&
+		equality.Semantic.DeepEqual(have.Ports, want.Ports) && derive.SameEndpoints(have.Endpoints, want.Endpoints)
+}
+
+func contains(have, want map[string]string) bool {
+	for key, value := range want {
+		if got, ok := have[key]; !ok || got != value {
+			return false
+		}
+	}
+	return true
+}
+
+func capacity(slice *discoveryv1.EndpointSlice) int {
+	if _, withheld := slice.Annotations[v1alpha1.AnnotationWithheld]; withheld {
+		return 0
+	}
+	return derive.CountReady(slice.Endpoints) * max(1, len(slice.Ports))
+}
+
+// stamped adds the time of writing, from which importers measure propagation.
+func stamped(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
+	copied := *slice
+	copied.ObjectMeta = *slice.ObjectMeta.DeepCopy()
+	copied.Annotations[v1alpha1.AnnotationPublishedAt] = time.Now().UTC().Format(time.RFC3339Nano)
+	return &copied
+}

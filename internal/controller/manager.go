@@ -1,0 +1,145 @@
+// Package controller runs every feature in one manager.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/controller/apps"
+	"patchbay.dev/patchbay/internal/controller/clusterset"
+	"patchbay.dev/patchbay/internal/controller/feature"
+	"patchbay.dev/patchbay/internal/controller/lattice"
+	"patchbay.dev/patchbay/internal/controller/ports"
+	"patchbay.dev/patchbay/internal/controller/virtual"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/remote"
+	"patchbay.dev/patchbay/internal/report"
+	"patchbay.dev/patchbay/internal/settings"
+	"patchbay.dev/patchbay/internal/version"
+)
+
+var features = []feature.Register{clusterset.Register, virtual.Register, apps.Register, ports.Register, lattice.Register}
+
+// Options are the controller's flags.
+type Options struct {
+	LeaderElect    bool
+	MetricsAddress string
+	ProbeAddress   string
+}
+
+// Run runs the controller until ctx ends or leadership is lost.
+func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	cluster = rest.CopyConfig(cluster)
+	cluster.QPS, cluster.UserAgent = -1, "patchbay/"+version.String()
+	watches := &watches{}
+	cluster.Wrap(watches.wrap)
+
+	mgr, err := newManager(cluster, options)
+	if err != nil {
+		return err
+	}
+	env := feature.Env{
+		Manager:  mgr,
+		Remotes:  remote.NewPool(ctx),
+		Events:   report.NewEvents(mgr.GetClient(), mgr.GetAPIReader()),
+		Watching: watches.connected,
+	}
+	if env.Settings, err = settings.Load(ctx, mgr.GetAPIReader()); err != nil {
+		return err
+	}
+	if err := errors.Join(mgr.Add(env.Remotes), addProbes(mgr), feature.Index(ctx, mgr.GetFieldIndexer())); err != nil {
+		return err
+	}
+	for _, register := range features {
+		if err := register(ctx, env); err != nil {
+			return fmt.Errorf("setting up (are the CRDs of this release installed?): %w", err)
+		}
+	}
+	log.FromContext(ctx).Info("starting", "cluster", env.Settings.ClusterName, "version", version.String())
+	return mgr.Start(ctx)
+}
+
+func newManager(cluster *rest.Config, options Options) (manager.Manager, error) {
+	isApp, err := labels.Parse("patchbay.dev/app")
+	if err != nil {
+		return nil, err
+	}
+	system := map[string]cache.Config{v1alpha1.SystemNamespace: {}}
+	return manager.New(cluster, manager.Options{
+		Scheme: kube.Scheme,
+		Client: client.Options{FieldOwner: v1alpha1.Manager},
+		Cache: cache.Options{
+			ReaderFailOnMissingInformer: true,
+			DefaultTransform:            cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.Service{}:        {Transform: kube.SlimService},
+				&corev1.Node{}:           {Transform: kube.SlimNode},
+				&corev1.Secret{}:         {Namespaces: system, Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")},
+				&corev1.ServiceAccount{}: {Namespaces: system},
+				&coordinationv1.Lease{}:  {Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.HeartbeatLease)},
+				&rbacv1.RoleBinding{}:    {Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.OutboxReaderRole)},
+				&appsv1.Deployment{}:     {Label: isApp},
+				&appsv1.StatefulSet{}:    {Label: isApp},
+				&appsv1.DaemonSet{}:      {Label: isApp},
+			},
+		},
+		Controller:             config.Controller{EnableWarmup: new(true), UsePriorityQueue: new(true), CacheSyncTimeout: 10 * time.Minute},
+		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress: options.ProbeAddress,
+
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              "patchbay",
+		LeaderElectionNamespace:       v1alpha1.SystemNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		// A standby takes over from a crashed leader within 20 s: before peers, at
+		// the default staleAfter of 30 s, would move traffic.
+		LeaseDuration:           new(15 * time.Second),
+		RenewDeadline:           new(10 * time.Second),
+		RetryPeriod:             new(time.Second),
+		GracefulShutdownTimeout: new(10 * time.Second),
+	})
+}
+
+// addProbes makes a replica ready once its local caches have synced, whether or
+// not it leads, and whatever its peers are doing.
+func addProbes(mgr manager.Manager) error {
+	ready := &readiness{}
+	return errors.Join(mgr.Add(ready), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", ready.check))
+}
+
+// readiness relies on the manager starting its caches before other runnables.
+type readiness struct{ synced atomic.Bool }
+
+func (r *readiness) Start(context.Context) error {
+	r.synced.Store(true)
+	return nil
+}
+
+func (r *readiness) NeedLeaderElection() bool { return false }
+
+func (r *readiness) check(*http.Request) error {
+	if !r.synced.Load() {
+		return errors.New("the caches have not synced")
+	}
+	return nil
+}

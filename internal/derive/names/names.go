@@ -1,0 +1,48 @@
+// Package names makes the names of generated objects. Clusters store them, so
+// a given input must give the same name in every release.
+package names
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/binary"
+	"strings"
+)
+
+const (
+	maxLength  = 63
+	hashLength = 11 // 55 bits
+)
+
+var encoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
+
+// Generate returns a name that is valid for any kind, Services included: as
+// much of readable as fits, then a hash of identity. Only identity tells two
+// names apart.
+func Generate(readable string, identity ...string) string {
+	prefix := clean(readable)
+	if prefix == "" || prefix[0] <= '9' {
+		prefix = "x" + prefix
+	}
+	prefix = prefix[:min(len(prefix), maxLength-hashLength-1)]
+	return strings.TrimRight(prefix, "-") + "-" + Hash(identity...)
+}
+
+// Hash returns 55 bits of a hash of parts, as lower-case letters and digits.
+func Hash(parts ...string) string {
+	var input []byte
+	for _, part := range parts {
+		// The length keeps ("ab", "c") apart from ("a", "bc").
+		input = binary.AppendUvarint(input, uint64(len(part)))
+		input = append(input, part...)
+	}
+	sum := sha256.Sum256(input)
+	return encoding.EncodeToString(sum[:8])[:hashLength]
+}
+
+// clean keeps letters and digits, with one hyphen for each run of anything else.
+func clean(s string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(s), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	}), "-")
+}

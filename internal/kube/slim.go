@@ -1,0 +1,35 @@
+package kube
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// SlimService is a cache transform. Of a Service's managed fields it keeps the
+// Apply entries, which say who has taken it over and who attached a port.
+func SlimService(object any) (any, error) {
+	if service, ok := object.(*corev1.Service); ok {
+		service.ManagedFields = slices.Clone(slices.DeleteFunc(service.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Operation != metav1.ManagedFieldsOperationApply
+		}))
+	}
+	return object, nil
+}
+
+// SlimNode is a cache transform. It keeps a Node's labels, addresses and readiness.
+func SlimNode(object any) (any, error) {
+	node, ok := object.(*corev1.Node)
+	if !ok {
+		return object, nil
+	}
+	slim := &corev1.Node{ObjectMeta: node.ObjectMeta, Status: corev1.NodeStatus{Addresses: node.Status.Addresses}}
+	slim.ManagedFields, slim.Annotations = nil, nil
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			slim.Status.Conditions = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
+		}
+	}
+	return slim, nil
+}

@@ -1,0 +1,62 @@
+// Package metrics defines what Patchbay measures beside controller-runtime's
+// own. No metric has a label for a Service.
+package metrics
+
+import (
+	"runtime"
+
+	"github.com/prometheus/client_golang/prometheus"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"patchbay.dev/patchbay/internal/version"
+)
+
+// Description is one metric's entry in the reference.
+type Description struct {
+	Name, Type, Help string
+	Labels           []string
+}
+
+// All describes every metric in this package.
+var All []Description
+
+// The metrics. Only the leader reports those about peers and Services.
+var (
+	PeerUp = gauge("patchbay_peer_up",
+		"1 while the peer's heartbeat is within staleAfter, else 0.", "peer", "federation")
+	PeerHeartbeatAge = gauge("patchbay_peer_heartbeat_age_seconds",
+		"Time since the peer's heartbeat was last seen, by the local clock.", "peer", "federation")
+	PeerEndpoints = gauge("patchbay_peer_endpoints",
+		"Endpoints imported from the peer, by state: ready, not_ready or withheld.", "peer", "state")
+	PeerRejected = gauge("patchbay_peer_rejected_objects",
+		"Objects in the peer's outboxes that were refused in whole or in part.", "peer")
+	Conflicts = gauge("patchbay_conflicts",
+		"Shared Services whose clusters disagree, by mode: Export or Global.", "mode")
+	Writes = counter("patchbay_writes_total",
+		"Writes to an API server, by result: ok, conflict or error.", "feature", "kind", "verb", "result")
+	Propagation = histogram("patchbay_propagation_seconds",
+		"Time from a peer's write of a slice to its outbox until the import is up to date. It includes any skew between the two clocks.",
+		prometheus.ExponentialBuckets(0.005, 2, 13), "peer")
+	buildInfo = gauge("patchbay_build_info", "Always 1; the labels name the build.", "version", "go_version")
+)
+
+func init() { buildInfo.WithLabelValues(version.String(), runtime.Version()).Set(1) }
+
+func gauge(name, help string, labels ...string) *prometheus.GaugeVec {
+	return register(prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels), Description{name, "gauge", help, labels})
+}
+
+func counter(name, help string, labels ...string) *prometheus.CounterVec {
+	return register(prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels), Description{name, "counter", help, labels})
+}
+
+func histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
+	options := prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}
+	return register(prometheus.NewHistogramVec(options, labels), Description{name, "histogram", help, labels})
+}
+
+func register[C prometheus.Collector](collector C, description Description) C {
+	ctrlmetrics.Registry.MustRegister(collector)
+	All = append(All, description)
+	return collector
+}

@@ -1,0 +1,67 @@
+// Package remote keeps connections to other clusters: their credentials, their
+// caches and their health. Each has a goroutine of its own, so that one cluster
+// never delays another.
+package remote
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Target says what to keep of another cluster.
+type Target struct {
+	// Namespace confines the cache; empty means every namespace.
+	Namespace string
+	// Objects are the kinds to cache. Reading any other through the cache fails.
+	Objects map[client.Object]cache.ByObject
+	// MaxObjects, if set, is the most objects to cache. Past it, the connection fails.
+	MaxObjects int
+	// Index, if set, adds indexes to each new cache before it starts.
+	Index func(ctx context.Context, indexer client.FieldIndexer) error
+	// Probe makes one cheap request with a reader that is not cached. An error ends the session.
+	Probe func(ctx context.Context, reader client.Reader) error
+	// ProbeEvery is the time between probes of a healthy connection.
+	ProbeEvery time.Duration
+	// Attach is given each session once its cache has synced, after the one
+	// before has ended. It adds event handlers, which hear of every object anew.
+	// Its context ends with the session.
+	Attach func(ctx context.Context, session *Session) error
+	// Changed is called whenever what Link.State returns has changed. It must not block.
+	Changed func()
+}
+
+// Pool is the one runnable that owns every Link. It runs on a standby too.
+type Pool struct {
+	ctx     context.Context //nolint:containedctx // links are opened before and after Start, and outlive their callers
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// NewPool returns a pool whose links end when ctx does, or when Start returns.
+func NewPool(ctx context.Context) *Pool {
+	ctx, stop := context.WithCancel(ctx)
+	return &Pool{ctx: ctx, stop: stop}
+}
+
+// Open starts a link, which idles until it is given a kubeconfig. It does not block.
+func (p *Pool) Open(target Target) *Link {
+	ctx, stop := context.WithCancel(p.ctx)
+	link := &Link{target: target, stop: stop, renewed: make(chan struct{}, 1)}
+	p.running.Go(func() { link.run(ctx) })
+	return link
+}
+
+// Start waits for ctx to end, and then for every link to.
+func (p *Pool) Start(ctx context.Context) error {
+	<-ctx.Done()
+	p.stop()
+	p.running.Wait()
+	return nil
+}
+
+// NeedLeaderElection keeps a standby's links warm.
+func (p *Pool) NeedLeaderElection() bool { return false }
