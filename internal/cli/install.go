@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"patchbay.dev/patchbay/internal/install"
+)
+
+type installFlags struct {
+	install.Options
+	files                 []string
+	coreDNS, dryRun, wait bool
+	timeout               time.Duration
+}
+
+func (a *app) installCommand() *cobra.Command {
+	var f installFlags
+	command := &cobra.Command{
+		Use:   "install",
+		Short: "Install or upgrade Patchbay in a cluster",
+		Long: `Install applies the objects of Patchbay's Helm chart, with no Helm release.
+
+Run it again to upgrade: it keeps the earlier values, and removes what they no
+longer ask for. It refuses an installation that Helm, Argo CD or Flux manages.`,
+		Example: `  patchbay install --context east --cluster-name east --image registry.example.com/patchbay:v0.1.0 --coredns
+
+  # Change one value and keep the rest
+  patchbay install --context east --set dns.enabled=true
+
+  # Print the manifest
+  patchbay install --context east -f values.yaml --dry-run`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx, cancel := context.WithTimeout(command.Context(), f.timeout)
+			defer cancel()
+			return a.install(ctx, f)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.ClusterName, "cluster-name", "", "The name by which peers know this cluster; required the first time")
+	flags.StringVar(&f.Image, "image", "", "The controller's image")
+	flags.BoolVar(&f.NoController, "no-controller", false, "Leave out the Deployment, for a controller run outside the cluster")
+	flags.StringSliceVarP(&f.files, "values", "f", nil, "A file of chart values, or - for standard input; may be repeated")
+	flags.StringArrayVar(&f.Set, "set", nil, "A chart value, as KEY=VALUE in Helm's syntax; may be repeated")
+	flags.StringArrayVar(&f.SetString, "set-string", nil, "As --set, but the value is always a string")
+	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the earlier values, except the cluster's name")
+	flags.BoolVar(&f.coreDNS, "coredns", false, "Make the cluster's own CoreDNS answer for clusterset.local")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "Print the manifest and change nothing")
+	flags.BoolVar(&f.wait, "wait", true, "Wait until the Deployments have rolled out")
+	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "How long the whole command may take")
+	command.MarkFlagsMutuallyExclusive("image", "no-controller")
+	return command
+}
+
+func (a *app) install(ctx context.Context, f installFlags) error {
+	for _, name := range f.files {
+		values, err := a.readValues(name)
+		if err != nil {
+			return fmt.Errorf("values file %s: %w", name, err)
+		}
+		f.Files = append(f.Files, values)
+	}
+	c, err := a.current()
+	if err != nil {
+		return err
+	}
+	plan, err := install.NewPlan(ctx, c, f.Options)
+	if err != nil {
+		return err
+	}
+	log := a.progress()
+	for _, object := range plan.Foreign {
+		log.Done("%s is already there, and stays as it is", object)
+	}
+	if f.dryRun {
+		for _, object := range plan.Prune {
+			log.Warn("would remove %s", install.Describe(object))
+		}
+		return printManifest(a.Out, plan.Objects)
+	}
+	if err := plan.Apply(ctx, c, log); err != nil {
+		return err
+	}
+	if f.wait {
+		if err := plan.AwaitRollout(ctx, c, log); err != nil {
+			return err
+		}
+	}
+	log.Done("Patchbay is installed in context %s, as cluster %s", c.context, plan.ClusterName)
+	return nil
+}
+
+func (a *app) readValues(name string) (install.Values, error) {
+	if name == "-" {
+		return install.ReadValues(a.In)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return install.ReadValues(file)
+}

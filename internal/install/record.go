@@ -1,0 +1,54 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+// RecordSecret holds the values of the last install, under the key values.yaml.
+// It is a Secret because extraEnv may hold credentials.
+const RecordSecret = "patchbay-values"
+
+const recordKey = "values.yaml"
+
+func inSystem(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: name}
+}
+
+// recordedValues returns nil where the CLI has never installed.
+func recordedValues(ctx context.Context, c client.Reader) (Values, error) {
+	var record corev1.Secret
+	if err := c.Get(ctx, inSystem(RecordSecret), &record); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the earlier values: %w", err)
+	}
+	values, err := ReadValues(strings.NewReader(string(record.Data[recordKey])))
+	if err != nil {
+		return nil, fmt.Errorf("the earlier values in Secret %s are damaged; give them all again with --reset-values: %w", inSystem(RecordSecret), err)
+	}
+	return values, nil
+}
+
+func recordValues(ctx context.Context, c client.Client, values Values) error {
+	data, err := yaml.Marshal(values)
+	if err != nil {
+		return err
+	}
+	record := corev1apply.Secret(RecordSecret, v1alpha1.SystemNamespace).
+		WithLabels(map[string]string{v1alpha1.LabelManagedBy: v1alpha1.Manager}).
+		WithData(map[string][]byte{recordKey: data})
+	if err := c.Apply(ctx, record, client.FieldOwner(v1alpha1.Manager), client.ForceOwnership); err != nil {
+		return fmt.Errorf("recording the values: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	chartutil "helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/engine"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/charts"
+)
+
+// Render returns the chart's objects in the order in which to apply them.
+// They stay unstructured so that only the fields that the chart sets are applied.
+func Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, error) {
+	chart, err := loadChart()
+	if err != nil {
+		return nil, fmt.Errorf("loading the chart: %w", err)
+	}
+	release := common.ReleaseOptions{Name: "patchbay", Namespace: v1alpha1.SystemNamespace, Revision: 1, IsInstall: true}
+	top, err := chartutil.ToRenderValues(chart, withoutSpentNulls(values, chart.Values), release, common.DefaultCapabilities)
+	if err != nil {
+		return nil, errors.New(strings.TrimSpace(err.Error()))
+	}
+	if fields, ok := top["Release"].(map[string]any); ok {
+		fields["Service"] = v1alpha1.Manager
+	}
+	files, err := engine.Engine{}.RenderWithContext(ctx, chart, top)
+	if err != nil {
+		return nil, err
+	}
+	var objects []*unstructured.Unstructured
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if path.Ext(name) != ".yaml" {
+			continue
+		}
+		decoded, err := decode(files[name])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		objects = append(objects, decoded...)
+	}
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(rank(a), rank(b)) })
+	return objects, nil
+}
+
+func loadChart() (*chartv2.Chart, error) {
+	var files []*archive.BufferedFile
+	err := fs.WalkDir(charts.FS, "patchbay", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := charts.FS.ReadFile(name)
+		files = append(files, &archive.BufferedFile{Name: strings.TrimPrefix(name, "patchbay/"), Data: data})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return loader.LoadFiles(files)
+}
+
+func decode(manifest string) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(manifest))
+	for {
+		var object *unstructured.Unstructured
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if object != nil {
+			objects = append(objects, object)
+		}
+	}
+}

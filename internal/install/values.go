@@ -1,0 +1,109 @@
+package install
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"regexp"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/strvals"
+)
+
+// maxValuesBytes keeps the values well inside the Secret that records them.
+const maxValuesBytes = 512 << 10
+
+// Values are chart values, as Helm holds them.
+type Values = map[string]any
+
+// Overrides are what one run changes in the values, weakest first.
+type Overrides struct {
+	Files     []Values
+	Set       []string
+	SetString []string
+	// ClusterName and Image are left as they were when empty.
+	ClusterName  string
+	Image        string
+	NoController bool
+}
+
+// ReadValues parses a values file, in UTF-8 or, as PowerShell writes it, UTF-16.
+func ReadValues(file io.Reader) (Values, error) {
+	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(text, maxValuesBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxValuesBytes {
+		return nil, fmt.Errorf("larger than the limit of %d KiB", maxValuesBytes>>10)
+	}
+	// Helm's reader drops a last line that has no newline and fills its buffer exactly.
+	return loader.LoadValues(bytes.NewReader(append(data, '\n')))
+}
+
+// Over lays the overrides over earlier values, which it may change.
+func (o Overrides) Over(values Values) (Values, error) {
+	values = loader.MergeMaps(values, nil)
+	for _, file := range o.Files {
+		values = loader.MergeMaps(values, file)
+	}
+	// Settings are parsed apart from the rest so that a list replaces the earlier list, as in Helm.
+	set := Values{}
+	for _, setting := range o.Set {
+		if err := strvals.ParseInto(setting, set); err != nil {
+			return nil, fmt.Errorf("--set: %w", err)
+		}
+	}
+	for _, setting := range o.SetString {
+		if err := strvals.ParseIntoString(setting, set); err != nil {
+			return nil, fmt.Errorf("--set-string: %w", err)
+		}
+	}
+	values = loader.MergeMaps(values, set)
+	if o.ClusterName != "" {
+		values["clusterName"] = o.ClusterName
+	}
+	if o.Image != "" {
+		image, err := parseImage(o.Image)
+		if err != nil {
+			return nil, err
+		}
+		values = loader.MergeMaps(values, Values{"image": image, "controller": Values{"enabled": true}})
+	}
+	if o.NoController {
+		values = loader.MergeMaps(values, Values{"controller": Values{"enabled": false}})
+	}
+	return values, nil
+}
+
+var imagePattern = regexp.MustCompile(`^((?:[\w.\-]+(?::\d+)?/|\[[0-9a-fA-F:]+\](?::\d+)?/)?[a-z0-9][a-z0-9._\-/]*)(?::(\w[\w.\-]{0,127}))?(?:@([a-z0-9]+:[0-9a-f]{32,}))?$`)
+
+func parseImage(reference string) (Values, error) {
+	parts := imagePattern.FindStringSubmatch(reference)
+	if parts == nil {
+		return nil, fmt.Errorf("--image %q is not an image reference such as registry.example.com/patchbay:v0.1.0", reference)
+	}
+	repository, tag, digest := parts[1], parts[2], parts[3]
+	if tag == "" && digest == "" {
+		tag = "latest"
+	}
+	return Values{"repository": repository, "tag": tag, "digest": digest}, nil
+}
+
+// withoutSpentNulls drops each null that has no default to cancel. It has done
+// its work by replacing an earlier value, as in --set peers.west=null.
+func withoutSpentNulls(values, defaults Values) Values {
+	kept := make(Values, len(values))
+	for key, value := range values {
+		fallback, hasDefault := defaults[key]
+		if table, ok := value.(Values); ok {
+			inner, _ := fallback.(Values)
+			kept[key] = withoutSpentNulls(table, inner)
+		} else if value != nil || hasDefault {
+			kept[key] = value
+		}
+	}
+	return kept
+}
