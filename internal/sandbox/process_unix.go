@@ -1,0 +1,35 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"syscall"
+)
+
+// atExit has a shell run script, with arg as $0, when this process ends. The
+// shell waits on a pipe that the system closes even after a SIGKILL.
+func atExit(script, arg string) (cancel func(), err error) {
+	ctx, stop := context.WithCancel(context.Background())
+	shell := exec.CommandContext(ctx, "/bin/sh", "-c", "read -r _; "+script, arg)
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err = shell.StdinPipe(); err == nil {
+		err = shell.Start()
+	}
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("starting a shell to clean up: %w", err)
+	}
+	return func() {
+		stop()
+		// Wait closes the pipe only after the shell is dead.
+		_ = shell.Wait()
+	}, nil
+}
+
+func removeAtExit(dir string) (cancel func(), err error) {
+	// The first attempt can meet a dying child that is still writing.
+	return atExit(`rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }`, dir)
+}

@@ -1,0 +1,143 @@
+// Package sandbox runs real Kubernetes control planes on loopback, without root
+// or containers, for the demo and the tests. They have no kubelet and run no Pods.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+// EnvPrograms names a directory that is searched before PATH, to choose a
+// version of Kubernetes. It must hold kube-apiserver, and may hold the rest.
+const EnvPrograms = "PATCHBAY_SANDBOX_PROGRAMS"
+
+// Program is a program that the sandbox can find or fetch.
+type Program struct {
+	Name string
+	// oldest is the oldest version that works, when that matters.
+	oldest string
+	conda  condaPackage
+	module goModule
+	// main is the program's package within module.
+	main string
+}
+
+var (
+	condaServers = condaPackage{name: "kubernetes-server", version: "1.34.3", programs: []string{"kube-apiserver", "kube-controller-manager"}}
+	kubernetes   = goModule{name: "kubernetes", path: "k8s.io/kubernetes", versionVariable: "k8s.io/component-base/version.gitVersion"}
+)
+
+// The programs of a control plane, and those that tests drive.
+var (
+	// Etcd has no conda package because conda-forge's is 3.4.
+	Etcd = Program{
+		Name: "etcd", oldest: "3.6",
+		module: goModule{name: "etcd", path: "go.etcd.io/etcd/server/v3"}, main: "go.etcd.io/etcd/server/v3",
+	}
+	APIServer = Program{
+		Name: "kube-apiserver", conda: condaServers,
+		module: kubernetes, main: "k8s.io/kubernetes/cmd/kube-apiserver",
+	}
+	ControllerManager = Program{
+		Name: "kube-controller-manager", conda: condaServers,
+		module: kubernetes, main: "k8s.io/kubernetes/cmd/kube-controller-manager",
+	}
+	Kubectl = Program{
+		Name: "kubectl", conda: condaPackage{name: "kubernetes-client", version: "1.34.3", programs: []string{"kubectl"}},
+		module: kubernetes, main: "k8s.io/kubernetes/cmd/kubectl",
+	}
+	Helm = Program{
+		Name: "helm", conda: condaPackage{name: "kubernetes-helm", version: "4.2.0", programs: []string{"helm"}},
+		module: goModule{name: "helm", path: "helm.sh/helm/v4"}, main: "helm.sh/helm/v4/cmd/helm",
+	}
+)
+
+// Programs holds the paths of a control plane's programs.
+type Programs struct {
+	Etcd, APIServer, ControllerManager string
+}
+
+// FindPrograms finds or fetches the programs of a control plane.
+func FindPrograms(ctx context.Context, progress io.Writer) (Programs, error) {
+	var found Programs
+	var err error
+	if found.APIServer, err = APIServer.Find(ctx, progress); err != nil {
+		return Programs{}, err
+	}
+	if found.ControllerManager, err = ControllerManager.Find(ctx, progress); err != nil {
+		return Programs{}, err
+	}
+	if found.Etcd, err = Etcd.Find(ctx, progress); err != nil {
+		return Programs{}, err
+	}
+	return found, nil
+}
+
+// Find returns the program's path. It looks in the directory that EnvPrograms
+// names, on PATH and in the user's cache directory, and else fetches the program
+// into that cache, reporting to progress. Processes may call it concurrently.
+func (p Program) Find(ctx context.Context, progress io.Writer) (string, error) {
+	if dir := os.Getenv(EnvPrograms); dir != "" {
+		dir, err := filepath.Abs(dir)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", EnvPrograms, err)
+		}
+		// Falling back in silence would test another version than the one asked for.
+		if !exists(executable(dir, APIServer.Name)) {
+			return "", fmt.Errorf("%s: there is no %s in %s", EnvPrograms, APIServer.Name, dir)
+		}
+		if path := executable(dir, p.Name); exists(path) {
+			if err := p.checkVersion(ctx, path); err != nil {
+				return "", fmt.Errorf("%s: %w", EnvPrograms, err)
+			}
+			return path, nil
+		}
+	}
+	if path, err := exec.LookPath(p.Name); err == nil {
+		if err = p.checkVersion(ctx, path); err == nil {
+			return path, nil
+		}
+		fmt.Fprintf(progress, "Not using the %s on PATH: %v\n", p.Name, err)
+	}
+	return p.cachedOrFetched(ctx, progress)
+}
+
+var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+func (p Program) checkVersion(ctx context.Context, path string) error {
+	if p.oldest == "" {
+		return nil
+	}
+	out, err := exec.CommandContext(ctx, path, "--version").Output()
+	if err != nil {
+		return fmt.Errorf("%s --version: %w", path, err)
+	}
+	found, err := version.ParseGeneric(string(versionPattern.Find(out)))
+	if err != nil {
+		return fmt.Errorf("%s --version names no version", path)
+	}
+	if found.LessThan(version.MustParseGeneric(p.oldest)) {
+		return fmt.Errorf("%s is version %s, and %s or later is needed", path, found, p.oldest)
+	}
+	return nil
+}
+
+func executable(dir, name string) string {
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return filepath.Join(dir, name)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,79 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/gofrs/flock"
+)
+
+// Root returns the checkout's top directory.
+func Root(t T) string {
+	t.Helper()
+	dir, err := root()
+	Must(t, err)
+	return dir
+}
+
+// Binary returns the path of a patchbay built from this checkout, with the race
+// detector if the test has it.
+func Binary(t T) string {
+	t.Helper()
+	path, err := binary()
+	Must(t, err)
+	return path
+}
+
+// startDir is taken before any test can change directory.
+var startDir, errStartDir = os.Getwd()
+
+func root() (string, error) {
+	if errStartDir != nil {
+		return "", errStartDir
+	}
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "cmd", "patchbay", "main.go")); err == nil {
+			return dir, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not in a checkout of Patchbay", startDir)
+}
+
+// binary builds to one path for all test packages, because go build does not
+// link again when it finds its output up to date.
+var binary = sync.OnceValues(func() (string, error) {
+	top, err := root()
+	if err != nil {
+		return "", err
+	}
+	dir, args := filepath.Join(top, "bin", "test"), []string{"build", "-buildvcs=false"}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		dir, args = dir+"-race", append(args, "-race")
+	}
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return "", err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+
+	path := filepath.Join(dir, "patchbay")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	cmd := exec.CommandContext(context.Background(), "go", append(args, "-o", path, "./cmd/patchbay")...)
+	cmd.Dir = top
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building patchbay: %w\n%s", err, out)
+	}
+	return path, nil
+})

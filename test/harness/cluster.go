@@ -1,0 +1,139 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/sandbox"
+)
+
+// Cluster is one control plane, and an administrator's client.WithWatch for it.
+// It has sandbox.Cluster's Name, Config, StopAPIServer, Compact, Backup and the like.
+type Cluster struct {
+	*sandbox.Cluster
+	Clientset kubernetes.Interface
+	env       *Env
+}
+
+// user is the field manager of what tests write, so that nothing of theirs passes for Patchbay's.
+const user = client.FieldOwner("test")
+
+// Add creates objects, and updates each with the server's answer. A Pod gets its
+// status too, and a Node without addresses if the one that it names is missing.
+func (c *Cluster) Add(t T, objects ...client.Object) {
+	t.Helper()
+	for _, object := range objects {
+		var err error
+		if pod, ok := object.(*corev1.Pod); ok {
+			err = c.addPod(context.Background(), pod)
+		} else {
+			err = c.Create(context.Background(), object, user)
+		}
+		if err != nil {
+			t.Fatalf("creating %s: %v", c.describe(object), err)
+		}
+	}
+}
+
+func (c *Cluster) addPod(ctx context.Context, pod *corev1.Pod) error {
+	// The EndpointSlice controller ignores a Pod whose Node it cannot find.
+	if pod.Spec.NodeName != "" {
+		if err := c.Create(ctx, Node(pod.Spec.NodeName), user); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+	}
+	status := pod.Status.DeepCopy()
+	if err := c.Create(ctx, pod, user); err != nil {
+		return err
+	}
+	created := pod.DeepCopy()
+	status.QOSClass = pod.Status.QOSClass
+	pod.Status = *status
+	return c.Status().Patch(ctx, pod, client.MergeFrom(created), user)
+}
+
+// Reload replaces object with the server's copy. Unlike Get, it keeps nothing of the old one.
+func (c *Cluster) Reload(object client.Object) error {
+	key := client.ObjectKeyFromObject(object)
+	reflect.ValueOf(object).Elem().SetZero()
+	object.SetNamespace(key.Namespace)
+	object.SetName(key.Name)
+	return c.Get(context.Background(), key, object)
+}
+
+// Edit reloads object, calls change and writes the result, again if there is a conflict.
+func (c *Cluster) Edit(t T, object client.Object, change func()) {
+	t.Helper()
+	c.edit(t, object, change, func() error { return c.Update(context.Background(), object, user) })
+}
+
+// EditStatus is Edit for the status.
+func (c *Cluster) EditStatus(t T, object client.Object, change func()) {
+	t.Helper()
+	c.edit(t, object, change, func() error { return c.Status().Update(context.Background(), object, user) })
+}
+
+func (c *Cluster) edit(t T, object client.Object, change func(), write func() error) {
+	t.Helper()
+	backoff := retry.DefaultRetry
+	backoff.Steps = 100
+	err := retry.RetryOnConflict(backoff, func() error {
+		if err := c.Reload(object); err != nil {
+			return err
+		}
+		change()
+		return write()
+	})
+	if err != nil {
+		t.Fatalf("editing %s: %v", c.describe(object), err)
+	}
+}
+
+// Remove deletes objects, and does not wait for their finalizers. One that is already gone is fine.
+func (c *Cluster) Remove(t T, objects ...client.Object) {
+	t.Helper()
+	for _, object := range objects {
+		if err := c.Delete(context.Background(), object); client.IgnoreNotFound(err) != nil {
+			t.Fatalf("deleting %s: %v", c.describe(object), err)
+		}
+	}
+}
+
+// Has returns a check that an object of this kind and name exists. It reloads object.
+func (c *Cluster) Has(object client.Object) func() error {
+	return func() error { return c.Reload(object) }
+}
+
+// Lacks returns a check that no object of this kind and name exists.
+func (c *Cluster) Lacks(object client.Object) func() error {
+	return func() error {
+		err := c.Reload(object.DeepCopyObject().(client.Object))
+		if err == nil {
+			return fmt.Errorf("%s exists", c.describe(object))
+		}
+		return client.IgnoreNotFound(err)
+	}
+}
+
+// HasAddresses returns a check that a Service's ready addresses are exactly these, in any order.
+func (c *Cluster) HasAddresses(namespace, service string, want ...string) func() error {
+	want = slices.Sorted(slices.Values(want))
+	return func() error {
+		got, err := c.ReadyAddresses(context.Background(), namespace, service)
+		if err == nil && !slices.Equal(got, want) {
+			err = fmt.Errorf("%s: Service %s/%s has the ready addresses %v, want %v", c.Name, namespace, service, got, want)
+		}
+		return err
+	}
+}
+
+func (c *Cluster) describe(object client.Object) string {
+	return fmt.Sprintf("%T %s in %s", object, client.ObjectKeyFromObject(object), c.Name)
+}

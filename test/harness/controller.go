@@ -1,0 +1,155 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"patchbay.dev/patchbay/internal/sandbox"
+)
+
+// Controller is a `patchbay controller` process under the chart's RBAC.
+type Controller struct {
+	// Options apply at the next Start.
+	Options sandbox.ControllerOptions
+
+	cluster *Cluster
+	dir     string
+	process atomic.Pointer[sandbox.Process]
+	// ended is set when the test ended the process, or saw it end.
+	ended atomic.Bool
+}
+
+// StartController starts a controller for a cluster that has been installed. It
+// does not wait for the controller to be ready. When t ends, the controller is
+// stopped, and t fails if it had crashed or has reported a data race.
+func (c *Cluster) StartController(t T, flags ...string) *Controller {
+	t.Helper()
+	return c.StartControllerWith(t, sandbox.ControllerOptions{Flags: flags})
+}
+
+// StartControllerWith is StartController with an environment or another way to the API server.
+func (c *Cluster) StartControllerWith(t T, options sandbox.ControllerOptions) *Controller {
+	t.Helper()
+	dir, err := os.MkdirTemp(c.env.dir, "controller-")
+	Must(t, err)
+	controller := &Controller{Options: options, cluster: c, dir: dir}
+	controller.Start(t)
+	t.Cleanup(func() { controller.finish(t) })
+
+	c.env.mu.Lock()
+	defer c.env.mu.Unlock()
+	c.env.controllers = append(c.env.controllers, controller)
+	return controller
+}
+
+// Start starts a stopped controller again. It still lasts as long as the T that first started it.
+func (c *Controller) Start(t T) {
+	t.Helper()
+	if c.Running() {
+		t.Fatalf("%s's controller is already running", c.cluster.Name)
+	}
+	process, err := c.cluster.Cluster.StartController(context.Background(), Binary(t), c.dir, c.Options)
+	Must(t, err)
+	c.process.Store(process)
+	c.ended.Store(false)
+}
+
+// Stop sends SIGTERM, and fails the test unless the controller shuts down cleanly.
+func (c *Controller) Stop(t T) {
+	t.Helper()
+	c.ended.Store(true)
+	// A process that is signalled before its main function runs has nothing to shut down.
+	if err := c.process.Load().Stop(Timeout); err != nil && !diedOfSIGTERM(err) {
+		t.Errorf("%s's controller did not stop cleanly: %v\n%s", c.cluster.Name, err, sandbox.LastLines(c.Log(), logLines))
+	}
+}
+
+// Kill sends SIGKILL, and waits for the process to go.
+func (c *Controller) Kill(t T) {
+	t.Helper()
+	c.checkAlive(t)
+	c.ended.Store(true)
+	c.process.Load().Kill()
+}
+
+// Restart is Stop and then Start.
+func (c *Controller) Restart(t T) {
+	t.Helper()
+	c.Stop(t)
+	c.Start(t)
+}
+
+// Wait waits for the controller to exit by itself, and returns an error unless its exit code was 0.
+func (c *Controller) Wait(t T) error {
+	t.Helper()
+	process := c.process.Load()
+	select {
+	case <-process.Done():
+	case <-time.After(Timeout):
+		t.Fatalf("%s's controller is still running after %s", c.cluster.Name, Timeout)
+	}
+	c.ended.Store(true)
+	return process.Wait()
+}
+
+// Running reports whether the process is there.
+func (c *Controller) Running() bool {
+	process := c.process.Load()
+	return process != nil && process.Running()
+}
+
+// PID is the ID of the latest process.
+func (c *Controller) PID() int { return c.process.Load().PID() }
+
+// Log is all that the controller has logged, across restarts.
+func (c *Controller) Log() string { return c.process.Load().Log() }
+
+func (c *Controller) checkAlive(t T) {
+	t.Helper()
+	if err := c.process.Load().Check(); err != nil && !c.ended.Load() {
+		t.Errorf("%s's controller: %v", c.cluster.Name, err)
+	}
+}
+
+func (c *Controller) finish(t T) {
+	if t.Failed() {
+		c.showLog(t, "")
+	}
+	if c.Running() {
+		c.Stop(t)
+	}
+	c.checkAlive(t)
+	if _, report, found := strings.Cut(c.Log(), "WARNING: DATA RACE"); found {
+		t.Errorf("%s's controller has a data race:%.8000s", c.cluster.Name, report)
+	}
+}
+
+const logLines = 30
+
+// showLog logs the last lines that contain text.
+func (c *Controller) showLog(t T, text string) {
+	var matching strings.Builder
+	for line := range strings.Lines(c.Log()) {
+		if strings.Contains(line, text) {
+			matching.WriteString(line)
+		}
+	}
+	if matching.Len() > 0 {
+		t.Logf("%s's controller logged:\n%s", c.cluster.Name, sandbox.LastLines(matching.String(), logLines))
+	}
+}
+
+func diedOfSIGTERM(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return false
+	}
+	status, ok := exit.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == syscall.SIGTERM
+}
