@@ -82,7 +82,7 @@ dns:
   image:
     # CoreDNS 1.12.2 or later.
     repository: registry.k8s.io/coredns/coredns
-    tag: v1.13.1
+    tag: v1.14.7
     digest: ""
     pullPolicy: IfNotPresent
   replicaCount: 2

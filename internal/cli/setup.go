@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) setupCommands() []*cobra.Command {
-	return []*cobra.Command{a.installCommand()}
+	return []*cobra.Command{a.installCommand(), a.joinCommand()}
 }
 
 func (a *app) progress() progress.Log { return progress.Log{Out: a.ErrOut} }

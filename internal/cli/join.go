@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/membership"
+)
+
+type joinFlags struct {
+	membership.JoinOptions
+	addresses, caFiles map[string]string
+	reach              string
+	timeout            time.Duration
+}
+
+func (a *app) joinCommand() *cobra.Command {
+	var f joinFlags
+	command := &cobra.Command{
+		Use:   "join CONTEXT CONTEXT [CONTEXT...]",
+		Short: "Make clusters peers of each other",
+		Long: `Join puts clusters in a federation and makes each a peer of every other.
+
+Each gets its own credential for each peer, which reads that peer's outbox and
+nothing else, and does not expire. Your own credentials are not copied.`,
+		Example: `  patchbay join east west
+
+  # Peers reach east at another address than your kubeconfig does
+  patchbay join east west --address east=https://192.0.2.10:6443
+
+  # Pods cannot reach each other, or their ranges overlap
+  patchbay join east west --reach NodePort
+
+  # Replace the credentials
+  patchbay join east west --rotate`,
+		Args: cobra.MinimumNArgs(2),
+		RunE: func(command *cobra.Command, contexts []string) error {
+			f.Federations = derive.List(strings.Join(f.Federations, ","))
+			if len(f.Federations) == 0 && (!f.Rotate || f.reach != "") {
+				f.Federations = []string{v1alpha1.DefaultFederation}
+			}
+			ctx, cancel := context.WithTimeout(command.Context(), f.timeout)
+			defer cancel()
+			return a.join(ctx, contexts, f)
+		},
+	}
+	flags := command.Flags()
+	flags.StringSliceVar(&f.Federations, "federation", nil, `The federations to join: "default" unless given; with --rotate, those already joined`)
+	flags.StringToStringVar(&f.addresses, "address", nil, "CLUSTER=URL at which peers reach a cluster's API server, if not as in your kubeconfig")
+	flags.StringToStringVar(&f.caFiles, "ca-file", nil, "CLUSTER=FILE with the CA of that address, if not the cluster's own")
+	flags.StringVar(&f.reach, "reach", "", "What peers dial: Pods, LoadBalancer or NodePort. A new Federation has Pods")
+	flags.BoolVar(&f.Rotate, "rotate", false, "Issue new credentials, and revoke the old ones once the new ones work")
+	flags.BoolVar(&f.AllowOverlap, "allow-overlap", false, "Do not check the Pod ranges for overlap")
+	flags.BoolVar(&f.Wait, "wait", true, "Wait until each controller reports its Peers ready")
+	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "How long the whole command may take")
+	return command
+}
+
+func (a *app) join(ctx context.Context, contexts []string, f joinFlags) error {
+	var err error
+	if f.Reach, err = parseReach(f.reach); err != nil {
+		return err
+	}
+	f.Addresses = map[string]membership.Address{}
+	for _, given := range []map[string]string{f.addresses, f.caFiles} {
+		for name := range given {
+			if f.Addresses[strings.TrimSpace(name)], err = readAddress(f.addresses[name], f.caFiles[name]); err != nil {
+				return err
+			}
+		}
+	}
+	var clusters []*membership.Cluster
+	for _, name := range contexts {
+		c, err := a.named(name)
+		if err != nil {
+			return err
+		}
+		member, err := membership.Open(ctx, c, c.context, c.config, a.progress())
+		if err != nil {
+			return err
+		}
+		clusters = append(clusters, member)
+	}
+	if err := membership.Join(ctx, clusters, f.JoinOptions); err != nil {
+		return err
+	}
+	a.progress().Next("Next, share a Service:\n  patchbay export SERVICE --namespace NAMESPACE --context %s", contexts[0])
+	return nil
+}
+
+func parseReach(text string) (v1alpha1.Reach, error) {
+	for _, reach := range []v1alpha1.Reach{"", v1alpha1.ReachPods, v1alpha1.ReachLoadBalancer, v1alpha1.ReachNodePort} {
+		if strings.EqualFold(text, string(reach)) {
+			return reach, nil
+		}
+	}
+	return "", fmt.Errorf("--reach %q is none of Pods, LoadBalancer and NodePort", text)
+}
+
+func readAddress(server, caFile string) (membership.Address, error) {
+	if caFile == "" {
+		return membership.Address{Server: server}, nil
+	}
+	ca, err := os.ReadFile(caFile)
+	if err != nil {
+		return membership.Address{}, fmt.Errorf("--ca-file: %w", err)
+	}
+	if len(ca) == 0 {
+		return membership.Address{}, fmt.Errorf("--ca-file: %s is empty", caFile)
+	}
+	return membership.Address{Server: server, CA: ca}, nil
+}

@@ -1,0 +1,145 @@
+package membership
+
+import (
+	"bytes"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+// Keys on the Secret that holds a credential.
+const (
+	// LabelPeer names the cluster that the credential reads.
+	LabelPeer = "patchbay.dev/peer"
+	// AnnotationClusterUID is the UID of that cluster's kube-system namespace.
+	AnnotationClusterUID = "patchbay.dev/cluster-uid"
+)
+
+const credentialPrefix = "peer-"
+
+// Address is how peers reach a cluster's API server. Empty fields come from the admin's kubeconfig.
+type Address struct {
+	Server string
+	// CA holds the PEM certificates that sign the server's.
+	CA []byte
+}
+
+func (a Address) given() bool { return a.Server != "" || len(a.CA) > 0 }
+
+// endpoint takes only the server and its CA from the admin's kubeconfig: never
+// an exec plugin, a proxy or a credential.
+func (c *Cluster) endpoint(address Address, clusterCA []byte) (*clientcmdapi.Cluster, error) {
+	endpoint := &clientcmdapi.Cluster{Server: address.Server}
+	if address.Server == "" {
+		endpoint.Server, endpoint.TLSServerName = c.config.Host, c.config.ServerName
+	}
+	var err error
+	if endpoint.Server, err = normalizeServer(endpoint.Server); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	adminCA := c.config.CAData
+	if len(adminCA) == 0 && c.config.CAFile != "" {
+		if adminCA, err = os.ReadFile(c.config.CAFile); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Name, err)
+		}
+	}
+	switch {
+	case len(address.CA) > 0:
+		endpoint.CertificateAuthorityData, err = bundle(address.CA)
+	case address.Server != "" || c.config.Insecure:
+		// The admin may come through a proxy with a CA of its own, and peers directly.
+		endpoint.CertificateAuthorityData, err = bundle(adminCA, clusterCA)
+	default:
+		endpoint.CertificateAuthorityData, err = bundle(adminCA)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the CA of %s: %w", c.Name, err)
+	}
+	return endpoint, nil
+}
+
+func normalizeServer(server string) (string, error) {
+	server = strings.TrimSpace(server)
+	if !strings.Contains(server, "://") {
+		server = "https://" + server
+	}
+	parsed, err := url.Parse(server)
+	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || strings.ContainsAny(server, "?#") {
+		return "", errors.New("peers need an https address for the API server, such as https://192.0.2.1:6443, with no user or query: give --address")
+	}
+	return parsed.String(), nil
+}
+
+func isLoopback(server string) bool {
+	parsed, err := url.Parse(server)
+	if err != nil {
+		return false
+	}
+	address, _ := netip.ParseAddr(parsed.Hostname()) // a name gives the zero address, which is neither
+	return parsed.Hostname() == "localhost" || address.IsLoopback() || address.IsUnspecified()
+}
+
+// bundle keeps each certificate once, and nothing else: a CA file may hold its key too.
+func bundle(files ...[]byte) ([]byte, error) {
+	var all []*x509.Certificate
+	for _, file := range files {
+		if len(file) == 0 {
+			continue
+		}
+		certificates, err := cert.ParseCertsPEM(bytes.TrimPrefix(file, []byte("\uFEFF")))
+		if err != nil {
+			return nil, err
+		}
+		for _, certificate := range certificates {
+			if !slices.ContainsFunc(all, certificate.Equal) {
+				all = append(all, certificate)
+			}
+		}
+	}
+	return cert.EncodeCertificates(all...)
+}
+
+// credential returns the Secret with which a reader reads this cluster.
+func (c *Cluster) credential(reader string, endpoint *clientcmdapi.Cluster, token *corev1.Secret) (*corev1.Secret, error) {
+	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
+		CurrentContext: c.Name,
+		Contexts:       map[string]*clientcmdapi.Context{c.Name: {Cluster: c.Name, AuthInfo: reader}},
+		Clusters:       map[string]*clientcmdapi.Cluster{c.Name: endpoint},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{reader: {Token: string(token.Data[corev1.ServiceAccountTokenKey])}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &corev1.Secret{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:   v1alpha1.SystemNamespace,
+			Name:        credentialPrefix + c.Name,
+			Labels:      map[string]string{LabelPeer: c.Name},
+			Annotations: map[string]string{AnnotationClusterUID: string(c.uid)},
+		},
+		Data: map[string][]byte{v1alpha1.KubeconfigKey: kubeconfig},
+	}, nil
+}
+
+// storedEndpoint is the endpoint in a credential, or nil.
+func storedEndpoint(credential *corev1.Secret) *clientcmdapi.Cluster {
+	config, err := clientcmd.Load(credential.Data[v1alpha1.KubeconfigKey])
+	if err != nil || config.Contexts[config.CurrentContext] == nil {
+		return nil
+	}
+	return config.Clusters[config.Contexts[config.CurrentContext].Cluster]
+}

@@ -1,0 +1,104 @@
+package membership
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+// InviteOptions say what another cluster may read.
+type InviteOptions struct {
+	// Federations may be empty, for those already granted, or else the default one.
+	Federations []string
+	Address     Address
+	// Rotate adds a token and leaves the older ones valid.
+	Rotate bool
+}
+
+// Invitation is what the invited cluster must apply to read this one.
+type Invitation struct {
+	// Credential is the only part that is secret.
+	Credential *corev1.Secret
+	Manifests  []client.Object
+}
+
+// Invite lets another cluster read this one's outboxes, without reaching that cluster.
+func (c *Cluster) Invite(ctx context.Context, reader string, options InviteOptions) (*Invitation, error) {
+	if err := errors.Join(c.validateOther(reader), validateFederations(options.Federations)); err != nil {
+		return nil, err
+	}
+	if _, err := c.endpoint(options.Address, nil); err != nil {
+		return nil, err
+	}
+	federations, err := c.granted(ctx, reader)
+	if err != nil {
+		return nil, err
+	}
+	if len(options.Federations) > 0 {
+		federations = options.Federations
+	} else if len(federations) == 0 {
+		federations = []string{v1alpha1.DefaultFederation}
+	}
+	if err := c.ensureFederations(ctx, federations, ""); err != nil {
+		return nil, err
+	}
+	if federations, err = c.grant(ctx, reader, federations); err != nil {
+		return nil, err
+	}
+	token, err := c.token(ctx, reader, options.Rotate)
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := c.endpoint(options.Address, token.Data[corev1.ServiceAccountRootCAKey])
+	if err != nil {
+		return nil, err
+	}
+	credential, err := c.credential(reader, endpoint, token)
+	if err != nil {
+		return nil, err
+	}
+	c.log.Done("%s may read %s's outboxes at %s, with token %s", reader, c.Name, endpoint.Server, token.Name)
+	if isLoopback(endpoint.Server) {
+		c.log.Warn("a Pod in %s cannot reach a loopback address: give --address URL", reader)
+	}
+
+	invitation := &Invitation{Credential: credential}
+	apiVersion := v1alpha1.GroupVersion.String()
+	for _, name := range federations {
+		// No spec: the policy is the other admin's to choose.
+		invitation.Manifests = append(invitation.Manifests, &metav1.PartialObjectMetadata{
+			TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: "Federation"}, ObjectMeta: metav1.ObjectMeta{Name: name},
+		})
+	}
+	invitation.Manifests = append(invitation.Manifests, &v1alpha1.Peer{
+		TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: "Peer"}, ObjectMeta: metav1.ObjectMeta{Name: c.Name},
+		Spec: v1alpha1.PeerSpec{SecretRef: v1alpha1.SecretReference{Name: credential.Name}, Federations: federations},
+	})
+	return invitation, nil
+}
+
+// RevokeOld ends a rotation: it revokes all of a reader's tokens but the newest.
+func (c *Cluster) RevokeOld(ctx context.Context, reader string) error {
+	if err := c.validateOther(reader); err != nil {
+		return err
+	}
+	tokens, err := c.tokens(ctx, grantPrefix+reader)
+	if err != nil {
+		return err
+	}
+	if len(tokens) == 0 {
+		return fmt.Errorf("%s has given %s no token", c.Name, reader)
+	}
+	newest := tokens[len(tokens)-1].Name
+	if err := c.revokeOlder(ctx, reader, newest); err != nil {
+		return err
+	}
+	c.log.Done("%s has one valid token, %s", reader, newest)
+	return nil
+}
