@@ -117,6 +117,11 @@ type AttachedService struct {
 	// +optional
 	Ports []corev1.ServicePort `json:"ports,omitempty"`
 	// LoadBalancer is the Service's whole load balancer status.
+	// ---
+	// The schema generated for this type requires each port to have an error, which a Service's does not.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	LoadBalancer corev1.LoadBalancerStatus `json:"loadBalancer,omitzero"`
 	// Conditions are the Service's own.
