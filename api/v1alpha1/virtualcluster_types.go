@@ -29,6 +29,7 @@ const (
 	ReasonNoCommonIPFamily   = "NoCommonIPFamily"
 	ReasonHostServiceMissing = "HostServiceMissing"
 	ReasonNoConsent          = "NoConsent"
+	ReasonSyncedByK3k        = "SyncedByK3k"
 )
 
 // Backends says where a host Service sends its traffic.
