@@ -111,7 +111,7 @@ lattice:
   region: ""
   requestsPerSecond: 5
   resyncInterval: 5m
-  # Remove the finalizer that AWS's own controller left on ServiceExports.
+  # Remove the finalizer that AWS's own controller left on terminating Services.
   removeLegacyFinalizer: false
 
 metrics:

@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/coredns"
 	"patchbay.dev/patchbay/internal/install"
 )
 
@@ -73,6 +76,11 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 	if err != nil {
 		return err
 	}
+	if f.coreDNS {
+		if err := checkCoreDNS(ctx, c); err != nil {
+			return fmt.Errorf("--coredns: %w\nNothing was changed. With --set dns.enabled=true in its place, Patchbay runs a CoreDNS of its own (docs/dns.md)", err)
+		}
+	}
 	log := a.progress()
 	for _, object := range plan.Foreign {
 		log.Done("%s is already there, and stays as it is", object)
@@ -80,6 +88,9 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 	if f.dryRun {
 		for _, object := range plan.Prune {
 			log.Warn("would remove %s", install.Describe(object))
+		}
+		if f.coreDNS {
+			log.Warn("would add %s to the Corefile and restart CoreDNS, unless it is there", coredns.Zone)
 		}
 		return printManifest(a.Out, plan.Objects)
 	}
@@ -91,7 +102,44 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 			return err
 		}
 	}
+	if f.coreDNS {
+		if err := coredns.Enable(ctx, c, log, f.wait); err != nil {
+			return fmt.Errorf("--coredns: %w", err)
+		}
+	}
 	log.Done("Patchbay is installed in context %s, as cluster %s", c.context, plan.ClusterName)
+	return a.afterInstall(ctx, c, plan)
+}
+
+func checkCoreDNS(ctx context.Context, c *cluster) error {
+	server, err := coredns.Inspect(ctx, c)
+	if err != nil {
+		return err
+	}
+	return server.Editable()
+}
+
+// afterInstall says what is left to do.
+func (a *app) afterInstall(ctx context.Context, c *cluster, plan *install.Plan) error {
+	log := a.progress()
+	if plan.Has("Service", install.DNS) {
+		var service corev1.Service
+		if err := c.Get(ctx, install.DNS, &service); err != nil {
+			return fmt.Errorf("reading the address of Service %s: %w", install.DNS, err)
+		}
+		log.Next("Have the cluster's DNS forward %s to Patchbay's CoreDNS, with the rule that fits:\n", coredns.Zone)
+		fmt.Fprint(a.Out, coredns.ForwardingRules(service.Spec.ClusterIP))
+	} else if server, err := coredns.Inspect(ctx, c); err != nil || !server.Multicluster() {
+		log.Next("For names under %s, install again with --coredns or with --set dns.enabled=true (docs/dns.md).", coredns.Zone)
+	}
+	if !plan.Has("Deployment", install.Controller) {
+		log.Next("Run the controller yourself:\n  patchbay controller --context %s", c.context)
+	}
+	if peers, err := install.ListMetadata(ctx, c, v1alpha1.GroupVersion.WithKind("Peer")); err == nil && len(peers) > 0 {
+		log.Next("See how the peers are doing:\n  patchbay status --context %s", c.context)
+	} else {
+		log.Next("Next, install Patchbay in another cluster and join the two:\n  patchbay join %s OTHER-CONTEXT", c.context)
+	}
 	return nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/membership"
 )
 
@@ -42,7 +41,7 @@ nothing else, and does not expire. Your own credentials are not copied.`,
   patchbay join east west --rotate`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(command *cobra.Command, contexts []string) error {
-			f.Federations = derive.List(strings.Join(f.Federations, ","))
+			f.Federations = listFlag(f.Federations)
 			if len(f.Federations) == 0 && (!f.Rotate || f.reach != "") {
 				f.Federations = []string{v1alpha1.DefaultFederation}
 			}

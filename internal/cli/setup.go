@@ -1,20 +1,39 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/membership"
 	"patchbay.dev/patchbay/internal/progress"
 )
 
 func (a *app) setupCommands() []*cobra.Command {
-	return []*cobra.Command{a.installCommand(), a.joinCommand()}
+	return []*cobra.Command{
+		a.installCommand(), a.joinCommand(), a.inviteCommand(), a.leaveCommand(),
+		a.exportCommand(), a.unexportCommand(), a.drainCommand(), a.undrainCommand(),
+	}
 }
 
 func (a *app) progress() progress.Log { return progress.Log{Out: a.ErrOut} }
+
+// member is the cluster that the connection flags choose, which must have Patchbay installed.
+func (a *app) member(ctx context.Context) (*membership.Cluster, error) {
+	c, err := a.current()
+	if err != nil {
+		return nil, err
+	}
+	return membership.Open(ctx, c, c.context, c.config, a.progress())
+}
+
+// listFlag tidies a list flag, so that "a, b" means what it says.
+func listFlag(values []string) []string { return derive.List(strings.Join(values, ",")) }
 
 // printManifest writes objects as a YAML stream that kubectl can apply.
 func printManifest[T any](out io.Writer, objects []T) error {

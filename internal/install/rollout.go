@@ -19,32 +19,33 @@ var (
 	DNS        = inSystem("patchbay-dns")
 )
 
-// AwaitRollout waits until the plan's Deployments have rolled out, and says why one has not.
+// AwaitRollout waits until the plan's Deployments have rolled out.
 func (p *Plan) AwaitRollout(ctx context.Context, c client.Client, log progress.Log) error {
 	for _, key := range []client.ObjectKey{Controller, DNS} {
 		if !p.Has("Deployment", key) {
 			continue
 		}
-		nodes, err := ListMetadata(ctx, c, corev1.SchemeGroupVersion.WithKind("Node"), client.Limit(1))
-		if err != nil {
-			return err
-		}
-		if len(nodes) == 0 {
-			log.Warn("this cluster has no Nodes, so Deployment %s cannot start yet", key)
-			continue
-		}
-		if err := awaitDeployment(ctx, c, key, log); err != nil {
+		if err := AwaitDeployment(ctx, c, key, log); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func awaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey, log progress.Log) error {
+// AwaitDeployment waits until a Deployment has rolled out, and says why it has not.
+func AwaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey, log progress.Log) error {
+	nodes, err := ListMetadata(ctx, c, corev1.SchemeGroupVersion.WithKind("Node"), client.Limit(1))
+	if err != nil {
+		return err
+	}
+	if len(nodes) == 0 {
+		log.Warn("this cluster has no Nodes, so Deployment %s cannot roll out yet", key)
+		return nil
+	}
 	log.Wait("waiting for Deployment %s", key)
 	var deployment appsv1.Deployment
 	obstacle := "its Pods are not ready"
-	err := wait.PollUntilContextCancel(ctx, 5*pollInterval, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextCancel(ctx, 5*pollInterval, true, func(ctx context.Context) (bool, error) {
 		if err := c.Get(ctx, key, &deployment); err != nil {
 			return false, err
 		}
@@ -64,7 +65,7 @@ func awaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey,
 		return false, nil
 	})
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("everything is applied, but Deployment %s has not rolled out: %s", key, progress.Plain(obstacle))
+		return fmt.Errorf("gave up waiting for Deployment %s: %s", key, progress.Plain(obstacle))
 	} else if err != nil {
 		return fmt.Errorf("waiting for Deployment %s: %w", key, err)
 	}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) drainCommand() *cobra.Command {
+	return a.rotationCommand(true, &cobra.Command{
+		Use:   "drain",
+		Short: "Take this cluster out of its peers' rotation",
+		Long: `Drain asks peers to stop sending traffic here, and waits until that is published.
+A peer still uses this cluster for a Service that has no other ready backend.`,
+		Example: "  patchbay drain --context east",
+	})
+}
+
+func (a *app) undrainCommand() *cobra.Command {
+	return a.rotationCommand(false, &cobra.Command{
+		Use:     "undrain",
+		Short:   "Put this cluster back in its peers' rotation",
+		Example: "  patchbay undrain --context east",
+	})
+}
+
+// rotationCommand completes drain or undrain.
+func (a *app) rotationCommand(drained bool, command *cobra.Command) *cobra.Command {
+	flags := command.Flags()
+	federations := flags.StringSlice("federation", nil, "Only these federations, not all of them")
+	wait := flags.Bool("wait", true, "Wait until the controller has published the change")
+	timeout := flags.Duration("timeout", 2*time.Minute, "How long the whole command may take")
+	command.Args = cobra.NoArgs
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		ctx, cancel := context.WithTimeout(command.Context(), *timeout)
+		defer cancel()
+		c, err := a.member(ctx)
+		if err != nil {
+			return err
+		}
+		if err := c.SetDrained(ctx, listFlag(*federations), drained, *wait); err != nil {
+			return err
+		}
+		if drained {
+			a.progress().Next("Open connections are not cut. After the maintenance:\n  patchbay undrain --context %s", c.Context)
+		}
+		return nil
+	}
+	return command
+}

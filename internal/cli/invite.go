@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/membership"
+)
+
+type inviteFlags struct {
+	membership.InviteOptions
+	address, caFile, only string
+	revokeOld             bool
+	timeout               time.Duration
+}
+
+func (a *app) inviteCommand() *cobra.Command {
+	var f inviteFlags
+	command := &cobra.Command{
+		Use:   "invite CLUSTER",
+		Short: "Let another cluster read this one, and print what it must apply",
+		Long: `Invite is one direction of a join, for clusters with separate admins or run
+from Git. It grants CLUSTER access to this cluster's outbox, and prints a Secret,
+a Federation and a Peer to apply there. It never contacts CLUSTER.`,
+		Example: `  patchbay invite west --context east > for-west.yaml
+
+  # The Secret for a secret store, and the rest for Git
+  patchbay invite west --only credential
+  patchbay invite west --only manifests
+
+  # Rotate: both tokens work until the second command
+  patchbay invite west --rotate --only credential
+  patchbay invite west --revoke-old`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx, cancel := context.WithTimeout(command.Context(), f.timeout)
+			defer cancel()
+			return a.invite(ctx, args[0], f)
+		},
+	}
+	flags := command.Flags()
+	flags.StringSliceVar(&f.Federations, "federation", nil, `The federations to share in: those already granted, or else "default"`)
+	flags.StringVar(&f.address, "address", "", "The URL at which CLUSTER reaches this API server, if not as in your kubeconfig")
+	flags.StringVar(&f.caFile, "ca-file", "", "The CA of that address, if not this cluster's own")
+	flags.StringVar(&f.only, "only", "", "Print one part: credential or manifests")
+	flags.BoolVar(&f.Rotate, "rotate", false, "Issue a new token, and keep the old one valid")
+	flags.BoolVar(&f.revokeOld, "revoke-old", false, "Revoke every token but the newest, and print nothing")
+	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "How long the whole command may take")
+	for _, other := range []string{"rotate", "only", "federation"} {
+		command.MarkFlagsMutuallyExclusive("revoke-old", other)
+	}
+	return command
+}
+
+func (a *app) invite(ctx context.Context, reader string, f inviteFlags) error {
+	if f.only != "" && f.only != "credential" && f.only != "manifests" {
+		return fmt.Errorf("--only %q is neither credential nor manifests", f.only)
+	}
+	c, err := a.member(ctx)
+	if err != nil {
+		return err
+	}
+	if f.revokeOld {
+		return c.RevokeOld(ctx, reader)
+	}
+	if f.Address, err = readAddress(f.address, f.caFile); err != nil {
+		return err
+	}
+	f.Federations = listFlag(f.Federations)
+	invitation, err := c.Invite(ctx, reader, f.InviteOptions)
+	if err != nil {
+		return err
+	}
+	log := a.progress()
+	var objects []client.Object
+	if f.only != "manifests" {
+		objects = append(objects, invitation.Credential)
+		log.Warn("the output holds a credential: keep it out of Git")
+	}
+	if f.only != "credential" {
+		objects = append(objects, invitation.Manifests...)
+	}
+	if err := printManifest(a.Out, objects); err != nil {
+		return err
+	}
+	log.Next("In %s, apply the output:\n  kubectl apply --server-side --field-manager=invite-%s -f FILE", reader, c.Name)
+	if f.Rotate {
+		log.Next("Once Peer %s is ready there with the new token:\n  patchbay invite %s --revoke-old --context %s", c.Name, reader, c.Context)
+	} else {
+		log.Next("For Services to come the other way, %s's admin runs:\n  patchbay invite %s", reader, c.Name)
+	}
+	return nil
+}

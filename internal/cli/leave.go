@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+type leaveFlags struct {
+	federations []string
+	all, dryRun bool
+}
+
+func (a *app) leaveCommand() *cobra.Command {
+	var f leaveFlags
+	command := &cobra.Command{
+		Use:   "leave CLUSTER",
+		Short: "Stop sharing with another cluster, and revoke its credential",
+		Long: `Leave parts the --context cluster from CLUSTER, which need not be running.
+What was imported from CLUSTER is removed. Run it in every other member too.`,
+		Example: `  # See which Services would lose their last backend
+  patchbay leave west --context east --dry-run
+
+  patchbay leave west --context east`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error { return a.leave(command.Context(), args[0], f) },
+	}
+	flags := command.Flags()
+	flags.StringSliceVar(&f.federations, "federation", []string{v1alpha1.DefaultFederation}, "The federations in which to part")
+	flags.BoolVar(&f.all, "all-federations", false, "Part in every federation")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "Say what would happen and change nothing")
+	command.MarkFlagsMutuallyExclusive("federation", "all-federations")
+	return command
+}
+
+func (a *app) leave(ctx context.Context, other string, f leaveFlags) error {
+	if f.federations = listFlag(f.federations); f.all {
+		f.federations = nil
+	} else if len(f.federations) == 0 {
+		return errors.New("--federation is empty: name one, or give --all-federations")
+	}
+	c, err := a.member(ctx)
+	if err != nil {
+		return err
+	}
+	parting, err := c.PlanLeave(ctx, other, f.federations)
+	if err != nil {
+		return err
+	}
+	log := a.progress()
+	if len(parting.Stranded) > 0 {
+		log.Warn("without %s, these Services have no backend in %s:", other, c.Name)
+		for _, service := range parting.Stranded {
+			log.Item("%s", service)
+		}
+	} else {
+		log.Done("no Service in %s loses its last backend", c.Name)
+	}
+	if len(parting.Remaining) > 0 {
+		log.Warn("%s stays a peer in: %s (see --all-federations)", other, strings.Join(parting.Remaining, ", "))
+	}
+	if f.dryRun {
+		log.Done("nothing was changed: this is a dry run")
+	} else {
+		err = parting.Apply(ctx)
+	}
+	flag := "--federation " + strings.Join(f.federations, ",")
+	if f.all {
+		flag = "--all-federations"
+	}
+	if len(parting.Members) > 0 {
+		log.Next("Still to do, in each of %s:\n  patchbay leave %s %s", strings.Join(parting.Members, ", "), other, flag)
+	}
+	log.Next("If %s is still running, there:\n  patchbay leave %s %s", other, c.Name, flag)
+	return err
+}

@@ -1,0 +1,185 @@
+package coredns
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Zone is the DNS zone of multi-cluster Services.
+const Zone = "clusterset.local"
+
+// mark ends the line that Patchbay adds. Without it, the Corefile is the user's own work.
+const mark = "# added by patchbay"
+
+// directive is one line of a Corefile that says something.
+type directive struct {
+	line  int
+	words []string
+	// end is the offset in the line just after the last word.
+	end int
+	// opens is true when a block follows the words.
+	opens  bool
+	parent *directive
+}
+
+// corefile is edited by the line, so that all else in it stays byte for byte.
+type corefile struct {
+	lines      []string
+	directives []*directive
+}
+
+var token = regexp.MustCompile(`#.*|"(?:[^"\\]|\\.)*"|[^\s"#]+|"`)
+
+// parse understands one directive a line, which is how every distribution writes them.
+func parse(text string) (*corefile, error) {
+	file := &corefile{lines: strings.SplitAfter(text, "\n")}
+	var block *directive
+	for i, line := range file.lines {
+		d, closes, err := parseLine(line)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		switch {
+		case closes && block == nil:
+			return nil, fmt.Errorf("line %d: a brace closes nothing", i+1)
+		case closes:
+			block = block.parent
+		case len(d.words) > 0:
+			d.line, d.parent = i, block
+			file.directives = append(file.directives, d)
+			if d.opens {
+				block = d
+			}
+		}
+	}
+	if block != nil {
+		return nil, fmt.Errorf("line %d: the block is never closed", block.line+1)
+	}
+	return file, nil
+}
+
+func parseLine(line string) (d *directive, closes bool, err error) {
+	d = &directive{}
+	for _, span := range token.FindAllStringIndex(line, -1) {
+		switch word := line[span[0]:span[1]]; {
+		case word[0] == '#':
+		case word == `"`:
+			return nil, false, errors.New("a quotation runs past the end of the line")
+		case d.opens || closes, word == "}" && len(d.words) > 0, word == "{" && len(d.words) == 0:
+			return nil, false, errors.New("expected an opening brace to end its directive's line, and a closing brace to stand alone")
+		case word == "{":
+			d.opens = true
+		case word == "}":
+			closes = true
+		default:
+			d.words, d.end = append(d.words, word), span[1]
+		}
+	}
+	return d, closes, nil
+}
+
+func (f *corefile) String() string { return strings.Join(f.lines, "") }
+
+// find returns the directives of a name whose parent has the other name.
+func (f *corefile) find(parent, name string) []*directive {
+	return slices.DeleteFunc(slices.Clone(f.directives), func(d *directive) bool {
+		return d.words[0] != name || d.parent == nil || parent != "" && d.parent.words[0] != parent
+	})
+}
+
+// zoneOf reduces a word such as dns://clusterset.local.:53 to its zone. The root is empty.
+func zoneOf(word string) string {
+	zone, _, _ := strings.Cut(strings.TrimPrefix(strings.Trim(word, `",`), "dns://"), ":")
+	return strings.ToLower(strings.TrimSuffix(zone, "."))
+}
+
+func (d *directive) names(zone string) bool {
+	return slices.ContainsFunc(d.words, func(word string) bool { return zoneOf(word) == zone })
+}
+
+func (f *corefile) multicluster() bool {
+	return slices.ContainsFunc(f.find("kubernetes", "multicluster"), func(d *directive) bool { return d.names(Zone) })
+}
+
+// cacheExceptions are a server's "disable TYPE ZONES" lines. The last of a type
+// wins, so the zone joins those lines and gets none of its own.
+func (f *corefile) cacheExceptions(server *directive) []*directive {
+	return slices.DeleteFunc(f.find("cache", "disable"), func(d *directive) bool { return d.parent.parent != server || len(d.words) < 3 })
+}
+
+// addZone makes the kubernetes plugin answer for the zone too.
+func addZone(text string) (string, error) {
+	file, err := parse(text)
+	if err != nil {
+		return "", err
+	}
+	if file.multicluster() {
+		return text, nil
+	}
+	for _, d := range file.directives {
+		if d.names(Zone) || d.words[0] == "multicluster" {
+			return "", fmt.Errorf("line %d already deals with %s or multicluster in another way", d.line+1, Zone)
+		}
+	}
+	plugins := file.find("", "kubernetes")
+	if len(plugins) != 1 {
+		return "", fmt.Errorf("expected one kubernetes plugin, found %d", len(plugins))
+	}
+	plugin, server := plugins[0], plugins[0].parent
+	if server.parent != nil || !server.names("") {
+		return "", fmt.Errorf(`line %d: expected the kubernetes plugin in the server block for "."`, plugin.line+1)
+	}
+	if !plugin.opens || len(plugin.words) < 2 {
+		return "", fmt.Errorf("line %d: expected the kubernetes plugin to list its zones and open a block", plugin.line+1)
+	}
+
+	// The zone goes last: reverse lookups answer with names in the first.
+	for _, d := range append(file.cacheExceptions(server), plugin) {
+		line := file.lines[d.line]
+		file.lines[d.line] = line[:d.end] + " " + Zone + line[d.end:]
+	}
+	opening, next := file.lines[plugin.line], file.lines[plugin.line+1]
+	indent := next[:len(next)-len(strings.TrimLeft(next, " \t"))]
+	newline := opening[len(strings.TrimRight(opening, "\r\n")):]
+	file.lines[plugin.line] += indent + "multicluster " + Zone + " " + mark + newline
+	return file.String(), nil
+}
+
+// removeZone undoes addZone, and keeps whatever else has been edited since.
+func removeZone(text string) (string, error) {
+	if !strings.Contains(text, mark) {
+		return text, nil
+	}
+	file, err := parse(text)
+	if err != nil {
+		return "", err
+	}
+	for _, added := range file.find("kubernetes", "multicluster") {
+		if !strings.Contains(file.lines[added.line], mark) {
+			continue
+		}
+		plugin := added.parent
+		if !slices.Equal(added.words, []string{"multicluster", Zone}) || len(plugin.words) < 3 {
+			return "", fmt.Errorf("line %d has been edited since Patchbay added it", added.line+1)
+		}
+		file.lines[added.line] = ""
+		file.dropZone(plugin)
+		for _, d := range file.cacheExceptions(plugin.parent) {
+			// With no zone left, the line would turn the cache off for every name.
+			if len(d.words) > 3 {
+				file.dropZone(d)
+			}
+		}
+	}
+	return file.String(), nil
+}
+
+var zoneWord = regexp.MustCompile(`[ \t]` + regexp.QuoteMeta(Zone) + `(\s|$)`)
+
+func (f *corefile) dropZone(d *directive) {
+	line := f.lines[d.line]
+	f.lines[d.line] = zoneWord.ReplaceAllString(line[:d.end], "$1") + line[d.end:]
+}
