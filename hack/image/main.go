@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 	"runtime"
 
 	"patchbay.dev/patchbay/hack/internal/release"
@@ -21,6 +23,9 @@ func main() {
 
 	binary, err := release.Build(context.Background(), release.Platform{OS: "linux", Arch: *arch}, *version)
 	if err != nil {
+		log.Fatal(err)
+	}
+	if err := os.MkdirAll(filepath.Dir(*out), 0o755); err != nil {
 		log.Fatal(err)
 	}
 	if err := release.Image(binary, *arch, *ref, *version).Write(*out); err != nil {
