@@ -1,0 +1,118 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"patchbay.dev/patchbay/test/e2e/internal/lab"
+)
+
+const (
+	testVersion   = "v0.0.0-e2e"
+	patchbayImage = "lab.test/patchbay:" + testVersion
+	probeImage    = "lab.test/probe:1"
+	serverImage   = "lab.test/konnectivity-server:1"
+	agentImage    = "lab.test/konnectivity-agent:1"
+)
+
+// conformanceImages are the names that the official suite asks for. The toolbox stands in for both.
+var conformanceImages = []string{"docker.io/alpine/socat:1.7.4.4", "docker.io/nicolaka/netshoot:v0.15"}
+
+// built names something that a run builds or logs.
+func built(path ...string) string {
+	return filepath.Join(append([]string{checkout, "bin", "e2e"}, path...)...)
+}
+
+// buildAll makes every program and image, and returns the PATH for the lab.
+func buildAll(ctx context.Context) (string, error) {
+	// Programs stay from run to run, since Go relinks only what has changed.
+	for _, dir := range []string{"images", "logs", "dist", "path", "source"} {
+		if err := os.RemoveAll(built(dir)); err != nil {
+			return "", err
+		}
+		if err := os.MkdirAll(built(dir), 0o750); err != nil {
+			return "", err
+		}
+	}
+	for _, step := range []struct {
+		what string
+		do   func(context.Context) error
+	}{
+		{"Patchbay's image and release", buildRelease},
+		{"Patchbay from a git clone", installFromClone},
+		{"CoreDNS, Konnectivity and the conformance suite", buildPrograms},
+		{"their images", buildImages},
+	} {
+		log.Printf("Building %s", step.what)
+		if err := step.do(ctx); err != nil {
+			return "", fmt.Errorf("building %s: %w", step.what, err)
+		}
+	}
+	return lab.Path(ctx, built("path"), os.Stderr)
+}
+
+func buildRelease(ctx context.Context) error {
+	return runIn(ctx, checkout, []string{
+		"make", "--silent", "image", "dist", "VERSION=" + testVersion, "IMAGE=" + patchbayImage,
+		"PLATFORMS=linux/" + runtime.GOARCH, "ARCH=" + runtime.GOARCH,
+		"IMAGE_ARCHIVE=" + built("images", "patchbay.tar"), "DIST=" + built("dist"),
+	})
+}
+
+// installFromClone clones the working tree as it would be committed, so that a
+// file that git ignores is missed here as it would be by a user.
+func installFromClone(ctx context.Context) error {
+	repository, clone := built("source", "snapshot.git"), built("source", "clone")
+	snapshot := []string{"git", "--git-dir", repository, "--work-tree", checkout, "-c", "user.name=e2e", "-c", "user.email=e2e@lab.test"}
+	err := runIn(ctx, checkout,
+		[]string{"git", "init", "--quiet", "--bare", repository},
+		append(snapshot, "add", "--all"),
+		append(snapshot, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "--message", "Snapshot"),
+		[]string{"git", "clone", "--quiet", repository, clone},
+		[]string{"env", "GOBIN=" + built("from-clone"), "go", "-C", clone, "install", "./cmd/patchbay"},
+	)
+	if err != nil {
+		return err
+	}
+	// The binary must not need its source.
+	return os.RemoveAll(built("source"))
+}
+
+func buildPrograms(ctx context.Context) error {
+	programs := built("programs") + "/"
+	return runIn(ctx, filepath.Join(checkout, "test", "e2e"),
+		[]string{"go", "build", "-o", programs, "./internal/probe"},
+		[]string{"go", "-C", "programs", "build", "-ldflags", "-s -w", "-o", programs, "./coredns", "tool"},
+		[]string{"go", "-C", "programs", "test", "-c", "-o", programs, "./conformance"},
+	)
+}
+
+func buildImages(ctx context.Context) error {
+	for program, tag := range map[string]string{"probe": probeImage, "coredns": lab.CoreDNSImage, "server": serverImage, "agent": agentImage} {
+		if err := lab.ProgramImage(built("images", program+".tar"), tag, built("programs", program)); err != nil {
+			return err
+		}
+	}
+	return lab.Toolbox(ctx, built("images", "toolbox.tar"), conformanceImages...)
+}
+
+func runIn(ctx context.Context, dir string, commands ...[]string) error {
+	for _, args := range commands {
+		command := exec.CommandContext(ctx, args[0], args[1:]...)
+		command.Dir, command.Stdout, command.Stderr = dir, os.Stdout, os.Stderr
+		// The images have no C library.
+		command.Env = append(os.Environ(), "CGO_ENABLED=0")
+		if err := command.Run(); err != nil {
+			return fmt.Errorf("%s: %w", strings.Join(args, " "), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/test/e2e/internal/lab"
+)
+
+// patience bounds every wait. It is far above what an idle machine needs.
+const patience = 3 * time.Minute
+
+// cluster is a lab cluster as its administrator sees it.
+type cluster struct {
+	*lab.Cluster
+	client.Client
+	// stockCorefile is CoreDNS's configuration before any test.
+	stockCorefile string
+}
+
+func newCluster(c *lab.Cluster) (*cluster, error) {
+	// Not kube.NewClient, which would write the user's objects under Patchbay's name.
+	config := *c.Config
+	config.QPS = -1
+	admin, err := client.New(&config, client.Options{Scheme: kube.Scheme, FieldOwner: "e2e"})
+	if err != nil {
+		return nil, err
+	}
+	stock := coreDNSConfig()
+	if err := admin.Get(context.Background(), client.ObjectKeyFromObject(stock), stock); err != nil {
+		return nil, err
+	}
+	return &cluster{Cluster: c, Client: admin, stockCorefile: stock.Data["Corefile"]}, nil
+}
+
+func both() []*cluster { return []*cluster{east, west} }
+
+// newNamespace makes a namespace of one name in both clusters. That of a failed test stays.
+func newNamespace(t *testing.T, prefix string) string {
+	t.Helper()
+	name := prefix + "-" + rand.String(5)
+	for _, c := range both() {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		c.create(t, namespace)
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Logf("%s:\n%s", c.Name, c.kubectl(t, "get", "--namespace", name, "--output", "wide", "pods,services,endpointslices,events"))
+				return
+			}
+			must(t, c.Delete(context.Background(), namespace))
+		})
+	}
+	return name
+}
+
+func named(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name}
+}
+
+func (c *cluster) create(t *testing.T, objects ...client.Object) {
+	t.Helper()
+	for _, object := range objects {
+		must(t, c.Create(t.Context(), object))
+	}
+}
+
+// refresh reads the object again by its name.
+func (c *cluster) refresh(object client.Object) error {
+	return c.Get(context.Background(), client.ObjectKeyFromObject(object), object)
+}
+
+// edit reads the object, calls change and writes it back. Cleanups may call it.
+func (c *cluster) edit(t *testing.T, object client.Object, change func()) {
+	t.Helper()
+	must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		if err := c.refresh(object); err != nil {
+			return err
+		}
+		change()
+		return c.Update(context.Background(), object)
+	}))
+}
+
+func (c *cluster) kubectl(t *testing.T, args ...string) string {
+	t.Helper()
+	return run(t, "kubectl", append([]string{"--context", c.Name}, args...)...)
+}
+
+// restart replaces a Deployment's Pods one by one, and returns when the old ones are gone.
+func (c *cluster) restart(t *testing.T, namespace, name string) {
+	t.Helper()
+	var before corev1.PodList
+	must(t, c.List(context.Background(), &before, client.InNamespace(namespace)))
+	c.kubectl(t, "rollout", "restart", "--namespace", namespace, "deployment/"+name)
+	c.kubectl(t, "rollout", "status", "--namespace", namespace, "deployment/"+name)
+	for _, pod := range before.Items {
+		owner := metav1.GetControllerOf(&pod)
+		if owner != nil && owner.Name == name+"-"+pod.Labels["pod-template-hash"] {
+			c.awaitGone(t, &pod)
+		}
+	}
+}
+
+func (c *cluster) awaitGone(t *testing.T, object client.Object) {
+	t.Helper()
+	eventually(t, func() error {
+		if err := c.refresh(object); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		return fmt.Errorf("%T %s is still in %s", object, client.ObjectKeyFromObject(object), c.Name)
+	})
+}
+
+// run returns a command's output. It runs outside the checkout, and cleanups may call it.
+func run(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, args...)
+	command.Dir = lab.Home
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, output)
+	}
+	return string(output)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually waits for check to pass, and returns the time at which it did.
+func eventually(t *testing.T, check func() error) time.Time {
+	t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		err := check()
+		if err == nil {
+			return time.Now()
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %s: %v", patience, err)
+		}
+	}
+}

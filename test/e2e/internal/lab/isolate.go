@@ -1,0 +1,70 @@
+//go:build linux
+
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+const isolatedVariable = "PATCHBAY_LAB_ISOLATED"
+
+// Isolated reports whether this process was started by Isolate.
+func Isolated() bool {
+	return os.Getenv(isolatedVariable) != "" && os.Getpid() == 1
+}
+
+// Isolate runs this program again, as the first process of new process, mount and
+// network namespaces, and returns its exit status. The new process has path as its PATH
+// and none of the caller's environment, so no kubeconfig, proxy or cloud credential.
+//
+// This is the whole of the teardown: however either process ends, even by SIGKILL,
+// the kernel ends every process of the lab and drops its mounts and networks.
+func Isolate(ctx context.Context, path string) (int, error) {
+	// The parent-death signal follows the thread that started the child.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer sweepCgroups()
+
+	self := exec.CommandContext(ctx, "/proc/self/exe", os.Args[1:]...)
+	self.Env = []string{isolatedVariable + "=1", "PATH=" + path, "HOME=" + Home, "KUBECONFIG=" + kubeconfigPath}
+	self.Stdout, self.Stderr = os.Stdout, os.Stderr
+	self.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET,
+		Pdeathsig:  syscall.SIGKILL,
+	}
+	err := self.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return exit.ExitCode(), nil
+	}
+	if err != nil {
+		return 1, fmt.Errorf("running in namespaces of its own: %w", err)
+	}
+	return 0, nil
+}
+
+// mountState keeps all of the lab's state in memory that only the lab can see.
+func mountState(ctx context.Context) error {
+	return run(ctx, `
+		mount --make-rprivate /
+		mount -t proc proc /proc
+		mount -t tmpfs -o mode=755 tmpfs /run
+		mkdir `+Home, "sh", "-e")
+}
+
+// sweepCgroups removes the one thing that outlives the namespaces: the containers' empty
+// control groups, a crashed run's too. The kernel refuses to remove one that is in use.
+func sweepCgroups() {
+	for _, pattern := range []string{"/sys/fs/cgroup/k8s.io/*", "/sys/fs/cgroup/*/k8s.io/*"} {
+		groups, _ := filepath.Glob(pattern)
+		for _, group := range groups {
+			_ = syscall.Rmdir(group)
+		}
+	}
+}

@@ -1,0 +1,69 @@
+//go:build linux
+
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"patchbay.dev/patchbay/internal/sandbox"
+)
+
+const cniPlugins = "/usr/lib/cni"
+
+// debianPackages maps each package that the lab needs to a program in it. CI installs
+// them from test/e2e/packages.txt.
+var debianPackages = map[string]string{
+	"busybox-static":              "busybox",
+	"conntrack":                   "conntrack",
+	"containerd":                  "ctr",
+	"containernetworking-plugins": cniPlugins + "/ptp",
+	"dnsutils":                    "nslookup",
+	"iproute2":                    "ip",
+	"iptables":                    "iptables",
+	"netcat-openbsd":              "nc.openbsd",
+	"nftables":                    "nft",
+	"runc":                        "runc",
+	"socat":                       "socat",
+	"util-linux":                  "nsenter",
+}
+
+// CheckMachine says what keeps the lab from running here, if anything.
+func CheckMachine() error {
+	if os.Geteuid() != 0 {
+		return errors.New("kubelets and network namespaces need root")
+	}
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(debianPackages)), func(name string) bool {
+		_, err := exec.LookPath(debianPackages[name])
+		return err == nil
+	})
+	if len(missing) > 0 {
+		return fmt.Errorf("programs are missing; on Debian or Ubuntu, run: apt-get install %s", strings.Join(missing, " "))
+	}
+	return nil
+}
+
+// Path finds or fetches Kubernetes' programs, links them into dir, and returns a PATH that starts there.
+func Path(ctx context.Context, dir string, progress io.Writer) (string, error) {
+	for _, program := range []sandbox.Program{
+		sandbox.Etcd, sandbox.APIServer, sandbox.ControllerManager,
+		sandbox.Scheduler, sandbox.Kubelet, sandbox.Proxy, sandbox.Kubectl,
+	} {
+		found, err := program.Find(ctx, progress)
+		if err != nil {
+			return "", err
+		}
+		if err := os.Symlink(found, filepath.Join(dir, program.Name)); err != nil {
+			return "", err
+		}
+	}
+	return dir + ":" + os.Getenv("PATH"), nil
+}

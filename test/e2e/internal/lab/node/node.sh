@@ -1,0 +1,52 @@
+# Process 1 of a node's own process and mount namespaces. Its argument is a directory for logs.
+set -euo pipefail
+logs=$1
+
+# The kubelet reads its node's name from here.
+echo {{.Name}} >/proc/sys/kernel/hostname
+mkdir -p "$logs" /var/lib/kubelet /var/lib/cni net.d
+mount -t tmpfs tmpfs /var/lib/kubelet
+mount -t tmpfs tmpfs /var/lib/cni
+mount --bind "$logs" /var/log
+mount --make-rshared /
+mv pods.conflist net.d/
+
+# The kubelet would set these for the whole machine. It gets files of its own in their place.
+for setting in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on_oops kernel/keys/root_max{keys,bytes}; do
+  [[ -e /proc/sys/$setting ]] || continue
+  echo 0 >"${setting//\//-}"
+  mount --bind "${setting//\//-}" "/proc/sys/$setting"
+done
+
+# As under most network plugins, a Pod keeps its address towards any cluster's
+# Pods and takes its node's towards everything else.
+echo 1 >/proc/sys/net/ipv4/ip_forward
+iptables -t nat -A POSTROUTING -s {{.PodCIDR}} ! -d 10.96.0.0/11 -o eth0 -j MASQUERADE
+
+start() {
+  { "$@" &>"/var/log/$1.log" || echo "{{.Name}}: $1 ended with status $?; see $logs/$1.log"; } &
+  programs+=($!)
+}
+
+start containerd --config containerd.toml
+start etcd --data-dir etcd --unsafe-no-fsync
+start kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address {{.NodeIP}} \
+  --tls-cert-file tls.crt --tls-private-key-file tls.key --token-auth-file tokens.csv --authorization-mode RBAC \
+  --service-cluster-ip-range {{.ServiceCIDR}} --kubelet-preferred-address-types InternalIP \
+  --service-account-issuer https://kubernetes.default.svc \
+  --service-account-key-file tls.key --service-account-signing-key-file tls.key
+until kubectl --kubeconfig kubeconfig get --raw /readyz &>/dev/null; do
+  kill -0 "${programs[@]: -1}"
+  sleep 0.5
+done
+
+start kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0 \
+  --service-account-private-key-file tls.key --root-ca-file tls.crt \
+  --allocate-node-cidrs --cluster-cidr {{.PodCIDR}} --flex-volume-plugin-dir {{.Dir}}/volume-plugins
+start kube-scheduler --kubeconfig kubeconfig --leader-elect=false --secure-port 0
+start kubelet --kubeconfig kubeconfig --config kubelet.yaml --node-ip {{.NodeIP}}
+start kube-proxy --kubeconfig kubeconfig --proxy-mode iptables --cluster-cidr {{.PodCIDR}} \
+  --conntrack-max-per-core 0 --oom-score-adj 0
+
+# A node that has lost a program stops, so that tests fail at the cause.
+wait -n "${programs[@]}"

@@ -1,0 +1,83 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"patchbay.dev/patchbay/test/e2e/internal/lab"
+)
+
+// cli is the path of a patchbay binary outside the checkout.
+type cli string
+
+// released is the binary in the archive that `make dist` built.
+func released(t *testing.T) cli {
+	t.Helper()
+	binary := filepath.Join(lab.Home, "patchbay")
+	if _, err := os.Stat(binary); err != nil {
+		run(t, "tar", "-xzf", built("dist", fmt.Sprintf("patchbay_%s_linux_%s.tar.gz", testVersion, runtime.GOARCH)), "patchbay")
+	}
+	return cli(binary)
+}
+
+func (p cli) run(t *testing.T, args ...string) string {
+	t.Helper()
+	output := run(t, string(p), args...)
+	t.Logf("$ patchbay %s\n%s", strings.Join(args, " "), output)
+	return output
+}
+
+func (p cli) install(t *testing.T, c *cluster, flags ...string) string {
+	t.Helper()
+	return p.run(t, append([]string{"install", "--context", c.Name, "--cluster-name", c.Name, "--image", patchbayImage}, flags...)...)
+}
+
+// setUp follows the quick start.
+func (p cli) setUp(t *testing.T) {
+	t.Helper()
+	for _, c := range both() {
+		p.install(t, c, "--coredns", "--set", "virtualClusters.secretAccess.all=true")
+	}
+	p.run(t, "join", "east", "west")
+	isSetUp = true
+}
+
+func (c *cluster) patchbay(t *testing.T, args ...string) string {
+	t.Helper()
+	return released(t).run(t, append([]string{"--context", c.Name}, args...)...)
+}
+
+// isSetUp is true while the clusters are as setUp left them. It lets tests
+// share one installation, yet run alone or in any order.
+var isSetUp bool
+
+// needJoined starts a test with Patchbay running in both clusters, joined.
+func needJoined(t *testing.T) {
+	t.Helper()
+	if !isSetUp {
+		needBare(t)
+		released(t).setUp(t)
+	}
+}
+
+// needBare starts a test with Patchbay in neither cluster.
+func needBare(t *testing.T) {
+	t.Helper()
+	isSetUp = false
+	for _, c := range both() {
+		err := c.refresh(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: named("", "peers.patchbay.dev")})
+		if !apierrors.IsNotFound(err) {
+			must(t, err)
+			c.patchbay(t, "uninstall", "--purge", "--yes")
+		}
+	}
+}

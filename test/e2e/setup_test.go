@@ -1,0 +1,123 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/test/e2e/internal/lab"
+)
+
+func TestUninstallKeepsTrafficAndPurgeKeepsDNS(t *testing.T) {
+	needJoined(t)
+	namespace := newNamespace(t, "uninstall")
+	east.exportBackend(t, service(namespace, "web"), nil)
+	local := service(namespace, "web")
+	west.create(t, local)
+	west.backend(t, namespace)
+	caller := west.newClient(t, namespace)
+	caller.awaitAnswers(t, clustersetName(namespace), "east")
+
+	isSetUp = false
+	loop := caller.call(t, clustersetName(namespace))
+	west.patchbay(t, "uninstall")
+	eventually(t, func() error { return west.checkNoPods(t, v1alpha1.SystemNamespace) })
+	loop.settle(t, "east")
+	loop.finishClean(t, "east")
+
+	caller.awaitAnswers(t, ordinaryName(namespace), "west")
+	loop = caller.call(t, ordinaryName(namespace))
+	west.patchbay(t, "uninstall", "--purge", "--yes")
+	// A CoreDNS that still names what the purge removed fails only when it next starts.
+	west.restart(t, "kube-system", "coredns")
+	loop.settle(t, "west")
+	loop.finishClean(t, "west")
+
+	must(t, caller.check(lookup, ordinaryName(namespace), local.Spec.ClusterIP))
+	must(t, caller.checkUnknown(clustersetName(namespace)))
+	if got := west.corefile(t); got != west.stockCorefile {
+		t.Errorf("the purge left this Corefile:\n%s\nwant the one from before:\n%s", got, west.stockCorefile)
+	}
+	west.awaitGone(t, &corev1.Namespace{ObjectMeta: named("", v1alpha1.SystemNamespace)})
+	must(t, east.refresh(&mcs.ServiceExport{ObjectMeta: named(namespace, "web")}))
+}
+
+// serverBlock is the first rule for a Corefile among those that install prints.
+var serverBlock = regexp.MustCompile(`(?s)clusterset\.local:53 \{.*?\n\s*\}`)
+
+func TestChartsOwnCoreDNSBehindTheForwardingRule(t *testing.T) {
+	needBare(t)
+	patchbay := released(t)
+	patchbay.install(t, east)
+	printed := patchbay.install(t, west, "--set", "dns.enabled=true")
+	patchbay.run(t, "join", "east", "west")
+	if got := west.corefile(t); got != west.stockCorefile {
+		t.Fatalf("without --coredns, install changed the Corefile to:\n%s", got)
+	}
+
+	rule := serverBlock.FindString(printed)
+	if rule == "" {
+		t.Fatalf("install printed no forwarding rule:\n%s", printed)
+	}
+	t.Cleanup(func() { west.setCorefile(t, west.stockCorefile) })
+	west.setCorefile(t, west.stockCorefile+rule+"\n")
+
+	namespace := newNamespace(t, "own-dns")
+	east.exportBackend(t, service(namespace, "web"), nil)
+	west.newClient(t, namespace).awaitAnswers(t, clustersetName(namespace), "east")
+}
+
+// Every other test installs and joins with the binary from the release's archive.
+func TestBinaryFromAGitCloneInstallsAndJoins(t *testing.T) {
+	needBare(t)
+	binary := filepath.Join(lab.Home, "patchbay-from-clone")
+	run(t, "cp", built("from-clone", "patchbay"), binary)
+	cli(binary).setUp(t)
+
+	namespace := newNamespace(t, "clone")
+	east.exportBackend(t, service(namespace, "web"), nil)
+	west.newClient(t, namespace).awaitAnswers(t, clustersetName(namespace), "east")
+
+	peer := &v1alpha1.Peer{ObjectMeta: named("", east.Name)}
+	must(t, west.refresh(peer))
+	if peer.Status.Version != testVersion {
+		t.Errorf("east's controller names the version %q, want the image's %s", peer.Status.Version, testVersion)
+	}
+}
+
+func coreDNSConfig() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: named("kube-system", "coredns")}
+}
+
+func (c *cluster) corefile(t *testing.T) string {
+	t.Helper()
+	config := coreDNSConfig()
+	must(t, c.refresh(config))
+	return config.Data["Corefile"]
+}
+
+func (c *cluster) setCorefile(t *testing.T, text string) {
+	t.Helper()
+	config := coreDNSConfig()
+	c.edit(t, config, func() { config.Data["Corefile"] = text })
+	c.restart(t, "kube-system", "coredns")
+}
+
+func (c *cluster) checkNoPods(t *testing.T, namespace string) error {
+	var pods corev1.PodList
+	if err := c.List(t.Context(), &pods, client.InNamespace(namespace)); err != nil {
+		return err
+	}
+	if len(pods.Items) > 0 {
+		return fmt.Errorf("%s still runs the Pod %s/%s", c.Name, namespace, pods.Items[0].Name)
+	}
+	return nil
+}
