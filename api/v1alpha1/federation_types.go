@@ -47,9 +47,11 @@ type FederationSpec struct {
 	// ExportFrom selects the namespaces whose Services may be shared. Empty
 	// selects all, but kube-* and Patchbay's own namespaces match only when the
 	// selector names them by kubernetes.io/metadata.name.
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in ['In', 'NotIn'] ? has(e.values) && size(e.values) > 0 : e.operator in ['Exists', 'DoesNotExist'] && (!has(e.values) || size(e.values) == 0))",message="an expression's operator is In or NotIn with values, or Exists or DoesNotExist without"
 	// +optional
 	ExportFrom *metav1.LabelSelector `json:"exportFrom,omitempty"`
 	// ImportInto selects the namespaces that receive peers' Services, by the same rules.
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in ['In', 'NotIn'] ? has(e.values) && size(e.values) > 0 : e.operator in ['Exists', 'DoesNotExist'] && (!has(e.values) || size(e.values) == 0))",message="an expression's operator is In or NotIn with values, or Exists or DoesNotExist without"
 	// +optional
 	ImportInto *metav1.LabelSelector `json:"importInto,omitempty"`
 	// CreateNamespaces creates a missing namespace for a peer's Service, if

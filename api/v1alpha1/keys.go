@@ -62,6 +62,8 @@ const (
 	AnnotationCopiedKeys = "patchbay.dev/copied-keys"
 	// LabelDelegate marks Patchbay's copy of a global Service.
 	LabelDelegate = "patchbay.dev/delegate"
+	// AnnotationDelegateOf on a delegate lists the federations that define it.
+	AnnotationDelegateOf = "patchbay.dev/delegate-of"
 	// AnnotationDerivedService on a ServiceImport names the Service that holds its virtual IP.
 	AnnotationDerivedService = "multicluster.kubernetes.io/derived-service"
 	// AnnotationSourceName and AnnotationSourceNamespace name the Service behind a copy.

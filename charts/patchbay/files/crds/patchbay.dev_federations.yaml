@@ -119,6 +119,13 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: an expression's operator is In or NotIn with values, or
+                    Exists or DoesNotExist without
+                  rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                    e.operator in [''In'', ''NotIn''] ? has(e.values) && size(e.values)
+                    > 0 : e.operator in [''Exists'', ''DoesNotExist''] && (!has(e.values)
+                    || size(e.values) == 0))'
               globalEndpoints:
                 default: true
                 description: GlobalEndpoints set to false leaves global Services'
@@ -171,6 +178,13 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: an expression's operator is In or NotIn with values, or
+                    Exists or DoesNotExist without
+                  rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                    e.operator in [''In'', ''NotIn''] ? has(e.values) && size(e.values)
+                    > 0 : e.operator in [''Exists'', ''DoesNotExist''] && (!has(e.values)
+                    || size(e.values) == 0))'
               reach:
                 default: Pods
                 description: 'Reach is what peers dial: Pod addresses, the Service''s
