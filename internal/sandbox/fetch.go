@@ -138,8 +138,7 @@ func (s source) fill(ctx context.Context, name string, progress io.Writer) (err 
 }
 
 func (c condaPackage) install(ctx context.Context, work string, _ *meter) ([]string, error) {
-	// The programs need nothing but the system's C library.
-	cmd := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--no-deps", "--prefix", work,
+	cmd := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", work,
 		"--override-channels", "--channel", "conda-forge", c.name+"="+c.version)
 	return c.programs, run(cmd, io.Discard)
 }
