@@ -1,0 +1,28 @@
+PACKAGES ?= ./...
+TESTFLAGS ?=
+# Packages tested at once. An integration package runs up to three control planes.
+JOBS ?= 2
+FUZZTIME ?= 10s
+
+.PHONY: programs
+programs: ## Find or fetch the programs that the tests run
+	@go run ./hack/programs
+
+.PHONY: test
+test: programs ## Run unit, property and integration tests (PACKAGES, TESTFLAGS, JOBS)
+	go test -p $(JOBS) -timeout 30m $(PACKAGES) $(TESTFLAGS)
+
+.PHONY: test-race
+test-race: programs ## The same with the race detector, in the controllers too; needs a C compiler
+	CGO_ENABLED=1 go test -race -p $(JOBS) -timeout 60m $(PACKAGES) $(TESTFLAGS)
+
+.PHONY: test-browser
+test-browser: programs ## Test the web page in headless Chromium
+	go test -tags browser -run '^TestBrowser' -p $(JOBS) -timeout 20m ./internal/ui/... ./test/integration/inspect/... $(TESTFLAGS)
+
+.PHONY: fuzz
+fuzz: ## Run each fuzz function for FUZZTIME
+	@grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' . | sort | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		go -C "$${file%/*}" test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
