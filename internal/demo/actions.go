@@ -1,0 +1,129 @@
+package demo
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/sandbox"
+)
+
+// patience allows for a machine that is busy with much else.
+const patience = 2 * time.Minute
+
+// user is the field manager of what the demo writes in the user's place.
+const user = client.FieldOwner("demo")
+
+//go:embed manifests
+var manifests embed.FS
+
+func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.Out, "   "+format+"\n", args...) }
+
+// command is the patchbay program, set to use the demo's clusters.
+func (d *demo) command(ctx context.Context, args ...string) *exec.Cmd {
+	d.say("$ patchbay %s", strings.Join(args, " "))
+	cmd := exec.CommandContext(ctx, d.Binary, args...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+d.sandbox.Kubeconfig, "KUBECACHEDIR="+filepath.Join(d.sandbox.Dir, "cache"))
+	return cmd
+}
+
+// patchbay runs a command line and shows its output. Its progress shows only if it fails.
+func (d *demo) patchbay(ctx context.Context, line string) error {
+	var progress strings.Builder
+	cmd := d.command(ctx, strings.Fields(line)...)
+	cmd.Stderr = &progress
+	out, err := cmd.Output()
+	if err != nil {
+		return fmt.Errorf("patchbay %s: %w\n%s", line, err, &progress)
+	}
+	for line := range strings.Lines(string(out)) {
+		d.say("  %s", strings.TrimRight(line, "\n"))
+	}
+	return nil
+}
+
+// create creates the objects in manifests/NAME.yaml.
+func create(ctx context.Context, c *sandbox.Cluster, name string) error {
+	data, err := manifests.ReadFile("manifests/" + name + ".yaml")
+	if err != nil {
+		return err
+	}
+	documents := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
+	decoder := serializer.NewCodecFactory(kube.Scheme, serializer.EnableStrict).UniversalDeserializer()
+	for {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		object, _, err := decoder.Decode(document, nil, nil)
+		if err == nil {
+			err = c.Create(ctx, object.(client.Object), user)
+		}
+		if err != nil {
+			return fmt.Errorf("creating %s in %s: %w", name, c.Name, err)
+		}
+	}
+}
+
+// setEndpoints stands in for Pods that come and go behind a Service in namespace shop.
+func setEndpoints(ctx context.Context, c *sandbox.Cluster, service string, addresses ...string) error {
+	slice := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: shop, Name: service + "-pods"}}
+	_, err := controllerutil.CreateOrUpdate(ctx, client.WithFieldOwner(c, string(user)), slice, func() error {
+		slice.Labels = map[string]string{discoveryv1.LabelServiceName: service, discoveryv1.LabelManagedBy: string(user)}
+		slice.AddressType = discoveryv1.AddressTypeIPv4
+		slice.Ports = []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(8080))}}
+		slice.Endpoints = nil
+		for _, address := range addresses {
+			slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{Addresses: []string{address}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)}})
+		}
+		return nil
+	})
+	return err
+}
+
+// await waits until look returns no error, and shows what it then saw.
+func (d *demo) await(ctx context.Context, look func(context.Context) (string, error)) error {
+	var seen string
+	var notYet error
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		seen, notYet = look(ctx)
+		return notYet == nil, d.checkChildren()
+	})
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return fmt.Errorf("after %s: %w", patience, notYet)
+	} else if err != nil {
+		return err
+	}
+	d.say("✔ %s", seen)
+	return nil
+}
+
+// leadsTo returns a Service's ready addresses, for show, or an error if they are not those wanted.
+func leadsTo(ctx context.Context, c *sandbox.Cluster, service client.ObjectKey, want ...string) (string, error) {
+	got, err := c.ReadyAddresses(ctx, service.Namespace, service.Name)
+	if err == nil && !slices.Equal(got, want) {
+		err = fmt.Errorf("in %s, Service %s leads to %v, not %v", c.Name, service, got, want)
+	}
+	return strings.Join(got, ", "), err
+}

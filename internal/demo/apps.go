@@ -1,0 +1,55 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+func (d *demo) app(ctx context.Context) error {
+	d.say("east gets two Deployments labelled %s: orders, in versions v1 and v2, and no Service.", v1alpha1.LabelApp)
+	if err := create(ctx, d.east, "orders"); err != nil {
+		return err
+	}
+	for _, service := range []struct {
+		name  string
+		ports int
+	}{{"orders", 2}, {"orders-v1", 1}, {"orders-v2", 2}} {
+		if err := d.awaitService(ctx, service.name, service.ports); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *demo) attachPort(ctx context.Context) error {
+	d.say("In east, an operator owns the Service shop/api, with one port. A PortAttachment asks for konnectivity beside it.")
+	if err := create(ctx, d.east, "api"); err != nil {
+		return err
+	}
+	return d.awaitService(ctx, "api", 2)
+}
+
+// awaitService waits until a Service in east has so many ports, and describes it.
+func (d *demo) awaitService(ctx context.Context, name string, want int) error {
+	return d.await(ctx, func(ctx context.Context) (string, error) {
+		service := &corev1.Service{}
+		if err := d.east.Get(ctx, client.ObjectKey{Namespace: shop, Name: name}, service); err != nil {
+			return "", err
+		}
+		var ports []string
+		for _, port := range service.Spec.Ports {
+			ports = append(ports, fmt.Sprintf("%s:%d", port.Name, port.Port))
+		}
+		if len(ports) != want {
+			return "", fmt.Errorf("the Service %s has the ports %v, not %d of them", name, ports, want)
+		}
+		return fmt.Sprintf("Service %s has %s and selects %s", name, strings.Join(ports, " "), labels.Set(service.Spec.Selector)), nil
+	})
+}

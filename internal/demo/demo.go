@@ -1,0 +1,122 @@
+// Package demo shows every feature on local control planes. It uses Patchbay as
+// a user would: through the command line and Kubernetes objects.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"runtime"
+	"slices"
+	"time"
+
+	"patchbay.dev/patchbay/internal/sandbox"
+)
+
+// Options say how to run the demo.
+type Options struct {
+	// Binary is the patchbay program, which runs the commands and the controllers.
+	Binary string
+	// Once ends the demo after the tour.
+	Once bool
+	// Out gets the tour, and Progress news of fetching programs.
+	Out, Progress io.Writer
+}
+
+type demo struct {
+	Options
+	sandbox            *sandbox.Sandbox
+	east, west, tenant *sandbox.Cluster
+	// children must stay alive for the demo to make sense.
+	children []*sandbox.Process
+}
+
+// Run gives the tour and then, unless told otherwise, keeps the clusters up
+// until ctx ends. It leaves nothing behind but the programs that it cached.
+func Run(ctx context.Context, options Options) (err error) {
+	programs, err := sandbox.FindPrograms(ctx, options.Progress)
+	if err != nil {
+		return err
+	}
+	d := &demo{Options: options}
+	fmt.Fprint(d.Out, `Starting real Kubernetes control planes on loopback: east and west, and a tenant for east to host.
+These clusters run no Pods and carry no traffic: their endpoints are made-up addresses.
+The API servers, the Patchbay controllers and all that those write are real.
+`)
+	d.sandbox, err = sandbox.Start(ctx, programs, sandbox.Options{Name: "east"}, sandbox.Options{Name: "west"}, sandbox.Options{Name: "tenant"})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.close()) }()
+	d.east, d.west, d.tenant = d.sandbox.Clusters[0], d.sandbox.Clusters[1], d.sandbox.Clusters[2]
+
+	for i, step := range tour {
+		fmt.Fprintf(d.Out, "\n%d. %s\n", i+1, step.title)
+		if err := step.run(d, ctx); err != nil {
+			return fmt.Errorf("step %d: %w", i+1, err)
+		}
+	}
+	if d.Once {
+		return nil
+	}
+	d.invite()
+	return d.linger(ctx)
+}
+
+func (d *demo) close() error {
+	for _, child := range d.children {
+		child.Kill()
+	}
+	if err := d.sandbox.Close(); err != nil {
+		return err
+	}
+	fmt.Fprintln(d.Out, "\nThe clusters and their files are gone.")
+	return nil
+}
+
+// invite says how to explore.
+func (d *demo) invite() {
+	fmt.Fprint(d.Out, "\nThe clusters are yours. In another terminal:\n\n")
+	setKubeconfig, alias := "export KUBECONFIG=%s", "alias patchbay=%s"
+	if runtime.GOOS == "windows" {
+		setKubeconfig, alias = "$env:KUBECONFIG = '%s'", "Set-Alias patchbay '%s'"
+	}
+	d.say(setKubeconfig, d.sandbox.Kubeconfig)
+	if onPath, _ := exec.LookPath("patchbay"); onPath != d.Binary {
+		d.say(alias, d.Binary)
+	}
+	d.say("kubectl --context west -n shop get serviceimports,services,endpointslices")
+	d.say("patchbay --context west -n shop explain web")
+	d.say("patchbay --context east drain")
+	fmt.Fprintln(d.Out, "\nPress Ctrl-C to stop and remove everything.")
+}
+
+// linger keeps the stand-in load balancer at work until ctx ends.
+func (d *demo) linger(ctx context.Context) error {
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		if err := d.checkChildren(); err != nil {
+			// The user may have meant it, by uninstalling, and may want to look round.
+			fmt.Fprintln(d.Progress, err)
+		}
+		// A conflict with the user's edit is mended on the next tick.
+		_ = assignLoadBalancers(ctx, d.east)
+	}
+}
+
+// checkChildren reports, once, each child that has ended.
+func (d *demo) checkChildren() error {
+	var failures []error
+	d.children = slices.DeleteFunc(d.children, func(child *sandbox.Process) bool {
+		err := child.Check()
+		failures = append(failures, err)
+		return err != nil
+	})
+	return errors.Join(failures...)
+}

@@ -1,0 +1,84 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"regexp"
+
+	"patchbay.dev/patchbay/internal/sandbox"
+)
+
+// shop is the namespace of the tour's Services.
+const shop = "shop"
+
+// tour is in order: a step builds on those before.
+var tour = []struct {
+	title string
+	run   func(*demo, context.Context) error
+}{
+	{"Install Patchbay in east and west, and join them", (*demo).setUp},
+	{"Export a Service from east, and see it arrive in west", (*demo).export},
+	{"Change its endpoints, and see west follow", (*demo).changeEndpoints},
+	{"Make a Service global, under its ordinary name", (*demo).global},
+	{"Prefer local backends, and fail over when they go", (*demo).failOver},
+	{"Give a virtual cluster's Service a load balancer on its host", (*demo).virtualCluster},
+	{"Get an app's Services from its workloads' labels", (*demo).app},
+	{"Attach a port to a Service that something else owns", (*demo).attachPort},
+	{"See it all", (*demo).inspect},
+}
+
+func (d *demo) setUp(ctx context.Context) error {
+	for _, c := range d.sandbox.Clusters {
+		if err := create(ctx, c, "namespace"); err != nil {
+			return err
+		}
+	}
+	if err := create(ctx, d.east, "host-namespace"); err != nil {
+		return err
+	}
+	if err := d.install(ctx, d.east, "--set virtualClusters.secretAccess.namespaces[0]="+hostNamespace); err != nil {
+		return err
+	}
+	if err := d.install(ctx, d.west, ""); err != nil {
+		return err
+	}
+	d.say("Each cluster's controller runs as a local process, with only the rights that the chart grants.")
+	if err := d.patchbay(ctx, "join east west"); err != nil {
+		return err
+	}
+	d.say("✔ east and west can read what the other publishes, and nothing else")
+	return nil
+}
+
+func (d *demo) install(ctx context.Context, c *sandbox.Cluster, flags string) error {
+	if err := d.patchbay(ctx, "install --context "+c.Name+" --cluster-name "+c.Name+" --no-controller "+flags); err != nil {
+		return err
+	}
+	controller, err := c.StartController(ctx, d.Binary, d.sandbox.Dir, sandbox.ControllerOptions{Flags: []string{"--log-format=text"}})
+	if err != nil {
+		return err
+	}
+	d.children = append(d.children, controller)
+	return nil
+}
+
+var loopbackURL = regexp.MustCompile(`(http://(?:127\.0\.0\.1|localhost):\d+\S*)\s`)
+
+func (d *demo) inspect(ctx context.Context) error {
+	if err := d.patchbay(ctx, "status --context west -A"); err != nil {
+		return err
+	}
+	ui, err := sandbox.StartProcess(d.command(ctx, "ui", "east", "west", "--port=0"), filepath.Join(d.sandbox.Dir, "ui.log"))
+	if err != nil {
+		return err
+	}
+	d.children = append(d.children, ui)
+	return d.await(ctx, func(context.Context) (string, error) {
+		match := loopbackURL.FindStringSubmatch(ui.Log())
+		if match == nil {
+			return "", errors.New("the page has no address")
+		}
+		return "the live map is at " + match[1], nil
+	})
+}
