@@ -120,7 +120,7 @@ func (r *Result) versions(in Input, revisions []revision) map[string][]revision 
 			r.report(rev.Workload, v1alpha1.ReasonPodLabelsMissing,
 				`no Service of version %s can select this workload's Pods; set "%s: %s" in spec.template.metadata.labels`, version, v1alpha1.LabelVersion, version)
 			// Half a change of version must not take the Service from Pods that it still selects.
-			if have := in.service(ServiceName(in.App, pods)); pods == "" || have == nil || !Owner(in.App).Owns(have) {
+			if have := Named(in.Services, ServiceName(in.App, pods)); pods == "" || have == nil || !Owner(in.App).Owns(have) {
 				continue
 			}
 		}
@@ -148,7 +148,7 @@ func (r *Result) addService(in Input, version string, revisions []revision) {
 		}
 		return
 	}
-	setPorts(want, r.union(want.Name, revisions, servedPorts(in.service(want.Name))))
+	setPorts(want, r.union(want.Name, revisions, servedPorts(Named(in.Services, want.Name))))
 	r.Services = append(r.Services, want)
 }
 
@@ -179,11 +179,11 @@ func sameSetting(key, a, b string) bool {
 // taken says why a Service cannot have its name, or nothing if it can. Whoever
 // has a name keeps it, since it may have clients.
 func (in Input) taken(want *corev1.Service, wanted []*corev1.Service) string {
-	if slices.ContainsFunc(wanted, func(other *corev1.Service) bool { return other.Name == want.Name }) {
+	if Named(wanted, want.Name) != nil {
 		return "is that of another version; change the label " + v1alpha1.LabelVersion
 	}
-	have := in.service(want.Name)
-	if have == nil || Owner(in.App).MayRepair(have) || Succeeds(want, have) {
+	have := Named(in.Services, want.Name)
+	if have == nil || Owner(in.App).MayRepair(have) || succeeds(want, have) {
 		return ""
 	}
 	switch owner, ours := owned.Of(have); {
@@ -197,17 +197,18 @@ func (in Input) taken(want *corev1.Service, wanted []*corev1.Service) string {
 	return "is not Patchbay's and is left alone; delete it to have it generated, or rename the app or the version"
 }
 
-// Succeeds reports whether an app's Service takes the place of a delegate. A
+// succeeds reports whether an app's Service takes the place of a delegate. A
 // global app reaches its clusters one by one, so in all but the first a
 // delegate has the name already, and has clients.
-func Succeeds(want, have *corev1.Service) bool {
+func succeeds(want, have *corev1.Service) bool {
 	owner, ours := owned.Of(have)
 	return ours && owner.Role == owned.Global && !derive.Headless(have) && derive.True(want.Annotations[v1alpha1.AnnotationGlobal])
 }
 
-func (in Input) service(name string) *corev1.Service {
-	if i := slices.IndexFunc(in.Services, func(s *corev1.Service) bool { return s.Name == name }); i >= 0 {
-		return in.Services[i]
+// Named returns the Service of a name, or nil if there is none.
+func Named(services []*corev1.Service, name string) *corev1.Service {
+	if i := slices.IndexFunc(services, func(s *corev1.Service) bool { return s.Name == name }); i >= 0 {
+		return services[i]
 	}
 	return nil
 }
