@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"testing"
@@ -73,6 +75,23 @@ func TestChartsOwnCoreDNSBehindTheForwardingRule(t *testing.T) {
 	namespace := newNamespace(t, "own-dns")
 	east.exportBackend(t, service(namespace, "web"), nil)
 	west.newClient(t, namespace).awaitAnswers(t, clustersetName(namespace), "east")
+}
+
+func TestPlainManifestInstalls(t *testing.T) {
+	needBare(t)
+	manifest, err := os.ReadFile(built("dist", "patchbay_"+testVersion+".yaml"))
+	must(t, err)
+	for _, c := range both() {
+		file := filepath.Join(t.TempDir(), "patchbay.yaml")
+		must(t, os.WriteFile(file, bytes.ReplaceAll(manifest, []byte("my-cluster-name"), []byte(c.Name)), 0o600))
+		c.kubectl(t, "apply", "--server-side", "--filename", file)
+	}
+	for _, c := range both() {
+		c.kubectl(t, "rollout", "status", "--namespace", v1alpha1.SystemNamespace, "deployment/patchbay")
+	}
+	released(t).run(t, "join", "east", "west")
+	east.awaitPeer(t, west, v1alpha1.PeerLive)
+	west.awaitPeer(t, east, v1alpha1.PeerLive)
 }
 
 // Every other test installs and joins with the binary from the release's archive.
