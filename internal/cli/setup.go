@@ -17,7 +17,7 @@ import (
 func (a *app) setupCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.installCommand(), a.joinCommand(), a.inviteCommand(), a.leaveCommand(),
-		a.exportCommand(), a.unexportCommand(), a.drainCommand(), a.undrainCommand(),
+		a.exportCommand(), a.unexportCommand(), a.drainCommand(), a.undrainCommand(), a.uninstallCommand(),
 	}
 }
 

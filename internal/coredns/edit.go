@@ -52,7 +52,7 @@ func Enable(ctx context.Context, c client.Client, log progress.Log, await bool) 
 	log.Done("CoreDNS may read ServiceImports")
 
 	wasOn := s.Multicluster()
-	if wasOn && !s.Edited() {
+	if wasOn && !s.Marked() {
 		log.Done("the Corefile already has %s", Zone)
 		return nil
 	}

@@ -79,10 +79,8 @@ func (s *Server) Forwards() bool {
 	return err == nil && slices.ContainsFunc(file.find("", "forward"), func(d *directive) bool { return d.names(Zone) || d.parent.names(Zone) })
 }
 
-// Edited reports whether Enable has changed this CoreDNS.
-func (s *Server) Edited() bool {
-	return strings.Contains(s.Corefile, mark) || s.deployment.Spec.Template.Annotations[annotationRollout] != ""
-}
+// Marked reports whether the Corefile has the line that Enable adds.
+func (s *Server) Marked() bool { return strings.Contains(s.Corefile, mark) }
 
 // Supported says why this version of CoreDNS cannot answer for the zone.
 func (s *Server) Supported() error {
