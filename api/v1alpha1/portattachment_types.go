@@ -80,7 +80,6 @@ type AttachedPort struct {
 	// +kubebuilder:validation:Maximum=65535
 	Port int32 `json:"port"`
 	// TargetPort is the number or the name of the port on the Service's Pods. It defaults to port.
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 65535 : size(self) <= 15",message="targetPort is a number up to 65535 or a name of at most 15 characters"
 	// +optional
 	TargetPort intstr.IntOrString `json:"targetPort,omitzero"`
 	// NodePort asks for a node port, while the Service's type has them. By default the cluster picks one.

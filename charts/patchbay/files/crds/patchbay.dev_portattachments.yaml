@@ -112,11 +112,6 @@ spec:
                       description: TargetPort is the number or the name of the port
                         on the Service's Pods. It defaults to port.
                       x-kubernetes-int-or-string: true
-                      x-kubernetes-validations:
-                      - message: targetPort is a number up to 65535 or a name of at
-                          most 15 characters
-                        rule: 'type(self) == int ? self >= 0 && self <= 65535 : size(self)
-                          <= 15'
                   required:
                   - name
                   - port
