@@ -70,7 +70,7 @@ func Verdicts(want Wanted, have Observed) map[types.UID]Verdict {
 func Gate(verdicts map[string]Verdict) corev1.PodCondition {
 	condition := corev1.PodCondition{
 		Type: v1alpha1.LatticeReadinessGate, Status: corev1.ConditionFalse, Reason: string(VerdictNoGroup),
-		Message: "no LatticeTargetGroup follows a Service of this Pod; create one, or remove the readiness gate",
+		Message: "no LatticeTargetGroup has this Pod as a target; create or mend one for its Service, or remove the readiness gate",
 	}
 	for _, name := range slices.Sorted(maps.Keys(verdicts)) {
 		verdict := verdicts[name]

@@ -1,0 +1,43 @@
+package lattice
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"patchbay.dev/patchbay/internal/controller/feature"
+	"patchbay.dev/patchbay/internal/report"
+)
+
+// legacyFinalizer is what older releases of AWS's Gateway API controller left on Services. The misspelling is theirs.
+const legacyFinalizer = "service.ki8s.aws/resources"
+
+func hangsOnLegacyFinalizer(service client.Object) bool {
+	return service.GetDeletionTimestamp() != nil && controllerutil.ContainsFinalizer(service, legacyFinalizer)
+}
+
+// registerLegacy adds a controller that lets such Services finish deleting. It has no use for AWS.
+func registerLegacy(env feature.Env) error {
+	c := env.Manager.GetClient()
+	release := func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+		service := &corev1.Service{}
+		if err := c.Get(ctx, req.NamespacedName, service); err != nil || !hangsOnLegacyFinalizer(service) {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+		err := setFinalizer(ctx, c, service, legacyFinalizer, controllerutil.RemoveFinalizer)
+		if err == nil {
+			log.FromContext(ctx).Info("removed a finalizer from a terminating Service", "finalizer", legacyFinalizer)
+		}
+		env.Events.Warn(ctx, service, report.Refused(err)...)
+		return feature.Result(err)
+	}
+	return builder.ControllerManagedBy(env.Manager).Named("lattice-legacy-finalizer").WithOptions(feature.Options(1)).
+		For(&corev1.Service{}, builder.WithPredicates(predicate.NewPredicateFuncs(hangsOnLegacyFinalizer))).
+		Complete(reconcile.Func(release))
+}
