@@ -13,14 +13,16 @@ import (
 	"patchbay.dev/patchbay/internal/derive/names"
 )
 
-// K3kManager is the field manager of the status that k3k discovery writes in a tenant.
-const K3kManager = v1alpha1.Manager + "/k3k"
-
 // StatusManager is the field manager of the status that a VirtualCluster writes in its
 // tenant. The tenant's managed fields then record what is Patchbay's to clear,
 // across restarts, with no finalizer or annotation on the tenant's Service.
 func StatusManager(cluster types.NamespacedName) string {
 	return v1alpha1.Manager + "/virtual-cluster-" + names.Hash(cluster.Namespace, cluster.Name)
+}
+
+// K3kManager is StatusManager for a k3k cluster that discovery found.
+func K3kManager(cluster types.NamespacedName) string {
+	return v1alpha1.Manager + "/k3k-" + names.Hash(cluster.Namespace, cluster.Name)
 }
 
 // StatusChange is the status that a tenant's Service should have and does not.
@@ -31,11 +33,11 @@ type StatusChange struct {
 
 // Statuses derives the changes to the tenant's Services from a VirtualCluster's host
 // Services. With none of those, it clears all that the VirtualCluster wrote.
-func Statuses(cluster types.NamespacedName, services, hostServicesSeen []*corev1.Service) []StatusChange {
+func Statuses(cluster types.NamespacedName, services, hostServices []*corev1.Service) []StatusChange {
 	bySource := map[types.NamespacedName]*corev1.Service{}
-	for name, host := range hostServices(cluster.Name, hostServicesSeen) {
+	for _, host := range hostServices {
 		key := types.NamespacedName{Namespace: host.Annotations[v1alpha1.AnnotationSourceNamespace], Name: host.Annotations[v1alpha1.AnnotationSourceName]}
-		if name == HostName(cluster.Name, key) && host.DeletionTimestamp == nil {
+		if HostOwner(cluster.Name).MayRepair(host) && host.Name == HostName(cluster.Name, key) && host.DeletionTimestamp == nil {
 			bySource[key] = host
 		}
 	}
@@ -52,12 +54,12 @@ func Statuses(cluster types.NamespacedName, services, hostServicesSeen []*corev1
 }
 
 // K3kStatuses is Statuses for the host Services that k3k made for one of its clusters.
-func K3kStatuses(cluster string, services, hostServices []*corev1.Service) []StatusChange {
-	made := K3kServices(cluster, hostServices)
+func K3kStatuses(cluster types.NamespacedName, services, hostServices []*corev1.Service) []StatusChange {
+	made, manager := K3kServices(cluster.Name, hostServices), K3kManager(cluster)
 	var changes []StatusChange
 	for _, service := range services {
 		if host := made[keyOf(service)]; host == nil || host.DeletionTimestamp == nil {
-			changes = appendChange(changes, service, host, K3kManager)
+			changes = appendChange(changes, service, host, manager)
 		}
 	}
 	return changes

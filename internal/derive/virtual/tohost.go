@@ -59,7 +59,7 @@ func HostName(cluster string, service types.NamespacedName) string {
 // ToHost derives a tenant's host Services and their slices.
 func ToHost(policy *Policy, seen Seen) Plan {
 	var plan Plan
-	ours := hostServices(policy.cluster.Name, seen.HostServices)
+	ours := ownedByName(policy.cluster.Name, seen.HostServices)
 	candidates := plan.candidates(policy, seen, ours)
 	admitted := candidates[:min(len(candidates), policy.maxServices())]
 	for _, c := range candidates[len(admitted):] {
@@ -128,8 +128,8 @@ func (plan *Plan) candidates(policy *Policy, seen Seen, ours map[string]*corev1.
 	return append(served, waiting...)
 }
 
-// hostServices returns a VirtualCluster's host Services by name.
-func hostServices(cluster string, all []*corev1.Service) map[string]*corev1.Service {
+// ownedByName returns a VirtualCluster's host Services by name.
+func ownedByName(cluster string, all []*corev1.Service) map[string]*corev1.Service {
 	ours := map[string]*corev1.Service{}
 	for _, service := range all {
 		if HostOwner(cluster).Owns(service) {
