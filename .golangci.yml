@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, bench, soak, browser]
+  build-tags: [e2e, bench, soak, browser, promtool]
   allow-parallel-runners: true
 
 linters:

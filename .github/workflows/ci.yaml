@@ -28,9 +28,9 @@ jobs:
       - uses: ./.github/actions/tools
       - run: make ${{ matrix.targets }}
 
-  # In a container, for Debian's Chromium.
+  # In a container, for Debian's Chromium and promtool.
   browser:
-    name: make test-browser
+    name: make test-browser test-alerts
     runs-on: ubuntu-24.04
     container: golang:1.26-bookworm
     timeout-minutes: 60
@@ -38,9 +38,9 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: apt-get update && apt-get install --yes --no-install-recommends bzip2 chromium
+      - run: apt-get update && apt-get install --yes --no-install-recommends bzip2 chromium prometheus
       - uses: ./.github/actions/tools
-      - run: make test-browser
+      - run: make test-browser test-alerts
         env:
           GOFLAGS: -buildvcs=false
 

@@ -20,6 +20,10 @@ test-race: programs ## The same with the race detector, in the controllers too; 
 test-browser: programs ## Test the web page in headless Chromium
 	go test -tags browser -run '^TestBrowser' -p $(JOBS) -timeout 20m ./internal/ui/... ./test/integration/inspect/... $(TESTFLAGS)
 
+.PHONY: test-alerts
+test-alerts: programs ## Test the alert rules with promtool
+	go test -tags promtool -run '^TestAlert' -timeout 30m ./test/integration/inspect/... $(TESTFLAGS)
+
 .PHONY: fuzz
 fuzz: ## Run each fuzz function for FUZZTIME
 	@grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' . | sort | while IFS=': ' read -r file _ name; do \

@@ -14,7 +14,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	for _, program := range []sandbox.Program{
-		sandbox.APIServer, sandbox.ControllerManager, sandbox.Etcd, sandbox.Kubectl, sandbox.Helm, sandbox.Promtool,
+		sandbox.APIServer, sandbox.ControllerManager, sandbox.Etcd, sandbox.Kubectl, sandbox.Helm,
 	} {
 		path, err := program.Find(context.Background(), os.Stderr)
 		if err != nil {

@@ -58,11 +58,11 @@ The API servers, the Patchbay controllers and all that those write are real.
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
 	}
-	if d.Once {
-		return nil
+	if !d.Once {
+		d.invite()
+		d.linger(ctx)
 	}
-	d.invite()
-	return d.linger(ctx)
+	return nil
 }
 
 func (d *demo) close() error {
@@ -94,11 +94,11 @@ func (d *demo) invite() {
 }
 
 // linger keeps the stand-in load balancer at work until ctx ends.
-func (d *demo) linger(ctx context.Context) error {
+func (d *demo) linger(ctx context.Context) {
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-tick:
 		}
 		if err := d.checkChildren(); err != nil {

@@ -19,7 +19,7 @@ import (
 )
 
 // modules holds a go.mod and a go.sum for each goModule, renamed because
-// go:embed does not reach into a nested module.
+// embedding does not reach into a nested module.
 //
 //go:embed modules
 var modules embed.FS
@@ -82,7 +82,7 @@ func (p Program) cachedOrFetched(ctx context.Context, progress io.Writer) (strin
 		}
 	}
 	var failures []error
-	for _, s := range sources {
+	for i, s := range sources {
 		if _, err := exec.LookPath(s.tool); err != nil {
 			failures = append(failures, fmt.Errorf("%s is not on PATH", s.tool))
 			continue
@@ -93,6 +93,10 @@ func (p Program) cachedOrFetched(ctx context.Context, progress io.Writer) (strin
 		}
 		if ctx.Err() != nil {
 			return "", ctx.Err()
+		}
+		if i < len(sources)-1 {
+			// The next way is slow, so the user may rather mend this one.
+			fmt.Fprintln(progress, err)
 		}
 		failures = append(failures, err)
 	}

@@ -58,8 +58,9 @@ var (
 		Name: "helm", conda: condaPackage{name: "kubernetes-helm", version: "4.2.0", programs: []string{"helm"}},
 		module: goModule{name: "helm", path: "helm.sh/helm/v4"}, main: "helm.sh/helm/v4/cmd/helm",
 	}
+	// Promtool has no conda package because conda-forge's prometheus leaves it out.
 	Promtool = Program{
-		Name: "promtool", conda: condaPackage{name: "prometheus", version: "2.34.0", programs: []string{"promtool"}},
+		Name:   "promtool",
 		module: goModule{name: "prometheus", path: "github.com/prometheus/prometheus"}, main: "github.com/prometheus/prometheus/cmd/promtool",
 	}
 )
