@@ -1,6 +1,6 @@
 GOLANGCI_LINT_VERSION := 2.12.2
-# The pinned version from PATH, or else built from source.
-GOLANGCI_LINT ?= $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
+# The one on PATH, or else the pinned version, built from source.
+GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
 
 MODULES = . $(patsubst %/go.mod,%,$(shell find hack test -name go.mod))
 # A module that only pins tools has nothing to lint.
