@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: tenant
+spec:
+  type: NodePort
+  ports: {{ toJson .Values.ports }}
