@@ -82,7 +82,8 @@ func Derive(in Input) Result {
 	}
 	r.addService(in, "", revisions)
 	versions := r.versions(in, revisions)
-	for _, version := range slices.Sorted(maps.Keys(versions)) {
+	oldestFirst := func(a, b string) int { return byAge(versions[a][0].Workload, versions[b][0].Workload) }
+	for _, version := range slices.SortedFunc(maps.Keys(versions), oldestFirst) {
 		r.addService(in, version, versions[version])
 	}
 	return r

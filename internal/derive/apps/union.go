@@ -38,8 +38,8 @@ type claim struct {
 	by Workload
 	// follows is set if the revision left the number open.
 	follows bool
-	// moved is set if the number is the one that the Service has, and not the container's.
-	moved bool
+	// declared is set if the number is one that the Service remembers. It is the container's own.
+	declared int32
 	// quiet is set if the revision did not ask for the port, and is only keeping it.
 	quiet bool
 }
@@ -57,8 +57,10 @@ func claims(revisions []revision, served []port) []claim {
 		}
 		for _, p := range rev.ports {
 			c := claim{port: p, by: rev.Workload, follows: p.ChosenBy == ""}
-			if i := slices.IndexFunc(served, p.sameService); c.follows && i >= 0 && !withdrawn(served[i], revisions) {
-				c.Number, c.moved = served[i].Number, served[i].Number != p.Number
+			if i := slices.IndexFunc(served, p.sameService); c.follows && i >= 0 && served[i].Number != p.Number {
+				if chooser, stands := standing(served[i], revisions); stands {
+					c.Number, c.ChosenBy, c.declared = served[i].Number, chooser, p.Number
+				}
 			}
 			all = append(all, c)
 		}
@@ -66,12 +68,20 @@ func claims(revisions []revision, served []port) []claim {
 	return all
 }
 
-// withdrawn reports whether the revision that chose a port's number is still
-// there and chooses it no longer. A number outlives the revision that chose it.
-func withdrawn(p port, revisions []revision) bool {
-	return slices.ContainsFunc(revisions, func(rev revision) bool {
-		return rev.String() == p.ChosenBy && !rev.unreadable && !slices.Contains(rev.ports, p)
-	})
+// standing reports whether a served port keeps its number, and which revision
+// chooses it, if one does. A number outlives the revision that chose it. It
+// lapses only if that revision is still there, and none chooses it any more.
+func standing(served port, revisions []revision) (chooser string, stands bool) {
+	stands = true
+	for _, rev := range revisions {
+		if slices.ContainsFunc(rev.ports, func(p port) bool { return p.ChosenBy != "" && p.sameService(served) && p.Number == served.Number }) {
+			return rev.String(), true
+		}
+		if rev.String() == served.ChosenBy && !rev.unreadable {
+			stands = false
+		}
+	}
+	return "", stands
 }
 
 // union returns the ports of a Service for its revisions, which are oldest first.
@@ -82,7 +92,7 @@ func (r *Result) union(service string, revisions []revision, served []port) []po
 	// revision speaks for that name. Or the going of the revision that brought
 	// the number could hand it, and its clients, to another port.
 	for i, c := range all {
-		if c.moved && !slices.ContainsFunc(all[:i], c.sharesName) && !slices.ContainsFunc(won, c.sharesNumber) {
+		if c.declared != 0 && !slices.ContainsFunc(all[:i], c.sharesName) && !slices.ContainsFunc(won, c.sharesNumber) {
 			won = append(won, c)
 		}
 	}
@@ -90,6 +100,9 @@ func (r *Result) union(service string, revisions []revision, served []port) []po
 		rival := slices.IndexFunc(won, c.sharesName)
 		if rival >= 0 && won[rival].sameService(c.port) && (c.follows || c.Number == won[rival].Number) {
 			continue
+		}
+		if rival < 0 && c.declared != 0 && slices.ContainsFunc(won, c.sharesNumber) {
+			c.Number, c.ChosenBy = c.declared, ""
 		}
 		if rival < 0 {
 			rival = slices.IndexFunc(won, c.sharesNumber)
