@@ -1,0 +1,220 @@
+package virtual_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive/virtual"
+	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+// quiet is how long something that must not happen is watched for.
+const quiet = time.Second
+
+// manual is a class that the stand-in load balancer leaves to the test.
+const manual = "example.com/manual"
+
+var tenantPods = map[string]string{"cluster": "tenant"}
+
+// fixture is one test's namespace, with a Secret and a VirtualCluster that start creates.
+type fixture struct {
+	t       *testing.T
+	ns      string
+	secret  *corev1.Secret
+	cluster *v1alpha1.VirtualCluster
+	toHost  *v1alpha1.ToHost
+}
+
+func newFixture(t *testing.T) *fixture {
+	ns := env.Namespace(t)
+	host.Add(t, secretAccess(ns))
+	return fixtureIn(t, ns)
+}
+
+func fixtureIn(t *testing.T, ns string) *fixture {
+	f := &fixture{t: t, ns: ns, secret: &corev1.Secret{ObjectMeta: harness.Meta(ns, "tenant-kubeconfig")}}
+	f.secret.Data = map[string][]byte{"kubeconfig": kubeconfig(t, credential.Host)}
+	f.toHost = &v1alpha1.ToHost{
+		Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{"test": ns}},
+		PodSelector:  &metav1.LabelSelector{MatchLabels: tenantPods},
+		AllowedCIDRs: []string{"10.9.0.0/16", "fd09::/64"},
+	}
+	f.cluster = &v1alpha1.VirtualCluster{
+		ObjectMeta: harness.Meta(ns, "tenant"),
+		Spec:       v1alpha1.VirtualClusterSpec{KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: f.secret.Name}, ToHost: f.toHost},
+	}
+	return f
+}
+
+func secretAccess(ns string) *rbacv1.RoleBinding {
+	return &rbacv1.RoleBinding{
+		ObjectMeta: harness.Meta(ns, "patchbay-tenant-secrets"),
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "patchbay-tenant-secrets"},
+		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: v1alpha1.SystemNamespace, Name: "patchbay"}},
+	}
+}
+
+func kubeconfig(t *testing.T, server string) []byte {
+	config := rest.CopyConfig(credential)
+	config.Host = server
+	data, err := sandbox.Kubeconfig("tenant", config)
+	harness.Must(t, err)
+	return data
+}
+
+// throughProxy puts a way to the tenant that the test can break into the Secret.
+func (f *fixture) throughProxy() *harness.Proxy {
+	proxy := tenant.Proxy(f.t)
+	f.secret.Data["kubeconfig"] = kubeconfig(f.t, proxy.URL)
+	return proxy
+}
+
+func (f *fixture) start() {
+	f.t.Helper()
+	f.create()
+	f.await(f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+}
+
+// create also sees to it that deleting the VirtualCluster completes, whatever state the test leaves it in.
+func (f *fixture) create() {
+	f.t.Helper()
+	host.Add(f.t, f.secret, f.cluster)
+	f.t.Cleanup(f.remove)
+}
+
+func (f *fixture) remove() {
+	f.t.Helper()
+	host.Remove(f.t, f.cluster)
+	f.await(host.Lacks(f.cluster))
+}
+
+func (f *fixture) edit(change func(spec *v1alpha1.VirtualClusterSpec)) {
+	f.t.Helper()
+	host.Edit(f.t, f.cluster, func() { change(&f.cluster.Spec) })
+}
+
+func (f *fixture) await(checks ...func() error) {
+	f.t.Helper()
+	for _, check := range checks {
+		harness.Eventually(f.t, check)
+	}
+}
+
+// loadBalancer builds a tenant Service that the VirtualCluster selects.
+func (f *fixture) loadBalancer(name string) *corev1.Service {
+	service := harness.Service(f.ns, name)
+	service.Labels["test"], service.Spec.Type = f.ns, corev1.ServiceTypeLoadBalancer
+	return service
+}
+
+// twin names the host Service of a tenant's.
+func (f *fixture) twin(service *corev1.Service) *corev1.Service {
+	return &corev1.Service{ObjectMeta: harness.Meta(f.ns, virtual.HostName(f.cluster.Name, client.ObjectKeyFromObject(service)))}
+}
+
+// serve creates a tenant Service with endpoints, and returns its host Service once that has them.
+func (f *fixture) serve(service *corev1.Service, addresses ...string) *corev1.Service {
+	f.t.Helper()
+	tenant.Add(f.t, service)
+	if len(addresses) > 0 {
+		tenant.Add(f.t, harness.Slice(service, "a", addresses...))
+	}
+	twin := f.twin(service)
+	f.await(host.HasAddresses(f.ns, twin.Name, addresses...), host.Has(twin))
+	return twin
+}
+
+// condition checks that the VirtualCluster's current spec has a condition, or with no reason that it lacks it.
+func (f *fixture) condition(kind, reason, text string) func() error {
+	return func() error {
+		if err := host.Reload(f.cluster); err != nil {
+			return err
+		}
+		status := f.cluster.Status
+		got := meta.FindStatusCondition(status.Conditions, kind)
+		if got == nil {
+			got = &metav1.Condition{}
+		}
+		if status.ObservedGeneration != f.cluster.Generation || got.Reason != reason || !strings.Contains(got.Message, text) {
+			return fmt.Errorf("want %s %q with %q at generation %d, got %+v", kind, reason, text, f.cluster.Generation, status)
+		}
+		return nil
+	}
+}
+
+// mirrors checks that a tenant's Service has the status of a host Service that has an address.
+func mirrors(service, twin *corev1.Service) func() error {
+	return func() error {
+		if err := host.Reload(twin); err != nil {
+			return err
+		}
+		if len(twin.Status.LoadBalancer.Ingress) == 0 {
+			return fmt.Errorf("%s has no address", twin.Name)
+		}
+		return hasStatus(service, twin.Status)()
+	}
+}
+
+func hasStatus(service *corev1.Service, want corev1.ServiceStatus) func() error {
+	return is(tenant, service, func() corev1.ServiceStatus { return service.Status }, want)
+}
+
+// is checks a part of an object, which it reloads.
+func is[T any](cluster *harness.Cluster, object client.Object, part func() T, want T) func() error {
+	return func() error {
+		if err := cluster.Reload(object); err != nil {
+			return err
+		}
+		return same(object.GetName(), part(), want)
+	}
+}
+
+func same[T any](what string, got, want T) error {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		return fmt.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+	return nil
+}
+
+func warned(cluster *harness.Cluster, service *corev1.Service, reason, text string) func() error {
+	return func() error {
+		var events corev1.EventList
+		if err := cluster.List(context.Background(), &events, client.InNamespace(service.Namespace)); err != nil {
+			return err
+		}
+		var said []string
+		for _, event := range events.Items {
+			if event.InvolvedObject.UID == service.UID && event.Reason == reason && strings.Contains(event.Message, text) {
+				return nil
+			}
+			said = append(said, event.Reason+": "+event.Message)
+		}
+		return fmt.Errorf("no event %s with %q on %s, only %q", reason, text, service.Name, said)
+	}
+}
+
+func slicesOf(t *testing.T, cluster *harness.Cluster, service *corev1.Service) []discoveryv1.EndpointSlice {
+	t.Helper()
+	var list discoveryv1.EndpointSliceList
+	harness.Must(t, cluster.List(t.Context(), &list, client.InNamespace(service.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: service.Name}))
+	return list.Items
+}
+
+func noSlices(t *testing.T, cluster *harness.Cluster, service *corev1.Service) func() error {
+	return func() error { return same("slices of "+service.Name, len(slicesOf(t, cluster, service)), 0) }
+}

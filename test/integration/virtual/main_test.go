@@ -1,0 +1,86 @@
+// Package virtual_test runs the virtual cluster feature between an IPv4 host and a
+// dual-stack tenant. Each test has a namespace of the same name in both, and a
+// VirtualCluster that selects only that test's Services.
+package virtual_test
+
+import (
+	"context"
+	"net/netip"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+
+	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+// listedNamespace is the one in which the chart grants access to Secrets. Elsewhere tests bind the role.
+const listedNamespace = "listed"
+
+var (
+	env          *harness.Env
+	host, tenant *harness.Cluster
+	controller   *harness.Controller
+	metricsURL   string
+	// credential has only the rights in the example of a tenant's RBAC.
+	credential *rest.Config
+)
+
+func TestMain(m *testing.M) {
+	harness.Main(m, func(t harness.T) {
+		env = harness.StartWith(t, sandbox.Options{Name: "host"}, sandbox.Options{Name: "tenant", Families: sandbox.DualStack})
+		host, tenant = env.Cluster("host"), env.Cluster("tenant")
+		host.Add(t, harness.Namespace(listedNamespace))
+		host.Install(t, "virtualClusters.k3kDiscovery=true", "virtualClusters.secretAccess.namespaces={"+listedNamespace+"}")
+
+		port, err := sandbox.ReservePort(context.Background())
+		harness.Must(t, err)
+		t.Cleanup(port.Release)
+		metricsURL = "http://" + port.Address + "/metrics"
+		controller = host.StartController(t, "--metrics-bind-address="+port.Address)
+
+		if result := tenant.Kubectl(t, "", "apply", "-f", example(t, "tenant-rbac.yaml")); result.Code != 0 {
+			t.Fatalf("%s", result)
+		}
+		credential, err = tenant.ServiceAccountConfig(context.Background(), "kube-system", "patchbay-host")
+		harness.Must(t, err)
+		startLoadBalancer(t)
+	})
+}
+
+func example(t harness.T, name string) string {
+	return filepath.Join(harness.Root(t), "examples", "virtual-clusters", name)
+}
+
+// startLoadBalancer stands in for the host's: each LoadBalancer without a class gets an address that no other has had.
+func startLoadBalancer(t harness.T) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	t.Cleanup(func() {
+		stop()
+		running.Wait()
+	})
+	address := netip.MustParseAddr("198.18.0.0")
+	running.Go(func() {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			list, err := host.Clientset.CoreV1().Services("").List(ctx, metav1.ListOptions{FieldSelector: "spec.type=LoadBalancer"})
+			if err != nil {
+				return
+			}
+			for _, service := range list.Items {
+				if service.Spec.LoadBalancerClass == nil && len(service.Status.LoadBalancer.Ingress) == 0 {
+					address = address.Next()
+					service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address.String()}}
+					// A conflict is met again on the next round.
+					_ = host.Status().Update(ctx, &service)
+				}
+			}
+		}, 200*time.Millisecond)
+	})
+}

@@ -1,0 +1,233 @@
+package virtual_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+var allTypes = []corev1.ServiceType{corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort, corev1.ServiceTypeClusterIP}
+
+func TestNamesakesKeepTheirOwnPods(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start()
+	other := env.Namespace(t)
+	for ns, address := range map[string]string{f.ns: "10.1.0.1", other: "10.1.0.2"} {
+		web := f.loadBalancer("web")
+		web.Namespace, web.Spec.Selector = ns, map[string]string{"app": "web"}
+		web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
+		onHost := harness.Pod(f.ns, "web-"+ns, map[string]string{"cluster": "tenant", "app": "web"}, address)
+		onHost.Spec.NodeName = "host-node"
+		host.Add(t, onHost)
+		tenant.Add(t, web, harness.Pod(ns, "web", web.Spec.Selector, address))
+
+		twin := f.twin(web)
+		f.await(host.HasAddresses(f.ns, twin.Name, address), mirrors(web, twin))
+		endpoint := slicesOf(t, host, twin)[0].Endpoints[0]
+		harness.Must(t, same("node and Pod", []string{*endpoint.NodeName, endpoint.TargetRef.Name}, []string{"host-node", onHost.Name}))
+		harness.Must(t, same("source", []string{twin.Annotations[v1alpha1.AnnotationSourceNamespace], twin.Annotations[v1alpha1.AnnotationSourceName]}, []string{ns, "web"}))
+		if twin.Spec.Selector != nil || twin.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(web.Finalizers) > 0 {
+			t.Errorf("want no selector, the Local policy and no finalizer in the tenant; got %+v and %v", twin.Spec, web.Finalizers)
+		}
+	}
+	f.await(is(host, f.cluster, func() int32 { return f.cluster.Status.ServicesToHost }, 2))
+}
+
+func TestEditsFollowAndAllocationsStay(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.toHost.AllowedAnnotations = []string{"example.com/*"}
+	f.start()
+	web := f.loadBalancer("web")
+	web.Annotations["example.com/old"] = "1"
+	web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
+	twin := f.serve(web)
+	want := *twin.Spec.DeepCopy()
+	host.Edit(t, twin, func() { twin.Annotations["host.example/note"] = "kept" })
+
+	change := func(spec *corev1.ServiceSpec) {
+		spec.Ports[0].Name, spec.Ports[0].TargetPort, spec.Ports[0].AppProtocol = "web", intstr.FromString("web"), new("http")
+		spec.SessionAffinity = corev1.ServiceAffinityClientIP
+		spec.SessionAffinityConfig = &corev1.SessionAffinityConfig{ClientIP: &corev1.ClientIPConfig{TimeoutSeconds: new(int32(60))}}
+		spec.LoadBalancerSourceRanges = []string{"192.0.2.0/24"}
+		spec.PublishNotReadyAddresses, spec.AllocateLoadBalancerNodePorts = true, new(false)
+		spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal)
+		spec.TrafficDistribution = new(corev1.ServiceTrafficDistributionPreferSameZone)
+		spec.Ports = append(spec.Ports, corev1.ServicePort{Name: "dns", Protocol: corev1.ProtocolUDP, Port: 53, TargetPort: intstr.FromInt32(53)})
+	}
+	tenant.Edit(t, web, func() {
+		change(&web.Spec)
+		web.Annotations = map[string]string{"example.com/new": "2"}
+	})
+	change(&want)
+	f.await(is(host, twin, func() corev1.ServiceSpec { return twin.Spec }, want))
+	a := twin.Annotations
+	harness.Must(t, same("annotations", []string{a["example.com/old"], a["example.com/new"], a["host.example/note"]}, []string{"", "2", "kept"}))
+}
+
+func TestEveryChangeOfType(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.toHost.Types, f.toHost.LoadBalancerClass = allTypes, manual
+	f.start()
+	web := f.loadBalancer("web")
+	twin := f.serve(web, "10.9.0.1")
+	uid, clusterIP := twin.UID, twin.Spec.ClusterIP
+	lb, nodePort, plain := allTypes[0], allTypes[1], allTypes[2]
+	for _, next := range []corev1.ServiceType{nodePort, plain, lb, plain, nodePort, lb} {
+		before := twin.Spec.Ports[0].NodePort
+		tenant.Edit(t, web, func() { web.Spec.Type = next })
+		f.await(is(host, twin, func() corev1.ServiceType { return twin.Spec.Type }, next))
+		if twin.UID != uid || twin.Spec.ClusterIP != clusterIP || before != 0 && next != plain && twin.Spec.Ports[0].NodePort != before {
+			t.Errorf("as a %s it lost its identity, its IP %s or its node port %d: %+v", next, clusterIP, before, twin.Spec)
+		}
+	}
+	tenant.Edit(t, web, func() { web.Spec.Type, web.Spec.ExternalName = corev1.ServiceTypeExternalName, "example.com" })
+	f.await(host.Lacks(twin), noSlices(t, host, twin))
+	tenant.Edit(t, web, func() { web.Spec.Type, web.Spec.ExternalName, web.Spec.ClusterIP = plain, "", corev1.ClusterIPNone })
+	f.await(is(host, twin, func() string { return twin.Spec.ClusterIP }, corev1.ClusterIPNone), host.HasAddresses(f.ns, twin.Name, "10.9.0.1"))
+}
+
+func TestHostCopiesAreRepaired(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start()
+	web := f.loadBalancer("web")
+	twin := f.serve(web, "10.9.0.1")
+
+	host.Edit(t, twin, func() { twin.Spec.Ports[0].Port, twin.Spec.Selector, twin.Labels = 81, tenantPods, nil })
+	f.await(is(host, twin, func() string {
+		return fmt.Sprint(twin.Spec.Ports[0].Port, twin.Spec.Selector, twin.Labels[v1alpha1.LabelManagedBy])
+	}, "80 map[]patchbay.dev"))
+
+	for _, slice := range slicesOf(t, host, twin) {
+		host.Remove(t, &slice)
+	}
+	f.await(host.HasAddresses(f.ns, twin.Name, "10.9.0.1"))
+
+	old := twin.UID
+	host.Remove(t, twin)
+	f.await(is(host, twin, func() bool { return twin.UID != old }, true), mirrors(web, twin), host.HasAddresses(f.ns, twin.Name, "10.9.0.1"))
+}
+
+func TestATakenNameIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start()
+	web := f.loadBalancer("web")
+	theirs := harness.Service(f.ns, f.twin(web).Name)
+	host.Add(t, theirs)
+	tenant.Add(t, web, harness.Slice(web, "a", "10.9.0.1"))
+	f.await(warned(tenant, web, v1alpha1.ReasonHostRefused, "taken"), noSlices(t, host, theirs))
+	version := theirs.ResourceVersion
+	f.remove()
+	harness.Must(t, is(host, theirs, func() string { return theirs.ResourceVersion }, version)())
+}
+
+// The ports are in the band that is allocated last, so no other test is given them.
+func TestPreserveAndARefusal(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.toHost.Preserve = []v1alpha1.Preserved{v1alpha1.PreserveNodePort, v1alpha1.PreserveLoadBalancerIP}
+	f.start()
+	squatter := harness.Service(f.ns, "squatter")
+	squatter.Spec.Type, squatter.Spec.Ports[0].NodePort = corev1.ServiceTypeNodePort, 30011
+	host.Add(t, squatter)
+
+	web := f.loadBalancer("web")
+	web.Spec.Ports[0].NodePort, web.Spec.HealthCheckNodePort, web.Spec.LoadBalancerIP = 30011, 30012, "192.0.2.7"
+	web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
+	tenant.Add(t, web)
+	t.Cleanup(func() { tenant.Remove(t, web) })
+	f.await(warned(tenant, web, v1alpha1.ReasonHostRefused, "already allocated"), f.condition(v1alpha1.ConditionDegraded, v1alpha1.ReasonHostRefused, "/web"))
+	f.serve(f.loadBalancer("unaffected"), "10.9.0.1")
+
+	host.Remove(t, squatter)
+	twin := f.twin(web)
+	f.await(is(host, twin, func() string {
+		return fmt.Sprintf("%d %d %s", twin.Spec.Ports[0].NodePort, twin.Spec.HealthCheckNodePort, twin.Spec.LoadBalancerIP)
+	}, "30011 30012 192.0.2.7"), f.condition(v1alpha1.ConditionDegraded, "", ""))
+
+	f.edit(func(spec *v1alpha1.VirtualClusterSpec) {
+		spec.ToHost.Preserve = []v1alpha1.Preserved{v1alpha1.PreserveClusterIP}
+	})
+	f.await(is(host, twin, func() string { return twin.Spec.LoadBalancerIP }, ""))
+	outOfRange := f.loadBalancer("out-of-range")
+	tenant.Add(t, outOfRange)
+	f.await(warned(tenant, outOfRange, v1alpha1.ReasonHostRefused, outOfRange.Spec.ClusterIP))
+}
+
+func TestIPFamiliesMayDiffer(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start()
+	dual, six := f.loadBalancer("dual"), f.loadBalancer("six")
+	dual.Spec.IPFamilies, dual.Spec.IPFamilyPolicy = []corev1.IPFamily{corev1.IPv6Protocol, corev1.IPv4Protocol}, new(corev1.IPFamilyPolicyRequireDualStack)
+	six.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
+	for service, address := range map[*corev1.Service]string{dual: "10.9.0.1", six: "fd09::1"} {
+		twin := f.serve(service, address)
+		f.await(mirrors(service, twin))
+		harness.Must(t, same("families", twin.Spec.IPFamilies, []corev1.IPFamily{corev1.IPv4Protocol}))
+	}
+	f.await(warned(tenant, six, v1alpha1.ReasonNoCommonIPFamily, "IPv6"))
+	harness.Consistently(t, quiet, host.NoWrites(t, host.Settle(t, quiet, f.ns), f.ns))
+}
+
+// This is the only test whose Nodes have addresses.
+func TestNodePortBackends(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.toHost.Backends = v1alpha1.BackendsNodePorts
+	f.start()
+	inPod, machine, down := harness.Node(f.ns+"-a", "10.1.0.1"), harness.Node(f.ns+"-b", "10.9.0.2"), harness.Node(f.ns+"-c", "10.9.0.3")
+	down.Status.Conditions[0].Status = corev1.ConditionFalse
+	host.Add(t, harness.Pod(f.ns, "vm", tenantPods, "10.1.0.1"))
+	web := f.loadBalancer("web")
+	slice := harness.Slice(web, "a", "172.16.0.1")
+	slice.Endpoints[0].NodeName = &inPod.Name
+	tenant.Add(t, inPod, machine, down, web, slice)
+	t.Cleanup(func() { tenant.Remove(t, inPod, machine, down) })
+
+	twin := f.twin(web)
+	policy := func() corev1.ServiceExternalTrafficPolicy { return twin.Spec.ExternalTrafficPolicy }
+	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.1", "10.9.0.2"))
+	harness.Must(t, same("port", *slicesOf(t, host, twin)[0].Ports[0].Port, web.Spec.Ports[0].NodePort))
+
+	tenant.Edit(t, web, func() { web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal })
+	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.1"), is(host, twin, policy, corev1.ServiceExternalTrafficPolicyLocal))
+
+	// The machine is no Pod, so no host node is local to it.
+	tenant.Edit(t, slice, func() { slice.Endpoints[0].NodeName = &machine.Name })
+	f.await(host.HasAddresses(f.ns, twin.Name, "10.9.0.2"), is(host, twin, policy, corev1.ServiceExternalTrafficPolicyCluster))
+
+	tenant.EditStatus(t, machine, func() { machine.Status.Conditions[0].Status = corev1.ConditionFalse })
+	f.await(host.HasAddresses(f.ns, twin.Name))
+}
+
+func TestAChangeOfPortsReplacesTheSlice(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start()
+	web := f.loadBalancer("web")
+	twin := f.serve(web, "10.9.0.1")
+	slice := harness.Slice(web, "a")
+	tenant.Edit(t, slice, func() { slice.Ports[0].Port = new(int32(9090)) })
+	f.await(func() error {
+		got := slicesOf(t, host, twin)
+		if len(got) == 0 {
+			t.Fatal("the old slice went before the new one came")
+		}
+		if slices.ContainsFunc(got, func(s discoveryv1.EndpointSlice) bool { return *s.Ports[0].Port != 9090 }) {
+			return fmt.Errorf("the old port is still there: %v", got)
+		}
+		return same("owner", got[0].OwnerReferences[0].UID, twin.UID)
+	})
+}

@@ -1,0 +1,187 @@
+package virtual_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+func TestOnlyAllowedAddressesPass(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start()
+	ours := harness.Pod(f.ns, "ours", tenantPods, "10.1.0.1")
+	onHostNetwork, finished := harness.Pod(f.ns, "host-network", tenantPods, "10.1.0.2"), harness.Pod(f.ns, "finished", tenantPods, "10.1.0.3")
+	onHostNetwork.Spec.HostNetwork, onHostNetwork.Spec.Containers[0].Ports, finished.Status.Phase = true, nil, corev1.PodSucceeded
+	unselected := harness.Pod(f.ns, "unselected", nil, "10.1.0.4")
+	host.Add(t, onHostNetwork, finished, unselected, harness.Pod(env.Namespace(t), "elsewhere", tenantPods, "10.1.0.5"), ours)
+
+	web := f.loadBalancer("web")
+	tenant.Add(t, web, harness.Slice(web, "a", "10.1.0.1", "10.1.0.2", "10.1.0.3", "10.1.0.4", "10.1.0.5", "10.1.0.6", "10.9.0.1"))
+	twin := f.twin(web)
+	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.1", "10.9.0.1"),
+		warned(tenant, web, v1alpha1.ReasonAddressNotAllowed, "5 of its addresses, such as 10.1.0.2"),
+		f.condition(v1alpha1.ConditionDegraded, v1alpha1.ReasonAddressNotAllowed, "/web"),
+		f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+
+	host.Edit(t, unselected, func() { unselected.Labels = tenantPods })
+	host.Remove(t, ours)
+	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.4", "10.9.0.1"))
+
+	f.edit(func(spec *v1alpha1.VirtualClusterSpec) { spec.ToHost.PodSelector = nil })
+	f.await(host.HasAddresses(f.ns, twin.Name, "10.9.0.1"))
+}
+
+func TestOnlyAllowedFieldsPass(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.toHost.AllowedAnnotations = []string{"example.com/allowed", "example.com/pool"}
+	f.toHost.Annotations, f.toHost.LoadBalancerClass = map[string]string{"example.com/pool": "tenants"}, manual
+	f.start()
+	web := f.loadBalancer("web")
+	web.Annotations = map[string]string{"example.com/allowed": "yes", "example.com/pool": "production", "example.com/other": "no"}
+	web.Spec.ExternalIPs, web.Spec.LoadBalancerIP, web.Spec.LoadBalancerClass = []string{"192.0.2.1"}, "192.0.2.2", new("example.com/other")
+	twin := f.serve(web)
+	a, spec := twin.Annotations, twin.Spec
+	harness.Must(t, same("what passed",
+		[]string{a["example.com/allowed"], a["example.com/pool"], a["example.com/other"], twin.Labels["test"], fmt.Sprint(spec.ExternalIPs), spec.LoadBalancerIP, *spec.LoadBalancerClass},
+		[]string{"yes", "tenants", "", "", "[]", "", manual}))
+}
+
+func TestMaxServicesHolds(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.toHost.MaxServices = new(int32(2))
+	f.start()
+	first, second, third := f.loadBalancer("y"), f.loadBalancer("z"), f.loadBalancer("a")
+	f.serve(first)
+	f.serve(second)
+	tenant.Add(t, third)
+	f.await(warned(tenant, third, v1alpha1.ReasonTooManyServices, "at most 2"), f.condition(v1alpha1.ConditionDegraded, v1alpha1.ReasonTooManyServices, "/a"))
+	harness.Must(t, host.Lacks(f.twin(third))())
+	tenant.Remove(t, first)
+	f.await(mirrors(third, f.twin(third)), host.Lacks(f.twin(first)), host.Has(f.twin(second)), f.condition(v1alpha1.ConditionDegraded, "", ""))
+}
+
+func TestAQuotaBecomesAnEvent(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	none := corev1.ResourceList{corev1.ResourceServicesLoadBalancers: resource.MustParse("0")}
+	quota := &corev1.ResourceQuota{ObjectMeta: harness.Meta(f.ns, "none"), Spec: corev1.ResourceQuotaSpec{Hard: none}}
+	host.Add(t, quota)
+	host.EditStatus(t, quota, func() { quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none} })
+	f.await(func() error {
+		if host.Create(t.Context(), f.loadBalancer("probe"), client.DryRunAll) == nil {
+			return fmt.Errorf("the quota in %s is not in force yet", f.ns)
+		}
+		return nil
+	})
+	f.start()
+	web := f.loadBalancer("web")
+	tenant.Add(t, web)
+	f.await(warned(tenant, web, v1alpha1.ReasonHostRefused, "exceeded quota"))
+	host.Remove(t, quota)
+	f.await(mirrors(web, f.twin(web)))
+}
+
+func TestAKubeconfigMayNotRunOrReadAnything(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	good, marker := f.secret.Data["kubeconfig"], filepath.Join(t.TempDir(), "ran")
+	f.secret.Data["kubeconfig"] = []byte("{")
+	f.create()
+	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidKubeconfig, "does not parse"))
+	for text, user := range map[string]*clientcmdapi.AuthInfo{
+		"runs a program": {Exec: &clientcmdapi.ExecConfig{
+			Command: "touch", Args: []string{marker}, APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+		}},
+		"names a file": {TokenFile: marker},
+	} {
+		file, err := clientcmd.Load(good)
+		harness.Must(t, err)
+		file.AuthInfos[file.Contexts[file.CurrentContext].AuthInfo] = user
+		bad, err := clientcmd.Write(*file)
+		harness.Must(t, err)
+		host.Edit(t, f.secret, func() { f.secret.Data["kubeconfig"] = bad })
+		f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidKubeconfig, text))
+	}
+	if _, err := os.Stat(marker); err == nil {
+		t.Error("the kubeconfig's program was run")
+	}
+	host.Edit(t, f.secret, func() { f.secret.Data["kubeconfig"] = good })
+	f.await(f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""), f.condition(v1alpha1.ConditionStalled, "", ""))
+}
+
+func TestSecretsAreReadOnlyWhereGranted(t *testing.T) {
+	t.Parallel()
+	f := fixtureIn(t, env.Namespace(t))
+	f.create()
+	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretForbidden, "kubectl -n "+f.ns+" create rolebinding"))
+	host.Add(t, secretAccess(f.ns))
+	f.await(f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+
+	listed := fixtureIn(t, listedNamespace)
+	t.Cleanup(func() { host.Remove(t, listed.secret) })
+	listed.start()
+}
+
+func TestAMistakenPolicyDeletesNothing(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start()
+	web := f.loadBalancer("web")
+	twin := f.serve(web, "10.9.0.1")
+	f.await(mirrors(web, twin))
+	f.edit(func(spec *v1alpha1.VirtualClusterSpec) {
+		spec.ToHost.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "a", Operator: "Is"}}
+	})
+	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidPolicy, "spec.toHost.selector"))
+	harness.Consistently(t, quiet, mirrors(web, twin))
+
+	f.edit(func(spec *v1alpha1.VirtualClusterSpec) { spec.ToHost = nil })
+	f.await(host.Lacks(twin), hasStatus(web, corev1.ServiceStatus{}), f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+}
+
+func TestTheSchemaRefusesMistakes(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	for text, change := range map[string]func(f *fixture){
+		"podSelector or allowedCIDRs": func(f *fixture) { f.toHost.PodSelector, f.toHost.AllowedCIDRs = nil, nil },
+		"a range such as":             func(f *fixture) { f.toHost.AllowedCIDRs = []string{"10.0.0.1"} },
+		"has no node ports":           func(f *fixture) { f.toHost.Types, f.toHost.Backends = allTypes, v1alpha1.BackendsNodePorts },
+		"Unsupported value":           func(f *fixture) { f.toHost.Types = []corev1.ServiceType{corev1.ServiceTypeExternalName} },
+		"at most 63":                  func(f *fixture) { f.cluster.Name = strings.Repeat("a", 64) },
+		"must be NAMESPACE/NAME":      func(f *fixture) { f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "db", To: "db"}} },
+		"Duplicate value": func(f *fixture) {
+			f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "a", To: "data/db"}, {Service: "b", To: "data/db"}}
+		},
+	} {
+		f := fixtureIn(t, ns)
+		change(f)
+		if err := host.Create(t.Context(), f.cluster, client.DryRunAll); err == nil || !strings.Contains(err.Error(), text) {
+			t.Errorf("want an error with %q, got %v", text, err)
+		}
+	}
+}
+
+func TestTheExamplesAreValid(t *testing.T) {
+	t.Parallel()
+	for name, ns := range map[string]string{"k3k.yaml": "team-a", "kamaji.yaml": "team-b"} {
+		harness.Must(t, client.IgnoreAlreadyExists(host.Create(t.Context(), harness.Namespace(ns))))
+		if result := host.Kubectl(t, "", "create", "--dry-run=server", "--validate=strict", "-f", example(t, name)); result.Code != 0 {
+			t.Errorf("%s: %s", name, result)
+		}
+	}
+}
