@@ -86,6 +86,9 @@ type PeerStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// ObservedSecretVersion is the resourceVersion of the Secret that this status describes.
+	// +optional
+	ObservedSecretVersion string `json:"observedSecretVersion,omitempty"`
 	// State is the worst of the states in federations.
 	// +optional
 	State PeerState `json:"state,omitempty"`

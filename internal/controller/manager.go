@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -45,6 +45,8 @@ type Options struct {
 	LeaderElect    bool
 	MetricsAddress string
 	ProbeAddress   string
+	// DNSServer, as HOST:PORT, resolves load balancers' hostnames in place of the system's resolver.
+	DNSServer string
 }
 
 // Run runs the controller until ctx ends or leadership is lost.
@@ -63,6 +65,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		Remotes:  remote.NewPool(ctx),
 		Events:   report.NewEvents(mgr.GetClient(), mgr.GetAPIReader()),
 		Watching: watches.connected,
+		Resolver: resolver(options.DNSServer),
 	}
 	if env.Settings, err = settings.Load(ctx, mgr.GetAPIReader()); err != nil {
 		return err
@@ -80,7 +83,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 }
 
 func newManager(cluster *rest.Config, options Options) (manager.Manager, error) {
-	isApp, err := labels.Parse("patchbay.dev/app")
+	isApp, err := labels.Parse(v1alpha1.LabelApp)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +99,6 @@ func newManager(cluster *rest.Config, options Options) (manager.Manager, error) 
 				&corev1.Node{}:           {Transform: kube.SlimNode},
 				&corev1.Secret{}:         {Namespaces: system, Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")},
 				&corev1.ServiceAccount{}: {Namespaces: system},
-				&coordinationv1.Lease{}:  {Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.HeartbeatLease)},
 				&rbacv1.RoleBinding{}:    {Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.OutboxReaderRole)},
 				&appsv1.Deployment{}:     {Label: isApp},
 				&appsv1.StatefulSet{}:    {Label: isApp},
@@ -118,6 +120,15 @@ func newManager(cluster *rest.Config, options Options) (manager.Manager, error) 
 		RetryPeriod:             new(time.Second),
 		GracefulShutdownTimeout: new(10 * time.Second),
 	})
+}
+
+func resolver(server string) *net.Resolver {
+	if server == "" {
+		return net.DefaultResolver
+	}
+	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return (&net.Dialer{}).DialContext(ctx, network, server)
+	}}
 }
 
 // addProbes makes a replica ready once its local caches have synced, whether or

@@ -26,6 +26,7 @@ type Link struct {
 
 	mu         sync.Mutex
 	kubeconfig []byte
+	tried      []byte // the kubeconfig that session and problem describe
 	session    *Session
 	problem    *derive.Problem
 }
@@ -58,6 +59,13 @@ func (l *Link) State() (*Session, *derive.Problem) {
 	return l.session, l.problem
 }
 
+// Settled reports whether State describes the kubeconfig that was last set.
+func (l *Link) Settled() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tried != nil && bytes.Equal(l.tried, l.kubeconfig)
+}
+
 // Close ends the link. It does not wait: a stopping cache can sleep through its context.
 func (l *Link) Close() { l.stop() }
 
@@ -82,11 +90,14 @@ func (l *Link) run(ctx context.Context) {
 		case <-again:
 		}
 		again = nil
-		session, problem, answered := l.connect(ctx)
+		l.mu.Lock()
+		kubeconfig := l.kubeconfig
+		l.mu.Unlock()
+		session, problem, answered := l.connect(ctx, kubeconfig)
 		if ctx.Err() != nil {
 			return
 		}
-		l.set(session, problem)
+		l.set(kubeconfig, session, problem)
 		switch {
 		case session != nil:
 			ended = session.done
@@ -103,10 +114,8 @@ func (l *Link) run(ctx context.Context) {
 }
 
 // connect returns an attached session or a problem, and whether the cluster answered a probe.
-func (l *Link) connect(ctx context.Context) (*Session, *derive.Problem, bool) {
-	l.mu.Lock()
-	kubeconfig, old := l.kubeconfig, l.session
-	l.mu.Unlock()
+func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *derive.Problem, bool) {
+	old := l.session // only this goroutine sets it
 	config, err := ParseKubeconfig(kubeconfig)
 	if err != nil {
 		return nil, new(derive.Stalled(v1alpha1.ReasonInvalidKubeconfig, "%v", err)), false
@@ -133,13 +142,13 @@ func (l *Link) connect(ctx context.Context) (*Session, *derive.Problem, bool) {
 	return session, nil, true
 }
 
-func (l *Link) set(session *Session, problem *derive.Problem) {
+func (l *Link) set(kubeconfig []byte, session *Session, problem *derive.Problem) {
 	l.mu.Lock()
-	same := session == nil && l.problem != nil && *l.problem == *problem
+	same := session == nil && l.problem != nil && *l.problem == *problem && bytes.Equal(l.tried, kubeconfig)
 	if session != nil {
 		l.session = session
 	}
-	l.problem = problem
+	l.tried, l.problem = kubeconfig, problem
 	l.mu.Unlock()
 	if !same {
 		l.target.Changed()

@@ -5,6 +5,7 @@ package feature
 import (
 	"context"
 	"errors"
+	"net"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -30,6 +31,7 @@ type Env struct {
 	Events   *report.Events
 	// Watching reports whether every watch of the local cluster is connected.
 	Watching func() bool
+	Resolver *net.Resolver
 }
 
 // Register adds a feature's controllers to the manager.

@@ -211,6 +211,10 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              observedSecretVersion:
+                description: ObservedSecretVersion is the resourceVersion of the Secret
+                  that this status describes.
+                type: string
               state:
                 description: State is the worst of the states in federations.
                 enum:

@@ -1,0 +1,112 @@
+package clusterset
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/apply"
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/derive/clusterset"
+	"patchbay.dev/patchbay/internal/report"
+)
+
+func (r *serviceReconciler) reportExport(ctx context.Context, seen gathered, want clusterset.Result, publishErr error) error {
+	if seen.Import != nil && !clusterset.ImportOwner(seen.Key.Name).MayRepair(seen.Import) {
+		r.events.Warn(ctx, seen.Import, want.Import.Blocked...)
+	}
+	if seen.Export == nil || seen.Export.DeletionTimestamp != nil {
+		return nil
+	}
+	share := want.Export
+	valid := holds(string(mcs.ServiceExportConditionValid), string(mcs.ServiceExportReasonValid), "the Service can be exported")
+	ready := holds(string(mcs.ServiceExportConditionReady), string(mcs.ServiceExportReasonExported), "published to "+strings.Join(share.Federations, ", "))
+	conflict := metav1.Condition{
+		Type: string(mcs.ServiceExportConditionConflict), Status: metav1.ConditionFalse,
+		Reason: string(mcs.ServiceExportReasonNoConflicts), Message: "no export that this cluster can see disagrees",
+	}
+	var degraded []derive.Problem
+	failed := string(mcs.ServiceExportReasonFailed)
+	if share.Invalid != nil {
+		fail(&valid, *share.Invalid)
+		fail(&ready, derive.Problem{Reason: failed, Message: share.Invalid.Message})
+	} else {
+		if err := apply.Failure(publishErr); err != nil {
+			fail(&ready, derive.Waiting(failed, "writing the outbox: %v", err))
+		}
+		fail(&ready, share.Blocked...)
+		describeConflicts(&conflict, want.Import.Conflicts)
+		degraded = slices.Concat(share.Problems, want.Import.Blocked, want.Import.Problems)
+	}
+	r.events.Warn(ctx, seen.Export, stalled(slices.Concat(share.Blocked, degraded))...)
+	return apply.Status(ctx, r.writer, seen.Export, func(next *mcs.ServiceExport) {
+		report.Set(&next.Status.Conditions, next.Generation, valid, ready, conflict)
+		report.While(&next.Status.Conditions, next.Generation, v1alpha1.ConditionDegraded, degraded)
+	})
+}
+
+func describeConflicts(condition *metav1.Condition, conflicts []derive.Problem) {
+	if len(conflicts) == 0 {
+		return
+	}
+	var reasons, messages []string
+	for _, conflict := range conflicts {
+		reasons, messages = append(reasons, conflict.Reason), append(messages, conflict.Message)
+	}
+	condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, strings.Join(reasons, ","), strings.Join(messages, "; ")
+}
+
+func (r *serviceReconciler) reportImport(ctx context.Context, object *mcs.ServiceImport, want clusterset.Import, writeErr error) error {
+	ready := holds(string(mcs.ServiceImportConditionReady), string(mcs.ServiceImportReasonReady), "the Service is imported")
+	if refused := report.Refused(writeErr); len(refused) > 0 {
+		fail(&ready, derive.Problem{Reason: string(mcs.ServiceImportReasonPending), Message: refused[0].Message})
+	} else if writeErr != nil {
+		return nil // the next pass will know
+	}
+	fail(&ready, want.Blocked...)
+	return apply.Status(ctx, r.writer, object, func(next *mcs.ServiceImport) {
+		next.Status.Clusters, next.Status.EndpointSliceObjects = want.ServiceImport.Status.Clusters, want.ServiceImport.Status.EndpointSliceObjects
+		report.Set(&next.Status.Conditions, next.Generation, ready)
+		report.While(&next.Status.Conditions, next.Generation, v1alpha1.ConditionDegraded, want.Problems)
+	})
+}
+
+// reportGlobal uses events, since a user's Service is never edited. When a
+// delegate is refused there is no Service, and its records stand in.
+func (r *serviceReconciler) reportGlobal(ctx context.Context, seen gathered, want clusterset.Result, writeErr error) {
+	if seen.Service == nil {
+		for _, record := range seen.records {
+			if record.Spec.Mode == v1alpha1.ModeGlobal {
+				r.events.Warn(ctx, record, report.Refused(writeErr)...)
+			}
+		}
+		return
+	}
+	problems := slices.Concat(want.Global.Blocked, want.Global.Problems, want.Attached.Problems)
+	if want.Global.Invalid != nil {
+		problems = append(problems, *want.Global.Invalid)
+	}
+	if want.Global.Definition != nil {
+		problems = append(problems, report.Refused(writeErr)...)
+	}
+	r.events.Warn(ctx, seen.Service, problems...)
+}
+
+func holds(conditionType, reason, message string) metav1.Condition {
+	return metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: reason, Message: message}
+}
+
+// fail makes a condition false with the first problem, if there is one.
+func fail(condition *metav1.Condition, problems ...derive.Problem) {
+	if len(problems) > 0 {
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, problems[0].Reason, problems[0].Message
+	}
+}
+
+func stalled(problems []derive.Problem) []derive.Problem {
+	return slices.DeleteFunc(problems, func(problem derive.Problem) bool { return !problem.Stalled })
+}
