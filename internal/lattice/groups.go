@@ -84,10 +84,7 @@ func (c *Client) deleteGroup(ctx context.Context, arn string) error {
 	return ignoreNotFound(err)
 }
 
-func (c *Client) updateHealthCheck(ctx context.Context, arn string, have, want targets.HealthCheck) error {
-	if have == want {
-		return nil
-	}
+func (c *Client) updateHealthCheck(ctx context.Context, arn string, want targets.HealthCheck) error {
 	check := encodeHealthCheck(want)
 	if want.Enabled {
 		// A port that is left out stays as it was; 0 goes back to the traffic's.

@@ -136,9 +136,13 @@ func (c *Client) converge(ctx context.Context, request Request, group *targets.G
 	}
 	// Settings come last, so that one which AWS refuses never holds targets back.
 	want := c.cluster.Group(request.Object)
-	outcome.Changing = outcome.Changing || group.HealthCheck != want.HealthCheck
-	if err := c.updateHealthCheck(ctx, group.ARN, group.HealthCheck, want.HealthCheck); err != nil {
-		outcome = outcome.with(explain(err))
+	if group.HealthCheck != want.HealthCheck {
+		if err := c.updateHealthCheck(ctx, group.ARN, want.HealthCheck); err != nil {
+			outcome = outcome.with(explain(err))
+		} else {
+			// The targets were judged by the old check.
+			outcome.Changing, outcome.Verdicts = true, nil
+		}
 	}
 	if err := c.updateTags(ctx, group, want.Tags, request.Object.Status.TagKeys); err != nil {
 		return outcome.with(explain(err))

@@ -28,7 +28,6 @@ import (
 type groups struct {
 	*sources
 	passes *passes
-	client client.Client
 	writer *apply.Writer
 	cloud  *lattice.Client
 	resync time.Duration
@@ -90,7 +89,8 @@ func (r *groups) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 		return feature.Result(err)
 	}
 	if last.outcome.Released {
-		return feature.Result(setFinalizer(ctx, r.client, group, v1alpha1.Finalizer, controllerutil.RemoveFinalizer))
+		_, err := apply.Finalizer(ctx, r.writer, group, false)
+		return feature.Result(err)
 	}
 	if err := r.report(ctx, group, last.outcome, request.Want.Problems); err != nil {
 		return feature.Result(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"patchbay.dev/patchbay/internal/apply"
 	"patchbay.dev/patchbay/internal/controller/feature"
 	"patchbay.dev/patchbay/internal/report"
 )
@@ -30,7 +32,13 @@ func registerLegacy(env feature.Env) error {
 		if err := c.Get(ctx, req.NamespacedName, service); err != nil || !hangsOnLegacyFinalizer(service) {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
-		err := setFinalizer(ctx, c, service, legacyFinalizer, controllerutil.RemoveFinalizer)
+		// The patch replaces the whole list, so it must hold only if the Service has not changed.
+		patch := client.MergeFromWithOptions(service.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		controllerutil.RemoveFinalizer(service, legacyFinalizer)
+		err := c.Patch(ctx, service, patch)
+		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+			return feature.Result(apply.ErrStale)
+		}
 		if err == nil {
 			log.FromContext(ctx).Info("removed a finalizer from a terminating Service", "finalizer", legacyFinalizer)
 		}

@@ -2,14 +2,10 @@ package lattice
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/apply"
@@ -20,11 +16,13 @@ import (
 
 // hold stores what clearing up will need, before AWS is changed: the finalizer,
 // and the keys of the tags about to be set. An object that never got this far,
-// for want of credentials say, can be deleted at once.
+// for want of credentials say, can be deleted at once. It updates group.
 func (r *groups) hold(ctx context.Context, group *v1alpha1.LatticeTargetGroup) error {
-	if err := setFinalizer(ctx, r.client, group, v1alpha1.Finalizer, controllerutil.AddFinalizer); err != nil {
+	held, err := apply.Finalizer(ctx, r.writer, group, true)
+	if err != nil {
 		return err
 	}
+	*group = *held
 	return apply.Status(ctx, r.writer, group, func(next *v1alpha1.LatticeTargetGroup) {
 		next.Status.TagKeys = sets.List(sets.KeySet(group.Spec.Tags).Insert(group.Status.TagKeys...))
 	})
@@ -46,20 +44,4 @@ func (r *groups) report(ctx context.Context, group *v1alpha1.LatticeTargetGroup,
 		}
 		report.Ready(&status.Conditions, group.Generation, "the group's targets are the endpoints of "+group.Spec.ServiceKind+" "+group.Spec.ServiceName, problems...)
 	})
-}
-
-// setFinalizer adds or removes one finalizer, and updates object. The patch
-// replaces the whole list, so it holds only if the object has not changed.
-func setFinalizer(ctx context.Context, c client.Client, object client.Object, finalizer string, change func(client.Object, string) bool) error {
-	before, _ := object.DeepCopyObject().(client.Object)
-	if !change(object, finalizer) {
-		return nil
-	}
-	err := c.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return apply.ErrStale
-	} else if err != nil {
-		return fmt.Errorf("changing the finalizer %s: %w", finalizer, err)
-	}
-	return nil
 }

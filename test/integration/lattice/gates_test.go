@@ -1,0 +1,107 @@
+package lattice_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive/targets"
+	"patchbay.dev/patchbay/internal/lattice/latticetest"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+var selected = map[string]string{"app": "web"}
+
+// gatedPod is as a kubelet reports a Pod that waits for its gate. The real
+// EndpointSlice controller lists it as not ready.
+func gatedPod(namespace, name, address string, containersReady corev1.ConditionStatus) *corev1.Pod {
+	pod := harness.Pod(namespace, name, selected, address)
+	pod.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: "patchbay.dev/lattice"}}
+	started := metav1.NewTime(time.Now().Add(-time.Minute))
+	pod.Status.Conditions = []corev1.PodCondition{
+		{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: started},
+		{Type: corev1.ContainersReady, Status: containersReady, LastTransitionTime: started},
+	}
+	return pod
+}
+
+func gate(pod *corev1.Pod, status corev1.ConditionStatus, reason string) func() error {
+	return func() error {
+		if err := east.Reload(pod); err != nil {
+			return err
+		}
+		if c := targets.Condition(pod, v1alpha1.LatticeReadinessGate); c.Status != status || c.Reason != reason || len(pod.Status.Conditions) != 3 {
+			return fmt.Errorf("the conditions are %+v, want the kubelet's two and a gate that is %s (%s)", pod.Status.Conditions, status, reason)
+		}
+		return nil
+	}
+}
+
+// setCondition plays the kubelet, or the node controller, some time after the gate opened.
+func setCondition(t *testing.T, pod *corev1.Pod, conditionType corev1.PodConditionType, status corev1.ConditionStatus) {
+	t.Helper()
+	east.EditStatus(t, pod, func() {
+		i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == conditionType })
+		pod.Status.Conditions[i].Status, pod.Status.Conditions[i].LastTransitionTime = status, metav1.NewTime(time.Now().Add(time.Minute))
+	})
+}
+
+func selecting(namespace string) *corev1.Service {
+	web := harness.Service(namespace, "web")
+	web.Spec.Selector = selected
+	return web
+}
+
+func TestGateWaitsForEveryGroup(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	first, second := targetGroup(ns, "first"), targetGroup(ns, "second")
+	east.Add(t, selecting(ns), first, second)
+	for _, group := range []*v1alpha1.LatticeTargetGroup{first, second} {
+		harness.Eventually(t, says(group, "Ready", "Ready", ""))
+		aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Services = []string{listener} })
+	}
+	aws.Edit(second.Status.ARN, func(g *latticetest.Group) { g.Sick = []string{"10.1.0.1:8080"} })
+
+	pod := gatedPod(ns, "pod", "10.1.0.1", corev1.ConditionTrue)
+	east.Add(t, gatedPod(ns, "starting", "10.1.0.2", corev1.ConditionFalse), pod)
+	harness.Eventually(t, gate(pod, "False", "Unhealthy"))
+	harness.Must(t, holds(first, "10.1.0.1")())
+
+	aws.Edit(second.Status.ARN, func(g *latticetest.Group) { g.Sick = nil })
+	harness.Eventually(t, gate(pod, "True", "Healthy"))
+	setCondition(t, pod, corev1.PodReady, corev1.ConditionTrue)
+	harness.Eventually(t, east.HasAddresses(ns, "web", "10.1.0.1"))
+	if slices.ContainsFunc(aws.Calls(), func(c latticetest.Call) bool { return about(c, ns) && c.Operation == "DeregisterTargets" }) {
+		t.Error("the Pod was deregistered on its way to being ready")
+	}
+
+	// Its node is lost: only Ready changes.
+	setCondition(t, pod, corev1.PodReady, corev1.ConditionFalse)
+	harness.Eventually(t, holds(first))
+}
+
+func TestGateOpensWhenHealthCannotBeKnown(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	group, early := targetGroup(ns, "web"), gatedPod(ns, "early", "10.1.0.1", corev1.ConditionTrue)
+	group.Spec.HealthCheck = &v1alpha1.LatticeHealthCheck{Enabled: new(false)}
+	east.Add(t, selecting(ns), early)
+	harness.Eventually(t, gate(early, "False", "NoTargetGroup"))
+	east.Add(t, group)
+	harness.Eventually(t, gate(early, "True", "NoListener"))
+	harness.Eventually(t, holds(group, "10.1.0.1"))
+
+	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Services, g.Refused = []string{listener}, []string{"10.1.0.2:8080"} })
+	late := gatedPod(ns, "late", "10.1.0.2", corev1.ConditionTrue)
+	east.Add(t, late)
+	harness.Eventually(t, says(group, "Ready", "TargetsFailed", "10.1.0.2"))
+	harness.Eventually(t, gate(late, "False", "NotRegistered"))
+	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Refused = nil })
+	harness.Eventually(t, gate(late, "True", "HealthChecksOff"))
+}
