@@ -183,11 +183,11 @@ func TestSchemaRefusesMistakes(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	for spec, want := range map[string]string{
-		`ports: []`:                                                                   "at least 1",
-		`ports: [{port: 1}]`:                                                          "name: Required",
-		`ports: [{name: A, port: 1}]`:                                                 "should match",
-		`ports: [{name: a, port: 65536}]`:                                             "65535",
-		`ports: [{name: a, port: 1}, {name: a, port: 2}]`:                             "Duplicate value",
+		`ports: []`:                                       "at least 1",
+		`ports: [{port: 1}]`:                              "name: Required",
+		`ports: [{name: A, port: 1}]`:                     "should match",
+		`ports: [{name: a, port: 65536}]`:                 "65535",
+		`ports: [{name: a, port: 1}, {name: a, port: 2}]`: "Duplicate value",
 		`ports: [{name: a, port: 1}, {name: b, port: 1, protocol: TCP}]`:              "same number and protocol",
 		`ports: [{name: a, port: 30001, nodePort: 30002}], nodePortFollowsPort: true`: "leave nodePort out",
 	} {

@@ -1,0 +1,109 @@
+// Package apps_test runs app Services against real control planes.
+package apps_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+var (
+	env        *harness.Env
+	east, west *harness.Cluster
+	controller *harness.Controller // east's
+)
+
+func TestMain(m *testing.M) {
+	harness.Main(m, func(t harness.T) {
+		env = harness.Start(t, "east", "west")
+		east, west = env.Cluster("east"), env.Cluster("west")
+		east.Install(t)
+		west.Install(t)
+		controller = east.StartController(t)
+		west.StartController(t)
+		env.Join(t, "east", "west", "--wait=false")
+	})
+}
+
+// revision builds the Deployment APP-VERSION, or APP if version is empty. Its selector leaves the labels free to change.
+func revision(namespace, app, version string, ports ...corev1.ContainerPort) *appsv1.Deployment {
+	name := strings.TrimSuffix(app+"-"+version, "-")
+	d := &appsv1.Deployment{ObjectMeta: harness.Meta(namespace, name)}
+	d.Labels[v1alpha1.LabelApp] = app
+	if version != "" {
+		d.Labels[v1alpha1.LabelVersion] = version
+	}
+	d.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"workload": name}}
+	d.Spec.Template.Labels = maps.Clone(d.Labels)
+	d.Spec.Template.Labels["workload"] = name
+	d.Spec.Template.Spec.Containers = []corev1.Container{{Name: "main", Image: "example.invalid/never-pulled", Ports: ports}}
+	return d
+}
+
+func port(name string, number int32) corev1.ContainerPort {
+	return corev1.ContainerPort{Name: name, ContainerPort: number}
+}
+
+// podOf builds the Pod that a workload controller would.
+func podOf(d *appsv1.Deployment, address string) *corev1.Pod {
+	pod := harness.Pod(d.Namespace, d.Name, d.Spec.Template.Labels, address)
+	pod.Spec.Containers = d.Spec.Template.Spec.Containers
+	return pod
+}
+
+func service(namespace, name string) *corev1.Service {
+	return &corev1.Service{ObjectMeta: harness.Meta(namespace, name)}
+}
+
+// awaitPorts waits for a Service in east to have just these ports in this order, each NAME=PORT:TARGET/PROTOCOL.
+func awaitPorts(t *testing.T, namespace, name string, want ...string) *corev1.Service {
+	t.Helper()
+	s := service(namespace, name)
+	harness.Eventually(t, func() error {
+		if err := east.Reload(s); err != nil {
+			return err
+		}
+		var got []string
+		for _, p := range s.Spec.Ports {
+			got = append(got, fmt.Sprintf("%s=%d:%s/%s", p.Name, p.Port, p.TargetPort.String(), p.Protocol))
+		}
+		if !slices.Equal(got, want) {
+			return fmt.Errorf("%s has the ports %v, want %v", name, got, want)
+		}
+		return nil
+	})
+	return s
+}
+
+func awaitWarning(t *testing.T, c *harness.Cluster, workload client.Object, reason, words string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		var events corev1.EventList
+		harness.Must(t, c.List(t.Context(), &events, client.InNamespace(workload.GetNamespace())))
+		var got []string
+		for _, e := range events.Items {
+			if e.InvolvedObject.UID == workload.GetUID() && e.Type == corev1.EventTypeWarning && e.Reason == reason && strings.Contains(e.Message, words) {
+				return nil
+			}
+			got = append(got, e.InvolvedObject.Name+": "+e.Reason+": "+e.Message)
+		}
+		return fmt.Errorf("%s has no warning %s with %q among %q", workload.GetName(), reason, words, got)
+	})
+}
+
+func sameService(t *testing.T, before, after *corev1.Service) {
+	t.Helper()
+	if before.UID != after.UID || before.Spec.ClusterIP != after.Spec.ClusterIP {
+		t.Errorf("%s was %s at %s, and is now %s at %s", before.Name, before.UID, before.Spec.ClusterIP, after.UID, after.Spec.ClusterIP)
+	}
+}
