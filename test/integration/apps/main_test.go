@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 		west.Install(t)
 		controller = east.StartController(t)
 		west.StartController(t)
-		env.Join(t, "east", "west", "--wait=false")
+		env.Join(t, "east", "west")
 	})
 }
 

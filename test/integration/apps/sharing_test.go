@@ -1,0 +1,67 @@
+package apps_test
+
+import (
+	"fmt"
+	"testing"
+
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+func TestAppCanBeExported(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	d := revision(ns, "shop", "v1", port("http", 8080))
+	east.Add(t, harness.Export(ns, "shop"), d, podOf(d, "10.1.0.1"))
+
+	imported := &mcs.ServiceImport{ObjectMeta: harness.Meta(ns, "shop")}
+	harness.Eventually(t, func() error {
+		if err := west.Reload(imported); err != nil {
+			return err
+		}
+		return west.HasAddresses(ns, imported.Annotations[v1alpha1.AnnotationDerivedService], "10.1.0.1")()
+	})
+	east.Remove(t, d)
+	harness.Eventually(t, west.Lacks(imported))
+}
+
+func TestGlobalAppReachesItsClustersOneByOne(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	inEast, inWest := revision(ns, "shop", "v1", port("http", 8080)), revision(ns, "shop", "v2", port("http", 9090))
+	inEast.Annotations[v1alpha1.AnnotationGlobal] = "true"
+	east.Add(t, inEast, podOf(inEast, "10.1.0.1"))
+	harness.Eventually(t, west.HasAddresses(ns, "shop", "10.1.0.1"))
+	delegate := service(ns, "shop")
+	harness.Must(t, west.Reload(delegate))
+
+	west.Add(t, inWest)
+	awaitWarning(t, west, inWest, v1alpha1.ReasonNameTaken, v1alpha1.AnnotationGlobal)
+
+	west.Edit(t, inWest, func() { inWest.Annotations = map[string]string{v1alpha1.AnnotationGlobal: "true"} })
+	pod := podOf(inWest, "10.2.0.1")
+	west.Add(t, pod)
+	for _, c := range env.Clusters {
+		harness.Eventually(t, c.HasAddresses(ns, "shop", "10.1.0.1", "10.2.0.1"))
+	}
+	own := service(ns, "shop")
+	harness.Must(t, west.Reload(own))
+	sameService(t, delegate, own)
+	if own.Labels[v1alpha1.LabelDelegate] != "" || own.Spec.Ports[0].Port != 8080 {
+		t.Errorf("west's Service is %+v, want no delegate, and the port that its clients use", own)
+	}
+	harness.Must(t, west.Lacks(service(ns, "shop-v1"))())
+
+	west.Remove(t, inWest, pod)
+	harness.Eventually(t, func() error {
+		if err := west.Reload(delegate); err != nil || delegate.Labels[v1alpha1.LabelDelegate] != "true" {
+			return fmt.Errorf("west has no delegate: %+v", delegate.ObjectMeta)
+		}
+		return west.HasAddresses(ns, "shop", "10.1.0.1")()
+	})
+
+	east.Edit(t, inEast, func() { delete(inEast.Annotations, v1alpha1.AnnotationGlobal) })
+	harness.Eventually(t, west.Lacks(delegate))
+}
