@@ -29,6 +29,8 @@ type Link struct {
 	tried      []byte // the kubeconfig that session and problem describe
 	session    *Session
 	problem    *derive.Problem
+	// swapping is true between the end of a healthy session and its successor's taking over.
+	swapping bool
 }
 
 // SetKubeconfig gives the link its credentials. New ones replace the old
@@ -53,7 +55,7 @@ func (l *Link) SetKubeconfig(kubeconfig []byte) {
 func (l *Link) State() (*Session, *derive.Problem) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.session != nil && l.session.ended() {
+	if l.session != nil && l.session.ended() && !l.swapping {
 		return nil, l.problem
 	}
 	return l.session, l.problem
@@ -131,6 +133,9 @@ func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *deriv
 	}
 	if err == nil {
 		if old != nil {
+			l.mu.Lock()
+			l.swapping = !old.ended()
+			l.mu.Unlock()
 			old.end(errors.New("replaced"))
 		}
 		err = l.target.Attach(ctx, session)
@@ -144,11 +149,11 @@ func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *deriv
 
 func (l *Link) set(kubeconfig []byte, session *Session, problem *derive.Problem) {
 	l.mu.Lock()
-	same := session == nil && l.problem != nil && *l.problem == *problem && bytes.Equal(l.tried, kubeconfig)
+	same := session == nil && !l.swapping && l.problem != nil && *l.problem == *problem && bytes.Equal(l.tried, kubeconfig)
 	if session != nil {
 		l.session = session
 	}
-	l.tried, l.problem = kubeconfig, problem
+	l.tried, l.problem, l.swapping = kubeconfig, problem, false
 	l.mu.Unlock()
 	if !same {
 		l.target.Changed()

@@ -103,21 +103,25 @@ func (s *Session) sync(ctx context.Context) error {
 		}
 	}
 	counter := s.counter()
+	var counted []toolscache.InformerSynced
 	for object := range s.target.Objects {
 		informer, err := s.Cache.GetInformer(ctx, object)
 		if err != nil {
 			return err
 		}
-		if _, err := informer.AddEventHandler(counter); err != nil {
+		registration, err := informer.AddEventHandler(counter)
+		if err != nil {
 			return err
 		}
+		counted = append(counted, registration.HasSynced)
 	}
 	// The link reports failures once; informers would log each.
 	go func() { s.end(s.Cache.Start(logr.NewContext(ctx, logr.Discard()))) }()
 	go s.keepProbing(ctx)
 	waiting, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	if !s.Cache.WaitForCacheSync(waiting) || ctx.Err() != nil {
+	// The count lags the cache, and a cluster that is over the limit must not look synced meanwhile.
+	if !s.Cache.WaitForCacheSync(waiting) || !toolscache.WaitForCacheSync(waiting.Done(), counted...) || ctx.Err() != nil {
 		return context.Cause(waiting)
 	}
 	return nil
