@@ -47,6 +47,12 @@ func (l *loop) run(ctx context.Context, pass func(ctx context.Context, retry boo
 		case <-later:
 			retry, later = true, nil
 		case <-l.woken:
+			// A flood of wakes must not put off a retry that is due.
+			select {
+			case <-later:
+				retry, later = true, nil
+			default:
+			}
 		}
 		started := time.Now()
 		passCtx, cancel := context.WithTimeout(ctx, passTimeout)

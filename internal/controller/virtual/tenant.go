@@ -15,8 +15,11 @@ import (
 	"patchbay.dev/patchbay/internal/remote"
 )
 
-// farewell is how long a tenant that is leaving has to take its clean-up.
-const farewell = 20 * time.Second
+// How long a tenant that is leaving has to take its clean-up, and to come back if it does not answer.
+const (
+	farewell = 20 * time.Second
+	lastCall = 5 * time.Second
+)
 
 // assignment is what a tenant's loops are to do.
 type assignment struct {
@@ -74,7 +77,13 @@ type state struct {
 
 // left reports whether a leaving tenant is done with. The host must be clean; the tenant may be gone.
 func (s state) left() bool {
-	return s.onHost.clean && (s.inTenant.clean || !s.connected && len(s.problems) > 0 || time.Since(s.assigned) > farewell)
+	patience := farewell
+	if !s.connected && len(s.problems) > 0 {
+		if patience = 0; s.problems[0].Reason == v1alpha1.ReasonUnreachable {
+			patience = lastCall
+		}
+	}
+	return s.onHost.clean && (s.inTenant.clean || time.Since(s.assigned) >= patience)
 }
 
 // tenant is one tenant cluster: its connection, and the two loops that serve it.

@@ -199,12 +199,7 @@ func TestARestartWritesNothingAndSweepsWhatWent(t *testing.T) {
 	since := time.Now()
 	controller.Start(t)
 	forced.serve(forced.loadBalancer("sign-of-life"))
-	harness.Consistently(t, 2*quiet, host.NoWrites(t, since, f.ns))
-	for _, request := range tenant.Requests(t, since) {
-		if request.IsWrite() && request.Namespace == f.ns && strings.HasSuffix(request.User, ":patchbay-host") {
-			t.Errorf("the restart wrote to the tenant: %s", request)
-		}
-	}
+	harness.Consistently(t, 2*quiet, f.noWrites(since))
 
 	controller.Stop(t)
 	tenant.Remove(t, deleted)

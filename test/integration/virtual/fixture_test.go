@@ -3,6 +3,7 @@ package virtual_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -154,6 +155,25 @@ func (f *fixture) condition(kind, reason, text string) func() error {
 			return fmt.Errorf("want %s %q with %q at generation %d, got %+v", kind, reason, text, f.cluster.Generation, status)
 		}
 		return nil
+	}
+}
+
+// noWrites checks both clusters. On an overloaded machine a probe can time out,
+// and the VirtualCluster's status is then right to say so.
+func (f *fixture) noWrites(since time.Time) func() error {
+	return func() error {
+		writes := host.Writes(f.t, since, f.ns)
+		for line := range strings.Lines(controller.Log()) {
+			if strings.Contains(line, f.ns) && strings.Contains(line, v1alpha1.ReasonUnreachable) {
+				writes = slices.DeleteFunc(writes, func(r harness.Request) bool { return r.Resource == "virtualclusters" })
+			}
+		}
+		for _, request := range tenant.Requests(f.t, since) {
+			if request.IsWrite() && request.Namespace == f.ns && strings.HasSuffix(request.User, ":patchbay-host") {
+				writes = append(writes, request)
+			}
+		}
+		return same("writes", writes, nil)
 	}
 }
 

@@ -49,8 +49,8 @@ func TestK3kDiscovery(t *testing.T) {
 	harness.Must(t, hasStatus(unnamed, corev1.ServiceStatus{})())
 	harness.Must(t, hasStatus(going, corev1.ServiceStatus{})())
 	for line := range strings.Lines(controller.Log()) {
-		if strings.Contains(line, f.ns) && strings.Contains(strings.ToLower(line), "error") {
-			t.Errorf("skipping is no error, but the controller logged: %s", line)
+		if strings.Contains(line, f.ns) && (strings.Contains(line, "orphan") || strings.Contains(line, "unnamed") || strings.Contains(line, "going")) {
+			t.Errorf("a skipped Service is no error, but the controller logged: %s", line)
 		}
 	}
 

@@ -178,7 +178,7 @@ func TestIPFamiliesMayDiffer(t *testing.T) {
 		harness.Must(t, same("families", twin.Spec.IPFamilies, []corev1.IPFamily{corev1.IPv4Protocol}))
 	}
 	f.await(warned(tenant, six, v1alpha1.ReasonNoCommonIPFamily, "IPv6"))
-	harness.Consistently(t, quiet, host.NoWrites(t, host.Settle(t, quiet, f.ns), f.ns))
+	harness.Consistently(t, quiet, f.noWrites(host.Settle(t, quiet, f.ns)))
 }
 
 // This is the only test whose Nodes have addresses.

@@ -185,3 +185,16 @@ func TestTheExamplesAreValid(t *testing.T) {
 		}
 	}
 }
+
+func TestTheChartBindsSecretAccessOnlyWhereAsked(t *testing.T) {
+	t.Parallel()
+	for value, want := range map[string][]int{"all=false": {0, 0}, "all=true": {1, 0}, "namespaces={a,b}": {0, 2}} {
+		result := host.Helm(t, "template", filepath.Join(harness.Root(t), "charts", "patchbay"), "--namespace", v1alpha1.SystemNamespace,
+			"--show-only", "templates/virtual-secrets.yaml", "--set", "clusterName=host,virtualClusters.secretAccess."+value)
+		if result.Code != 0 {
+			t.Fatalf("%s: %s", value, result)
+		}
+		got := []int{strings.Count(result.Stdout, "kind: ClusterRoleBinding"), strings.Count(result.Stdout, "kind: RoleBinding")}
+		harness.Must(t, same(value+": cluster-wide and namespaced bindings", got, want))
+	}
+}
