@@ -64,7 +64,7 @@ func Register(ctx context.Context, env feature.Env) error {
 		For(&v1alpha1.VirtualCluster{}).
 		Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(h.affected)).
 		Watches(&discoveryv1.EndpointSlice{}, handler.EnqueueRequestsFromMapFunc(h.affected)).
-		WatchesRawSource(r.tenants.changes()).
+		WatchesRawSource(&r.tenants.changes).
 		WithOptions(feature.Options(workers)).
 		Complete(r))
 	if err != nil || !r.k3kDiscovery {
@@ -75,7 +75,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	return errors.Join(mgr.Add(d.tenants), builder.ControllerManagedBy(mgr).Named("k3k").
 		Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(k3kClusterOf)).
 		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(k3kClusterOf)).
-		WatchesRawSource(d.tenants.changes()).
+		WatchesRawSource(&d.tenants.changes).
 		WithOptions(feature.Options(workers)).
 		Complete(d))
 }

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"patchbay.dev/patchbay/internal/controller/feature"
 )
 
 // tenants are those that one reconciler runs. Its queue makes one call at a time for a key.
@@ -17,10 +16,11 @@ type tenants struct {
 	host *host
 	ctx  context.Context //nolint:containedctx // a tenant outlives the reconcile that starts it
 	stop context.CancelFunc
+	// changes queues a tenant's key whenever its state may have changed.
+	changes feature.Trigger
 
 	mu      sync.Mutex
 	running map[client.ObjectKey]*tenant
-	queue   workqueue.TypedInterface[reconcile.Request]
 }
 
 func newTenants(ctx context.Context, h *host) *tenants {
@@ -28,22 +28,12 @@ func newTenants(ctx context.Context, h *host) *tenants {
 	return &tenants{host: h, ctx: ctx, stop: stop, running: map[client.ObjectKey]*tenant{}}
 }
 
-// changes queues a tenant's key whenever its state may have changed.
-func (s *tenants) changes() source.Source {
-	return source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.queue = queue
-		return nil
-	})
-}
-
 // assign starts or updates a tenant, has it look again, and returns what it last found.
 func (s *tenants) assign(key client.ObjectKey, job assignment) state {
 	s.mu.Lock()
-	t, queue := s.running[key], s.queue
+	t := s.running[key]
 	if t == nil {
-		t = startTenant(s.ctx, s.host, key, func() { queue.Add(reconcile.Request{NamespacedName: key}) })
+		t = startTenant(s.ctx, s.host, key, func() { s.changes.Add(key) })
 		s.running[key] = t
 	}
 	s.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -129,7 +130,12 @@ func TestSecretsAreReadOnlyWhereGranted(t *testing.T) {
 	f := fixtureIn(t, env.Namespace(t))
 	f.create()
 	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretForbidden, "kubectl -n "+f.ns+" create rolebinding"))
-	host.Add(t, secretAccess(f.ns))
+	role := &rbacv1.Role{ObjectMeta: harness.Meta(f.ns, "one-secret"), Rules: []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{f.secret.Name}, Verbs: []string{"list", "watch"}},
+	}}
+	binding := secretAccess(f.ns)
+	binding.RoleRef.Kind, binding.RoleRef.Name = "Role", role.Name
+	host.Add(t, role, binding)
 	f.await(f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 
 	listed := fixtureIn(t, listedNamespace)
