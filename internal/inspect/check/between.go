@@ -1,0 +1,152 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/membership"
+	"patchbay.dev/patchbay/internal/podrange"
+)
+
+// joins compares whom this cluster reads with who may read it, and, where the
+// other's context was given, with whether that one does.
+func (c checker) joins(ctx context.Context) []Result {
+	var accounts corev1.ServiceAccountList
+	if err := c.List(ctx, &accounts, client.InNamespace(v1alpha1.SystemNamespace), client.HasLabels{v1alpha1.LabelGrant}); err != nil {
+		return []Result{{ID: OneWay, Title: "each join goes both ways", Verdict: unchecked(err)}}
+	}
+	grants := map[string][]string{}
+	for _, peer := range c.Peers {
+		grants[peer.Name] = nil
+	}
+	for _, account := range accounts.Items {
+		reader := account.Labels[v1alpha1.LabelGrant]
+		grants[reader] = append(grants[reader], derive.List(account.Annotations[v1alpha1.AnnotationFederations])...)
+	}
+	return inspect.Each(slices.Sorted(maps.Keys(grants)), func(name string) Result {
+		return Result{ID: OneWay, Subject: name, Title: "the join with " + name + " goes both ways", Verdict: c.join(name, grants[name])}
+	})
+}
+
+func (c checker) join(name string, granted []string) inspect.Verdict {
+	oneWay := func(federation, format string) inspect.Verdict {
+		return inspect.Fail("OneWayJoin", format, c.Name, name, federation).WithFix("%s; or end it: %s; or, if it is meant, --skip %s",
+			c.Join(inspect.ContextOf(c.all, name), []string{federation}), c.Command("patchbay", "leave", name, "--federation", federation), OneWay)
+	}
+	other := inspect.Named(c.all, name)
+	for _, federation := range reads(c.Snapshot, name) {
+		switch {
+		case !slices.Contains(granted, federation):
+			return oneWay(federation, "%s reads %s in federation %s, but has not granted it the same")
+		case other != nil && len(other.Notes()) == 0 && !slices.Contains(reads(other, c.Name), federation):
+			return oneWay(federation, "%s reads %s in federation %s, but %[2]s has no Peer for it there")
+		}
+	}
+	for _, federation := range granted {
+		if !slices.Contains(reads(c.Snapshot, name), federation) {
+			return oneWay(federation, "%s lets %s read federation %s, but has no Peer for it there")
+		}
+	}
+	return inspect.OK("")
+}
+
+// reads lists the federations in which a cluster reads a peer.
+func reads(s *inspect.Snapshot, name string) []string {
+	if peer := s.Peer(name); peer != nil {
+		return peer.Spec.Federations
+	}
+	return nil
+}
+
+// identity tells two clusters of one name from two contexts of one cluster.
+func identity(ctx context.Context, s *inspect.Snapshot) (string, error) {
+	var system corev1.Namespace
+	err := s.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
+	return string(system.UID), err
+}
+
+func (c checker) names(ctx context.Context) inspect.Verdict {
+	duplicate := func(format string, args ...any) inspect.Verdict {
+		return inspect.Fail("DuplicateName", format, args...).
+			WithFix("make one of them leave its peers, rename it with 'patchbay install --cluster-name NAME', and join again")
+	}
+	if c.Peer(c.Name) != nil {
+		return duplicate("this cluster and one of its Peers are both named %s", c.Name)
+	}
+	own, err := identity(ctx, c.Snapshot)
+	if err != nil {
+		return unchecked(err)
+	}
+	for _, other := range c.all {
+		if other == c.Snapshot || other.Err != nil {
+			continue
+		}
+		if other.Name == c.Name {
+			if theirs, err := identity(ctx, other); err == nil && theirs != own {
+				return duplicate("contexts %s and %s are different clusters, both named %s", c.Context, other.Context, c.Name)
+			}
+		}
+		var secret corev1.Secret
+		if peer := other.Peer(c.Name); peer != nil && other.Get(ctx, inspect.PeerSecret(peer), &secret) == nil {
+			if joined := secret.Annotations[membership.AnnotationClusterUID]; joined != "" && joined != own {
+				return duplicate("%s was joined to another cluster named %s; if this one replaces it, join again", other.Name, c.Name)
+			}
+		}
+	}
+	return inspect.OK("")
+}
+
+func (c checker) podRanges(ctx context.Context) inspect.Verdict {
+	if len(c.Peers) == 0 {
+		return inspect.OK("there are no peers")
+	}
+	ours, err := podrange.Read(ctx, c)
+	if err != nil {
+		return unchecked(err)
+	}
+	if len(ours.Prefixes) == 0 {
+		return inspect.Unknown("not checked: no Node has a podCIDR, and no Pod an address")
+	}
+	imported := c.PeerAddresses()
+	var unseen []string
+	for _, peer := range c.Peers {
+		// What the peer publishes shows an overlap even without its context.
+		var theirs podrange.Ranges
+		for _, address := range imported[peer.Name] {
+			theirs.Prefixes = append(theirs.Prefixes, netip.PrefixFrom(address, address.BitLen()))
+		}
+		if other := inspect.Named(c.all, peer.Name); other == nil {
+			unseen = append(unseen, peer.Name)
+		} else if publishesPods(other, peer.Spec.Federations) {
+			ranges, err := podrange.Read(ctx, other)
+			if err != nil || len(ranges.Prefixes) == 0 {
+				unseen = append(unseen, peer.Name)
+			}
+			theirs.Prefixes = append(ranges.Prefixes, theirs.Prefixes...)
+		}
+		if mine, other, found := ours.Overlap(theirs); found {
+			return inspect.Fail("PodRangesOverlap", "%s in %s overlaps %s here, so traffic for it stays in this cluster", other, peer.Name, mine).
+				WithFix("publish node ports or load balancers instead: %s", c.Join(inspect.ContextOf(c.all, peer.Name), peer.Spec.Federations, "--reach", "NodePort"))
+		}
+	}
+	if len(unseen) > 0 {
+		return inspect.Unknown("no imported address overlaps, but the ranges of %s were not seen; name their contexts with --contexts", inspect.Some(unseen))
+	}
+	return inspect.OK("")
+}
+
+func publishesPods(s *inspect.Snapshot, federations []string) bool {
+	return slices.ContainsFunc(federations, func(name string) bool {
+		federation := s.Federation(name)
+		return federation != nil && federation.Spec.Reach == v1alpha1.ReachPods
+	})
+}

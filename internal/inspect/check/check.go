@@ -1,0 +1,117 @@
+// Package check tests an installation. Each check is phrased as the healthy
+// fact, and each failure comes with its fix.
+package check
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/inspect"
+)
+
+const timeout = time.Minute
+
+// ID names a check, for --skip and for programs.
+type ID string
+
+// The checks.
+const (
+	Access          ID = "access"
+	CRDs            ID = "crds"
+	Controller      ID = "controller"
+	RBAC            ID = "rbac"
+	Federation      ID = "federation"
+	PeerAddress     ID = "peer-address"
+	PeerCertificate ID = "peer-certificate"
+	PeerCredential  ID = "peer-credential"
+	PeerHeartbeat   ID = "peer-heartbeat"
+	OneWay          ID = "one-way"
+	ClusterNames    ID = "cluster-names"
+	PodRanges       ID = "pod-ranges"
+	CoreDNS         ID = "coredns"
+	Orphans         ID = "orphans"
+)
+
+// IDs lists the checks in the order in which they are reported.
+var IDs = []ID{
+	Access, CRDs, Controller, RBAC, Federation, PeerAddress, PeerCertificate, PeerCredential, PeerHeartbeat,
+	OneWay, ClusterNames, PodRanges, CoreDNS, Orphans,
+}
+
+// Report is the output of the check command. Its JSON form changes only by adding.
+type Report struct {
+	// Health is that of the worst check.
+	Health   inspect.Health  `json:"health"`
+	Clusters []ClusterReport `json:"clusters"`
+}
+
+// ClusterReport is one cluster's checks.
+type ClusterReport struct {
+	Name    string   `json:"name"`
+	Context string   `json:"context"`
+	Checks  []Result `json:"checks"`
+}
+
+// Result is one check.
+type Result struct {
+	ID ID `json:"id"`
+	// Subject names the peer or the federation, for checks that each has.
+	Subject string `json:"subject,omitempty"`
+	// Title is the healthy fact.
+	Title string `json:"title"`
+	inspect.Verdict
+}
+
+// checker checks one cluster. Its checks run at once, so none waits for a dead peer.
+type checker struct {
+	*inspect.Snapshot
+	all []*inspect.Snapshot
+}
+
+// Run checks each cluster, and what must hold between them. The snapshots are of all namespaces.
+func Run(ctx context.Context, snapshots []*inspect.Snapshot, skip []ID) Report {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	report := Report{Health: inspect.HealthOK}
+	report.Clusters = inspect.Each(snapshots, func(s *inspect.Snapshot) ClusterReport {
+		results := checker{s, snapshots}.run(ctx)
+		return ClusterReport{derive.Text(s.Name), s.Context, slices.DeleteFunc(results, func(r Result) bool { return slices.Contains(skip, r.ID) })}
+	})
+	for _, cluster := range report.Clusters {
+		for _, result := range cluster.Checks {
+			if result.Health.Worse(report.Health) {
+				report.Health = result.Health
+			}
+		}
+	}
+	return report
+}
+
+type checks func(context.Context) []Result
+
+func one(id ID, title string, check func(context.Context) inspect.Verdict) checks {
+	return func(ctx context.Context) []Result { return []Result{{ID: id, Title: title, Verdict: check(ctx)}} }
+}
+
+func (c checker) run(ctx context.Context) []Result {
+	access := []Result{{ID: Access, Title: "the cluster answers, and Patchbay is installed", Verdict: c.Access()}}
+	if c.Err != nil {
+		return access
+	}
+	all := []checks{
+		c.installation,
+		c.federations,
+		c.peers,
+		c.joins,
+		one(ClusterNames, "no other cluster has this one's name", c.names),
+		one(PodRanges, "no peer's Pod range overlaps this cluster's", c.podRanges),
+		one(CoreDNS, "DNS answers for clusterset.local", c.dns),
+		one(Orphans, "nothing that Patchbay made is left over", c.orphans),
+	}
+	return append(access, slices.Concat(inspect.Each(all, func(run checks) []Result { return run(ctx) })...)...)
+}
+
+// unchecked is for a read that failed: the user's own rights say nothing of the installation.
+func unchecked(err error) inspect.Verdict { return inspect.Unknown("not checked: %v", err) }

@@ -1,0 +1,182 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/install"
+	"patchbay.dev/patchbay/internal/membership"
+)
+
+// chart is what this release installs for a cluster's settings, so that no second list can go stale.
+type chart struct {
+	crds []apiextensionsv1.CustomResourceDefinition
+	// roles and bindings include the cluster-scoped ones, with no namespace.
+	roles    []rbacv1.Role
+	bindings []rbacv1.RoleBinding
+}
+
+func (c checker) render(ctx context.Context) (chart, error) {
+	objects, err := install.Render(ctx, install.Values{
+		"clusterName":     "check",
+		"controller":      map[string]any{"enabled": false},
+		"virtualClusters": map[string]any{"k3kDiscovery": c.Settings.VirtualClusters.K3kDiscovery},
+		"lattice":         map[string]any{"enabled": c.Settings.Lattice.Enabled, "removeLegacyFinalizer": c.Settings.Lattice.RemoveLegacyFinalizer},
+	})
+	var rendered chart
+	for _, object := range objects {
+		switch object.GetKind() {
+		case "CustomResourceDefinition":
+			err = errors.Join(err, appendAs(&rendered.crds, object))
+		case "Role", "ClusterRole":
+			err = errors.Join(err, appendAs(&rendered.roles, object))
+		case "RoleBinding", "ClusterRoleBinding":
+			err = errors.Join(err, appendAs(&rendered.bindings, object))
+		}
+	}
+	return rendered, err
+}
+
+func appendAs[T any](list *[]T, object *unstructured.Unstructured) error {
+	var typed T
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed)
+	*list = append(*list, typed)
+	return err
+}
+
+func (c checker) installation(ctx context.Context) []Result {
+	rendered, err := c.render(ctx)
+	crds, rbac := unchecked(err), unchecked(err)
+	if err == nil {
+		crds, rbac = c.crds(ctx, rendered), c.rbac(ctx, rendered)
+	}
+	return []Result{
+		{ID: CRDs, Title: "the CRDs of this release are served", Verdict: crds},
+		{ID: Controller, Title: "the controller is running", Verdict: c.controller(ctx)},
+		{ID: RBAC, Title: "the controller has the permissions that it needs", Verdict: rbac},
+	}
+}
+
+func (c checker) reinstall() string {
+	return "apply the chart again, with Helm or GitOps if that is how it came, or: " + c.Command("patchbay", "install")
+}
+
+func (c checker) crds(ctx context.Context, rendered chart) inspect.Verdict {
+	var wrong []string
+	for _, want := range rendered.crds {
+		var have apiextensionsv1.CustomResourceDefinition
+		switch err := c.Get(ctx, client.ObjectKey{Name: want.Name}, &have); {
+		case apierrors.IsNotFound(err):
+			wrong = append(wrong, want.Name+" is missing")
+		case err != nil:
+			return unchecked(err)
+		case have.DeletionTimestamp != nil:
+			wrong = append(wrong, want.Name+" is being deleted")
+		case !apihelpers.IsCRDConditionTrue(&have, apiextensionsv1.Established):
+			wrong = append(wrong, want.Name+" is not established")
+		default:
+			for _, version := range want.Spec.Versions {
+				if version.Served && !apihelpers.HasServedCRDVersion(&have, version.Name) {
+					wrong = append(wrong, want.Name+" does not serve "+version.Name)
+				}
+			}
+		}
+	}
+	if len(wrong) > 0 {
+		return inspect.Fail("MissingCRD", "%s", inspect.Some(wrong)).WithFix("%s", c.reinstall())
+	}
+	return inspect.OK("%s", inspect.Count(len(rendered.crds), "CRD"))
+}
+
+func (c checker) controller(ctx context.Context) inspect.Verdict {
+	replicas, deployed := c.deployment(ctx, install.Controller)
+	heartbeat := c.Controller()
+	switch {
+	case replicas.Health == inspect.HealthFailed:
+		return replicas
+	case heartbeat.Health == inspect.HealthFailed && !deployed && replicas.Health == inspect.HealthOK:
+		return heartbeat.WithFix("start %s, or install it in the cluster: %s", c.Command("patchbay", "controller"), c.Command("patchbay", "install", "--image", "REF"))
+	case heartbeat.Health == inspect.HealthFailed:
+		return heartbeat
+	case replicas.Health == inspect.HealthWarning:
+		return replicas
+	case heartbeat.Health == inspect.HealthOK:
+		return heartbeat
+	}
+	// With no federation there is no heartbeat, but a leader holds a Lease of its Deployment's name.
+	var lease coordinationv1.Lease
+	err := c.Get(ctx, install.Controller, &lease)
+	switch {
+	case client.IgnoreNotFound(err) != nil:
+		return unchecked(err)
+	case lease.Spec.RenewTime != nil && ptr.Deref(lease.Spec.HolderIdentity, "") != "" && time.Since(c.LocalTime(lease.Spec.RenewTime.Time)) < inspect.QuietAfter:
+		return inspect.OK("a controller holds the leader's Lease")
+	case deployed:
+		return inspect.Fail(inspect.ReasonControllerDown, "no replica holds the leader's Lease").WithFix("%s", c.logs(install.Controller))
+	}
+	return inspect.Warn(inspect.ReasonControllerDown, "there is no Deployment, no leader and no heartbeat; a controller run with --leader-elect=false shows none until the cluster is joined").
+		WithFix("start %s, or install it in the cluster: %s", c.Command("patchbay", "controller"), c.Command("patchbay", "install", "--image", "REF"))
+}
+
+// deployment judges a Deployment's replicas. One that does not exist is fine.
+func (c checker) deployment(ctx context.Context, key client.ObjectKey) (verdict inspect.Verdict, exists bool) {
+	var deployment appsv1.Deployment
+	if err := c.Get(ctx, key, &deployment); apierrors.IsNotFound(err) {
+		return inspect.OK("there is no Deployment %s", key), false
+	} else if err != nil {
+		return unchecked(err), false
+	}
+	available, wanted := deployment.Status.AvailableReplicas, ptr.Deref(deployment.Spec.Replicas, 1)
+	message := fmt.Sprintf("Deployment %s has %d of %d replicas available", key, available, wanted)
+	fix := "see why: " + c.Command("kubectl", "describe", "deployments,pods", "-n", key.Namespace)
+	switch {
+	case available == 0:
+		return inspect.Fail(inspect.ReasonControllerDown, "%s", message).WithFix("%s", fix), true
+	case available < wanted:
+		return inspect.Warn("ReplicasMissing", "%s", message).WithFix("%s", fix), true
+	}
+	return inspect.OK("%s", message), true
+}
+
+func (c checker) logs(deployment client.ObjectKey) string {
+	return c.Command("kubectl", "logs", "-n", deployment.Namespace, "deployment/"+deployment.Name)
+}
+
+func (c checker) orphans(ctx context.Context) inspect.Verdict {
+	orphans, known := c.Orphans()
+	if !known {
+		return inspect.Unknown("not checked: %s", inspect.Some(c.Notes()))
+	}
+	if len(orphans) > 0 {
+		return inspect.Fail("Orphaned", "nothing asks for %s", inspect.Some(orphans)).
+			WithFix("a running controller deletes these within seconds; if they stay, see what stops it: %s", c.logs(install.Controller))
+	}
+	var secrets corev1.SecretList
+	if err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.HasLabels{membership.LabelPeer}); err != nil {
+		return unchecked(err)
+	}
+	for _, secret := range secrets.Items {
+		if !slices.ContainsFunc(c.Peers, func(peer *v1alpha1.Peer) bool { return peer.Spec.SecretRef.Name == secret.Name }) {
+			return inspect.Warn("Orphaned", "no Peer uses the credential in Secret %s/%s", secret.Namespace, secret.Name).
+				WithFix("%s", c.Command("kubectl", "delete", "secret", secret.Name, "-n", secret.Namespace))
+		}
+	}
+	return inspect.OK("")
+}

@@ -1,0 +1,128 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/remote"
+)
+
+// stages are the steps of reading a peer. One that fails leaves the later ones unchecked.
+var stages = []struct {
+	id      ID
+	fact    string
+	reasons []string
+}{
+	{PeerAddress, "'s API server answers", []string{v1alpha1.ReasonUnreachable, v1alpha1.ReasonConnecting}},
+	{PeerCertificate, "'s certificate is trusted", []string{v1alpha1.ReasonUntrustedCertificate}},
+	{PeerCredential, " accepts this cluster's credential", slices.Concat(secretReasons, []string{v1alpha1.ReasonUnauthorized, v1alpha1.ReasonForbidden})},
+	{PeerHeartbeat, "'s heartbeat arrives, and its data is accepted", nil},
+}
+
+// secretReasons stop a connection before it starts.
+var secretReasons = []string{v1alpha1.ReasonSecretMissing, v1alpha1.ReasonSecretForbidden, v1alpha1.ReasonInvalidKubeconfig}
+
+func stageOf(reason string) int {
+	for i, stage := range stages {
+		if slices.Contains(stage.reasons, reason) {
+			return i
+		}
+	}
+	return len(stages) - 1
+}
+
+func (c checker) federations(context.Context) []Result {
+	return inspect.Each(c.Federations, func(federation *v1alpha1.Federation) Result {
+		return Result{ID: Federation, Subject: federation.Name, Title: "federation " + federation.Name + " is ready", Verdict: c.FederationVerdict(federation)}
+	})
+}
+
+func (c checker) peers(ctx context.Context) []Result {
+	return slices.Concat(inspect.Each(c.Peers, func(peer *v1alpha1.Peer) []Result {
+		probed, server := c.probe(ctx, peer)
+		verdict := weigh(c.PeerVerdict(peer, c.all), probed)
+		if verdict.Fix == "" && verdict.Health.Worse(inspect.HealthOK) {
+			verdict = verdict.WithFix("%s", c.PeerFix(verdict.Reason, peer, c.all))
+		}
+		var results []Result
+		at := stageOf(verdict.Reason)
+		for i, stage := range stages {
+			result := Result{ID: stage.id, Subject: peer.Name, Title: peer.Name + stage.fact, Verdict: inspect.OK("")}
+			switch {
+			case i == at:
+				result.Verdict = verdict
+			case verdict.Health == inspect.HealthFailed && (i > at || slices.Contains(secretReasons, verdict.Reason)):
+				result.Verdict = inspect.Unknown("not checked until %s passes", stages[at].id)
+			case verdict.Reason == inspect.ReasonPending && probed.Health != inspect.HealthOK:
+				result.Verdict = inspect.Unknown("not checked: the controller has not reported, and this machine cannot tell")
+			case stage.id == PeerCertificate && server != nil:
+				result.Verdict = expiry(server)
+			}
+			results = append(results, result)
+		}
+		return results
+	})...)
+}
+
+// weigh settles between the controller's word and this machine's own try. The
+// controller's network is the one that counts, but its word may be seconds old.
+func weigh(reported, probed inspect.Verdict) inspect.Verdict {
+	unreachable := stageOf(probed.Reason) == 0
+	switch {
+	case probed.Health != inspect.HealthFailed:
+		if probed.Health == inspect.HealthOK && reported.Reason == v1alpha1.ReasonUnreachable {
+			reported.Message += " (it answers this machine, so look at the way from the controller's Pod)"
+		}
+		return reported
+	case unreachable && reported.Health != inspect.HealthFailed && reported.Reason != inspect.ReasonPending:
+		return inspect.Warn(probed.Reason, "the controller last reported it fine, but from this machine: %s", probed.Message).
+			WithFix("nothing, if only Pods have a route to it; else run this again once the Peer's staleAfter has passed")
+	case unreachable && reported.Health == inspect.HealthFailed && reported.Reason != v1alpha1.ReasonNoHeartbeat:
+		return reported
+	}
+	return probed
+}
+
+// probe reads a peer's heartbeats from this machine, as the controller would.
+func (c checker) probe(ctx context.Context, peer *v1alpha1.Peer) (inspect.Verdict, *inspect.Cluster) {
+	server, err := c.Open(ctx, inspect.PeerSecret(peer), v1alpha1.KubeconfigKey)
+	if fault, ok := errors.AsType[remote.Fault](err); ok {
+		return inspect.Fail(fault.Reason, "%s", fault.Message), nil
+	} else if err != nil {
+		return unchecked(err), nil
+	}
+	for _, federation := range peer.Spec.Federations {
+		if c.Federation(federation) == nil {
+			continue
+		}
+		switch beat, err := server.Probe(ctx, federation); {
+		case apierrors.IsNotFound(err):
+			return inspect.Fail(v1alpha1.ReasonNoHeartbeat, "%s has no heartbeat in federation %s", peer.Name, federation), server
+		case err != nil:
+			problem := remote.Diagnose(server.Server, err)
+			return inspect.Fail(problem.Reason, "%s", problem.Message), server
+		case beat.Cluster != peer.Name:
+			return inspect.Fail(v1alpha1.ReasonWrongCluster, "%s is cluster %q, not %s", server.Server, beat.Cluster, peer.Name), server
+		}
+	}
+	return inspect.OK(""), server
+}
+
+// expiry warns in the last tenth of a certificate's life, by when a rotation should have happened.
+func expiry(server *inspect.Cluster) inspect.Verdict {
+	certificate := server.Certificate()
+	if certificate == nil {
+		return inspect.OK("")
+	}
+	date := certificate.NotAfter.UTC().Format(time.DateOnly)
+	if time.Until(certificate.NotAfter) < min(30*24*time.Hour, certificate.NotAfter.Sub(certificate.NotBefore)/10) {
+		return inspect.Warn("CertificateExpiring", "the certificate of %s expires on %s", server.Server, date).WithFix("renew that API server's certificate")
+	}
+	return inspect.OK("valid until %s", date)
+}
