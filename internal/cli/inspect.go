@@ -1,5 +1,132 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
 
-func (a *app) inspectCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/inspect/text"
+)
+
+func (a *app) inspectCommands() []*cobra.Command {
+	return []*cobra.Command{a.statusCommand(), a.explainCommand(), a.checkCommand(), a.uiCommand()}
+}
+
+// contextFlags choose the clusters that a command reads.
+type contextFlags struct {
+	names []string
+	all   bool
+}
+
+func (a *app) addContextFlags(command *cobra.Command, f *contextFlags) {
+	command.Flags().StringSliceVar(&f.names, "contexts", nil, "Read these kubeconfig contexts, not only the current one")
+	command.Flags().BoolVar(&f.all, "all-contexts", false, "Read every context in the kubeconfig")
+	command.MarkFlagsMutuallyExclusive("contexts", "all-contexts")
+	completeFlag(command, "contexts", a.completeContextList)
+}
+
+// connect returns the chosen clusters, and the namespace that the flags or the first context name.
+func (a *app) connect(f contextFlags) (clusters []*inspect.Cluster, namespace string, err error) {
+	names := listFlag(f.names)
+	if f.all {
+		if names, err = a.contexts(); err != nil {
+			return nil, "", err
+		}
+	}
+	open := a.named
+	if len(names) == 0 {
+		names, open = []string{""}, func(string) (*cluster, error) { return a.current() }
+	} else if first := *a.flags.Context; first != "" {
+		names = slices.Insert(names, 0, first)
+	}
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			continue
+		}
+		c, err := open(name)
+		if err != nil {
+			return nil, "", err
+		}
+		connected, err := inspect.Connect(c.context, c.config)
+		if err != nil {
+			return nil, "", fmt.Errorf("context %q: %w", c.context, err)
+		}
+		if clusters = append(clusters, connected); i == 0 {
+			namespace = c.namespace
+		}
+	}
+	return clusters, namespace, nil
+}
+
+// unreadable is the error of a command that could read none of its clusters.
+func unreadable(snapshots []*inspect.Snapshot) error {
+	var errs []error
+	for _, s := range snapshots {
+		if s.Err == nil {
+			return nil
+		}
+		access := s.Access()
+		errs = append(errs, fmt.Errorf("context %q: %s\nFix: %s", s.Context, access.Message, access.Fix))
+	}
+	return errors.Join(errs...)
+}
+
+func (a *app) note(notes []string) {
+	for _, note := range notes {
+		fmt.Fprintln(a.ErrOut, "Note:", note)
+	}
+}
+
+// format is the value of --output.
+type format struct {
+	name    string
+	allowed []string
+}
+
+func addOutputFlag(command *cobra.Command, allowed ...string) *format {
+	f := &format{allowed: allowed}
+	command.Flags().VarP(f, "output", "o", "Output format: "+strings.Join(allowed, ", "))
+	completeFlag(command, "output", cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+func (f *format) String() string { return f.name }
+func (f *format) Type() string   { return "string" }
+
+func (f *format) Set(value string) error {
+	if f.name = strings.ToLower(derive.Trim(value)); f.name != "" && !slices.Contains(f.allowed, f.name) {
+		return fmt.Errorf("the formats are %s", strings.Join(f.allowed, ", "))
+	}
+	return nil
+}
+
+func (f *format) structured() bool { return f.name == "json" || f.name == "yaml" }
+
+// write writes a report as JSON or YAML, or else has forPeople do it.
+func write[T any](out io.Writer, f *format, report T, forPeople func(text.Printer, T)) error {
+	switch f.name {
+	case "json":
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(report)
+	case "yaml":
+		data, err := yaml.Marshal(report)
+		if err == nil {
+			_, err = out.Write(data)
+		}
+		return err
+	}
+	printer := text.New(out)
+	printer.Wide = f.name == "wide"
+	forPeople(printer, report)
+	return nil
+}
