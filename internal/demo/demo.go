@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"patchbay.dev/patchbay/internal/sandbox"
@@ -55,7 +56,7 @@ The API servers, the Patchbay controllers and all that those write are real.
 	for i, step := range tour {
 		fmt.Fprintf(d.Out, "\n%d. %s\n", i+1, step.title)
 		if err := step.run(d, ctx); err != nil {
-			return fmt.Errorf("step %d: %w", i+1, err)
+			return fmt.Errorf("step %d: %w%s", i+1, err, d.lastLogs())
 		}
 	}
 	if !d.Once {
@@ -74,6 +75,15 @@ func (d *demo) close() error {
 	}
 	fmt.Fprintln(d.Out, "\nThe clusters and their files are gone.")
 	return nil
+}
+
+// lastLogs quotes the children's logs, which are about to be removed.
+func (d *demo) lastLogs() string {
+	var logs strings.Builder
+	for _, child := range d.children {
+		fmt.Fprintf(&logs, "\n\nProcess %d logged:\n%s", child.PID(), sandbox.LastLines(child.Log(), 10))
+	}
+	return logs.String()
 }
 
 // invite says how to explore.

@@ -63,13 +63,13 @@ func (d *demo) install(ctx context.Context, c *sandbox.Cluster, flags string) er
 	return nil
 }
 
-var loopbackURL = regexp.MustCompile(`(http://(?:127\.0\.0\.1|localhost):\d+\S*)\s`)
+var loopbackURL = regexp.MustCompile(`(http://127\.0\.0\.1:\d+\S*)\s`)
 
 func (d *demo) inspect(ctx context.Context) error {
-	if err := d.patchbay(ctx, "status --context west -A"); err != nil {
+	if err := d.patchbay(ctx, "status --context east -A"); err != nil {
 		return err
 	}
-	ui, err := sandbox.StartProcess(d.command(ctx, "ui", "east", "west", "--port=0"), filepath.Join(d.sandbox.Dir, "ui.log"))
+	ui, err := sandbox.StartProcess(d.command(ctx, "ui", "--contexts", "east,west", "--port", "0"), filepath.Join(d.sandbox.Dir, "ui.log"))
 	if err != nil {
 		return err
 	}
