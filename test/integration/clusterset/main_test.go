@@ -1,0 +1,232 @@
+// Package clusterset_test tests exports, global Services and federations on
+// three control planes. West has IPv4 alone; east and north are dual-stack,
+// north with IPv6 first.
+package clusterset_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+var (
+	env               *harness.Env
+	east, west, north *harness.Cluster
+	controllers       = map[*harness.Cluster]*harness.Controller{}
+	// toEast is the way by which the others reach east.
+	toEast *harness.Proxy
+	dns    *dnsServer
+)
+
+func TestMain(m *testing.M) {
+	harness.Main(m, func(t harness.T) {
+		env = harness.StartWith(t,
+			sandbox.Options{Name: "east", Families: sandbox.DualStack},
+			sandbox.Options{Name: "west"},
+			sandbox.Options{Name: "north", Families: sandbox.DualStackIPv6First})
+		east, west, north = env.Cluster("east"), env.Cluster("west"), env.Cluster("north")
+		dns = startDNS(t)
+		for _, c := range env.Clusters {
+			c.Install(t)
+			controllers[c] = c.StartController(t, "--dns-server", dns.address)
+		}
+		toEast = east.Proxy(t)
+		env.Join(t, "east", "west", "north", "--address", "east="+toEast.URL)
+	})
+}
+
+// service builds an IPv4 Service, whichever family its cluster has first.
+func service(namespace, name string) *corev1.Service {
+	s := harness.Service(namespace, name)
+	s.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol}
+	return s
+}
+
+func annotated[P client.Object](object P, pairs ...string) P {
+	annotations := object.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
+	}
+	for i := 0; i < len(pairs); i += 2 {
+		annotations[pairs[i]] = pairs[i+1]
+	}
+	object.SetAnnotations(annotations)
+	return object
+}
+
+func global(namespace, name string, pairs ...string) *corev1.Service {
+	return annotated(service(namespace, name), append([]string{v1alpha1.AnnotationGlobal, "true"}, pairs...)...)
+}
+
+// backend is a Service in one cluster with one slice, and perhaps an export.
+type backend struct {
+	*harness.Cluster
+	service *corev1.Service
+	slice   *discoveryv1.EndpointSlice
+	export  *mcs.ServiceExport
+}
+
+func serve(t *testing.T, c *harness.Cluster, s *corev1.Service, addresses ...string) *backend {
+	t.Helper()
+	b := &backend{Cluster: c, service: s, slice: harness.Slice(s, "own", addresses...)}
+	c.Add(t, b.service, b.slice)
+	return b
+}
+
+func (b *backend) exported(t *testing.T, annotations ...string) *backend {
+	t.Helper()
+	b.export = annotated(harness.Export(b.service.Namespace, b.service.Name), annotations...)
+	b.Add(t, b.export)
+	return b
+}
+
+func (b *backend) scale(t *testing.T, addresses ...string) {
+	t.Helper()
+	b.Edit(t, b.slice, func() { b.slice.Endpoints = harness.Endpoints(addresses...) })
+}
+
+func (b *backend) annotate(t *testing.T, pairs ...string) {
+	t.Helper()
+	var object client.Object = b.service
+	if b.export != nil {
+		object = b.export
+	}
+	b.Edit(t, object, func() { annotated(object, pairs...) })
+}
+
+// says checks a condition of the export.
+func (b *backend) says(conditionType string, status metav1.ConditionStatus, reason string) func() error {
+	return func() error {
+		if err := b.Reload(b.export); err != nil {
+			return err
+		}
+		return hasCondition(b.export.Status.Conditions, conditionType, status, reason)
+	}
+}
+
+func hasCondition(conditions []metav1.Condition, conditionType string, status metav1.ConditionStatus, reason string) error {
+	if c := meta.FindStatusCondition(conditions, conditionType); c == nil || c.Status != status || c.Reason != reason {
+		return fmt.Errorf("want %s=%s (%s), have %+v", conditionType, status, reason, conditions)
+	}
+	return nil
+}
+
+func importOf(namespace, name string) *mcs.ServiceImport {
+	return &mcs.ServiceImport{ObjectMeta: harness.Meta(namespace, name)}
+}
+
+func serviceOf(namespace, name string) *corev1.Service {
+	return &corev1.Service{ObjectMeta: harness.Meta(namespace, name)}
+}
+
+func peer(name string) *v1alpha1.Peer { return &v1alpha1.Peer{ObjectMeta: harness.Meta("", name)} }
+
+func peerSays(c *harness.Cluster, name, conditionType string, status metav1.ConditionStatus, reason string) func() error {
+	return func() error {
+		p := peer(name)
+		if err := c.Reload(p); err != nil {
+			return err
+		}
+		return hasCondition(p.Status.Conditions, conditionType, status, reason)
+	}
+}
+
+// readyImport waits for an import to be ready, and returns it.
+func readyImport(t *testing.T, c *harness.Cluster, namespace, name string) *mcs.ServiceImport {
+	t.Helper()
+	object := importOf(namespace, name)
+	harness.Eventually(t, all(c.Has(object), func() error { return hasCondition(object.Status.Conditions, "Ready", "True", "Ready") }))
+	return object
+}
+
+func slicesOf(c *harness.Cluster, namespace, label, value string) ([]discoveryv1.EndpointSlice, error) {
+	var list discoveryv1.EndpointSliceList
+	err := c.List(context.Background(), &list, client.InNamespace(namespace), client.MatchingLabels{label: value})
+	return list.Items, err
+}
+
+// imports checks an import's ready addresses. With a colon, "ADDRESS:NAME=NUMBER" checks ports too.
+func imports(c *harness.Cluster, namespace, name string, want ...string) func() error {
+	return routes(c, namespace, mcs.LabelServiceName, name, want)
+}
+
+func routes(c *harness.Cluster, namespace, label, name string, want []string) func() error {
+	withPorts := slices.ContainsFunc(want, func(s string) bool { return strings.Contains(s, "=") })
+	return func() error {
+		list, err := slicesOf(c, namespace, label, name)
+		var have []string
+		for _, slice := range list {
+			for _, endpoint := range slice.Endpoints {
+				if !derive.Ready(endpoint) {
+					continue
+				}
+				if !withPorts {
+					have = append(have, endpoint.Addresses...)
+					continue
+				}
+				for _, port := range slice.Ports {
+					have = append(have, fmt.Sprintf("%s:%s=%d", endpoint.Addresses[0], *port.Name, *port.Port))
+				}
+			}
+		}
+		if slices.Sort(have); err == nil && !slices.Equal(have, slices.Sorted(slices.Values(want))) {
+			return fmt.Errorf("%s: %s/%s leads to %v, want %v", c.Name, namespace, name, have, want)
+		}
+		return err
+	}
+}
+
+// warned checks for a warning on an object.
+func warned(c *harness.Cluster, object client.Object, reason string) func() error {
+	return func() error {
+		var events corev1.EventList
+		err := c.List(context.Background(), &events, client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason})
+		if err == nil && len(events.Items) == 0 {
+			return fmt.Errorf("%s has no %s event", object.GetName(), reason)
+		}
+		return err
+	}
+}
+
+func all(checks ...func() error) func() error {
+	return func() error {
+		for _, check := range checks {
+			if err := check(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// is checks a value that an earlier check has reloaded.
+func is[T any](what string, have func() T, want T) func() error {
+	return func() error {
+		if got := have(); fmt.Sprint(got) != fmt.Sprint(want) {
+			return fmt.Errorf("%s is %v, want %v", what, got, want)
+		}
+		return nil
+	}
+}
+
+// unchanged checks that an object is not written again.
+func unchanged(t *testing.T, c *harness.Cluster, object client.Object) func() error {
+	t.Helper()
+	harness.Must(t, c.Reload(object))
+	version := object.GetResourceVersion()
+	return all(c.Has(object), is(object.GetName()+"'s version", object.GetResourceVersion, version))
+}

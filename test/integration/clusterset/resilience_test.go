@@ -1,0 +1,224 @@
+package clusterset_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive/clusterset"
+	"patchbay.dev/patchbay/internal/remote"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+var outbox = v1alpha1.OutboxNamespace("default")
+
+func beating(log string) bool { return strings.Contains(log, `"msg":"heartbeat"`) }
+
+// stop stops a controller until the test ends, or starts it again itself.
+func stop(t *testing.T, c *harness.Cluster) {
+	controllers[c].Stop(t)
+	t.Cleanup(func() {
+		if !controllers[c].Running() {
+			controllers[c].Start(t)
+		}
+		for _, other := range env.Clusters {
+			if other != c {
+				harness.Eventually(t, peerSays(other, c.Name, "Ready", "True", "Ready"))
+			}
+		}
+	})
+}
+
+// impersonateHeart renews east's heartbeat as it stands, with a clock that is hours out.
+func impersonateHeart(t *testing.T) {
+	lease := &coordinationv1.Lease{ObjectMeta: harness.Meta(outbox, v1alpha1.HeartbeatLease)}
+	east.Edit(t, lease, func() { lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(-7 * time.Hour))) })
+}
+
+func TestARestartWritesNothingAndSweeps(t *testing.T) {
+	r := newRotation(t)
+	shared := serve(t, east, global(r.ns, "shared"), "10.1.0.9")
+	harness.Eventually(t, west.HasAddresses(r.ns, "shared", "10.1.0.9"))
+	since := east.Settle(t, 2*time.Second)
+	west.Settle(t, time.Second)
+	sinceWest := time.Now()
+	restart(t, east)
+	restart(t, west)
+	harness.Consistently(t, 3*time.Second, all(east.NoWrites(t, since), west.NoWrites(t, sinceWest)))
+
+	stop(t, east)
+	stop(t, west)
+	east.Remove(t, shared.service, harness.Export(r.ns, "only"))
+	controllers[west].Start(t)
+	controllers[east].Start(t)
+	harness.Eventually(t, all(west.Lacks(serviceOf(r.ns, "shared")), west.Lacks(importOf(r.ns, "only")), east.Lacks(importOf(r.ns, "only"))))
+}
+
+func TestAWipedOutboxCostsImportersNothing(t *testing.T) {
+	ns := env.Namespace(t)
+	web := serve(t, east, global(ns, "web"), "10.1.0.1").exported(t)
+	harness.Eventually(t, all(imports(west, ns, "web", "10.1.0.1"), west.HasAddresses(ns, "web", "10.1.0.1")))
+	since := west.Settle(t, 2*time.Second, ns)
+
+	stop(t, east)
+	ctx := context.Background()
+	harness.Must(t, east.DeleteAllOf(ctx, &v1alpha1.PublishedService{}, client.InNamespace(outbox)))
+	harness.Must(t, east.DeleteAllOf(ctx, &discoveryv1.EndpointSlice{}, client.InNamespace(outbox)))
+	restart(t, west)
+	harness.Consistently(t, 2*time.Second, func() error {
+		impersonateHeart(t)
+		return west.NoWrites(t, since, ns)()
+	})
+
+	// The namespace too, with the binding that lets peers in.
+	namespace := harness.Namespace(outbox)
+	harness.Must(t, east.Reload(namespace))
+	uid := namespace.UID
+	east.Remove(t, namespace)
+	controllers[east].Start(t)
+	harness.Eventually(t, all(east.Has(namespace), is("the outbox is new", func() bool { return namespace.UID != uid }, true)))
+	other := serve(t, east, service(env.Namespace(t), "sign"), "10.1.0.2").exported(t)
+	harness.Eventually(t, imports(west, other.service.Namespace, "sign", "10.1.0.2"))
+	harness.Consistently(t, 2*time.Second, west.NoWrites(t, since, ns))
+
+	web.scale(t, "10.1.0.3")
+	harness.Eventually(t, imports(west, ns, "web", "10.1.0.3"))
+}
+
+func TestBadDataHarmsNothing(t *testing.T) {
+	ns := env.Namespace(t)
+	serve(t, east, service(ns, "web"), "10.1.0.1").exported(t)
+	harness.Eventually(t, imports(west, ns, "web", "10.1.0.1"))
+	since := west.Settle(t, time.Second, ns)
+	stop(t, east)
+
+	key := types.NamespacedName{Namespace: ns, Name: "web"}
+	good := &v1alpha1.PublishedService{ObjectMeta: harness.Meta(outbox, clusterset.PublishedName(key, v1alpha1.ModeExport))}
+	harness.Must(t, east.Reload(good))
+	spec := *good.Spec.DeepCopy()
+	reported := func(words string) func() error {
+		p := peer("east")
+		return all(func() error { impersonateHeart(t); return nil }, west.Has(p), func() error {
+			for _, c := range p.Status.Conditions {
+				if c.Reason == v1alpha1.ReasonRejectedData && strings.Contains(c.Message, words) {
+					return nil
+				}
+			}
+			return errors.New("the Peer does not say: " + words)
+		})
+	}
+	for words, spoil := range map[string]func(*v1alpha1.Definition){
+		"port at index 0":  func(d *v1alpha1.Definition) { d.Ports[0].Port = 70000 },
+		"over the limit":   func(d *v1alpha1.Definition) { d.Annotations = map[string]string{"a": strings.Repeat("x", 200_000)} },
+		"claims to come":   func(d *v1alpha1.Definition) { d.Cluster = "north" },
+		"is not a Service": func(d *v1alpha1.Definition) { d.Name = "../\x1b[2J" },
+	} {
+		east.Edit(t, good, func() { good.Spec = *spec.DeepCopy(); spoil(&good.Spec) })
+		harness.Eventually(t, reported(words))
+	}
+	east.Edit(t, good, func() { good.Spec = spec })
+
+	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal} {
+		system := &v1alpha1.PublishedService{Spec: spec}
+		system.Spec.Namespace, system.Spec.Name, system.Spec.Mode = "kube-system", "kube-dns", mode
+		system.ObjectMeta = harness.Meta(outbox, clusterset.PublishedName(types.NamespacedName{Namespace: "kube-system", Name: "kube-dns"}, mode))
+		east.Add(t, system)
+		defer east.Remove(t, system)
+	}
+	harness.Eventually(t, reported("does not name namespace kube-system"))
+	harness.Must(t, west.NoWrites(t, since, ns, "kube-system")())
+}
+
+func TestAPeersClockDoesNotMatter(t *testing.T) {
+	r := newRotation(t)
+	editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
+	stop(t, east)
+	lease := &coordinationv1.Lease{ObjectMeta: harness.Meta(outbox, v1alpha1.HeartbeatLease)}
+	east.Edit(t, lease, func() { lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(7 * time.Hour))) })
+	harness.Eventually(t, r.eastOut())
+	harness.Eventually(t, func() error {
+		impersonateHeart(t)
+		return r.eastIn()()
+	})
+}
+
+func TestCredentialsChangeLive(t *testing.T) {
+	r := newRotation(t)
+	web := serve(t, east, service(r.ns, "web"), "10.1.0.1").exported(t)
+	secret := secretOf(t, west, "east")
+	good := secret.Data[v1alpha1.KubeconfigKey]
+	config, err := remote.ParseKubeconfig(good)
+	harness.Must(t, err)
+	set := func(kubeconfig []byte) {
+		west.Edit(t, secret, func() { secret.Data[v1alpha1.KubeconfigKey] = kubeconfig })
+	}
+
+	// A bad credential is reported, and the old one goes on working.
+	set(bytes.ReplaceAll(good, []byte(config.BearerToken), []byte("wrong")))
+	harness.Eventually(t, peerSays(west, "east", "Ready", "False", "Unauthorized"))
+	set(secretOf(t, west, "north").Data[v1alpha1.KubeconfigKey])
+	harness.Eventually(t, peerSays(west, "east", "Ready", "False", "WrongCluster"))
+	web.scale(t, "10.1.0.2")
+	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.2"))
+
+	since := west.Settle(t, time.Second, r.ns)
+	set(append([]byte("\uFEFF"), bytes.ReplaceAll(good, []byte("\n"), []byte("\r\n"))...))
+	harness.Eventually(t, peerSays(west, "east", "Ready", "True", "Ready"))
+	env.Join(t, "east", "west", "--rotate", "--address", "east="+toEast.URL)
+	harness.Must(t, west.NoWrites(t, since, r.ns)())
+	web.scale(t, "10.1.0.3")
+	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.3"))
+	if log := controllers[west].Log(); strings.Contains(log, config.BearerToken) {
+		t.Error("the token is in the log")
+	}
+}
+
+func TestAStandbyTakesOverWithoutMovingTraffic(t *testing.T) {
+	r := newRotation(t)
+	web := serve(t, east, service(r.ns, "web"), "10.1.0.1").exported(t)
+	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.1"))
+	stop(t, east)
+	leads := func(c *harness.Controller) func() error {
+		return is("the replica leads", func() bool { return beating(c.Log()) }, true)
+	}
+	first := east.StartController(t, "--leader-elect")
+	harness.Eventually(t, leads(first))
+	second := east.StartController(t, "--leader-elect")
+	sinceEast, sinceWest := east.Settle(t, 2*time.Second, r.ns, outbox), west.Settle(t, time.Second, r.ns)
+	if leads(second)() == nil {
+		t.Fatal("both replicas lead")
+	}
+
+	first.Stop(t)
+	harness.Eventually(t, leads(second))
+	harness.Consistently(t, 2*time.Second, all(east.NoWrites(t, sinceEast, r.ns, outbox), west.NoWrites(t, sinceWest, r.ns)))
+	web.scale(t, "10.1.0.2")
+	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.2"))
+}
+
+func TestAnExporterThatCannotWriteFallsSilent(t *testing.T) {
+	r := newRotation(t)
+	editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
+	// This quota refuses every new slice.
+	quota := &corev1.ResourceQuota{ObjectMeta: harness.Meta(outbox, "none")}
+	quota.Spec.Hard = corev1.ResourceList{"count/endpointslices.discovery.k8s.io": {}}
+	east.Add(t, quota)
+	harness.Eventually(t, all(east.Has(quota), is("the quota is in force", func() int { return len(quota.Status.Used) }, 1)))
+	web := serve(t, east, service(r.ns, "web"), "10.1.0.1").exported(t)
+	federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")}
+	harness.Eventually(t, all(web.says("Ready", "False", "Failed"), r.eastOut(), east.Has(federation),
+		func() error { return hasCondition(federation.Status.Conditions, "Ready", "False", "OutboxPending") }))
+	east.Remove(t, quota)
+	harness.Eventually(t, all(web.says("Ready", "True", "Exported"), r.eastIn()))
+}
