@@ -68,5 +68,6 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	group("inspect", "See what is happening:", a.inspectCommands()...)
 	group("run", "Run:", a.demoCommand(), a.controllerCommand())
 	root.AddCommand(a.versionCommand())
+	a.addCompletions(root)
 	return root
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/controller/feature"
@@ -84,6 +85,7 @@ func (f *feed) attach(ctx context.Context, session *remote.Session) error {
 	f.session, f.loaded, f.attached = session, false, time.Now()
 	f.inbox.missAll()
 	f.mu.Unlock()
+	log.FromContext(ctx).Info("synced an outbox", "peer", f.peer, "federation", f.federation)
 
 	// In this order, a Service's slices are all there when its definition makes
 	// them count, and both are when the first heartbeat is weighed.
