@@ -45,10 +45,11 @@ func (c *Cluster) Invite(ctx context.Context, reader string, options InviteOptio
 	} else if len(federations) == 0 {
 		federations = []string{v1alpha1.DefaultFederation}
 	}
-	if err := c.ensureFederations(ctx, federations, ""); err != nil {
+	// The grant goes first: if Git declares it and it must change, nothing is written.
+	if federations, err = c.grant(ctx, reader, federations); err != nil {
 		return nil, err
 	}
-	if federations, err = c.grant(ctx, reader, federations); err != nil {
+	if err := c.ensureFederations(ctx, federations, ""); err != nil {
 		return nil, err
 	}
 	token, err := c.token(ctx, reader, options.Rotate)

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/owned"
+	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/derive/clusterset"
 )
 
 // stranded lists the Services that have no ready backend here but a peer's,
@@ -34,29 +34,42 @@ func (c *Cluster) stranded(ctx context.Context, peer string, federations []strin
 			}
 			byNamespace[record.Namespace] = list
 		}
-		survives := func(slice discoveryv1.EndpointSlice) bool {
-			return backs(&slice, record.Spec.Definition) && slice.Labels[v1alpha1.LabelSourceCluster] != peer && hasReady(&slice)
+		definedElsewhere := slices.ContainsFunc(received.Items, func(other v1alpha1.ReceivedService) bool {
+			return other.Namespace == record.Namespace && other.Spec.Name == record.Spec.Name && other.Spec.Mode == record.Spec.Mode &&
+				other.Spec.Cluster != peer && !other.Spec.EndpointsOnly
+		})
+		if line := fate(record.Spec.Definition, list.Items, definedElsewhere); line != "" {
+			stranded = append(stranded, line)
 		}
-		if slices.ContainsFunc(list.Items, survives) {
-			continue
-		}
-		kind := "ServiceImport"
-		if record.Spec.Mode == v1alpha1.ModeGlobal {
-			kind = "global Service"
-		}
-		stranded = append(stranded, fmt.Sprintf("%s/%s (%s)", record.Namespace, record.Spec.Name, kind))
 	}
 	slices.Sort(stranded)
 	return slices.Compact(stranded), nil
 }
 
-func backs(slice *discoveryv1.EndpointSlice, service v1alpha1.Definition) bool {
-	if service.Mode != v1alpha1.ModeGlobal {
-		return owned.Owner{Role: owned.Import, Name: service.Name}.Owns(slice)
+// fate describes a Service that has no backend without the cluster that defined it, and is empty for any other.
+func fate(service v1alpha1.Definition, all []discoveryv1.EndpointSlice, definedElsewhere bool) string {
+	var doubt string
+	for _, slice := range all {
+		switch {
+		case !backs(&slice, service) || slice.Labels[v1alpha1.LabelSourceCluster] == service.Cluster || derive.CountReady(slice.Endpoints) == 0:
+		case slice.Labels[v1alpha1.LabelDelegate] == "true" && !definedElsewhere:
+			// These Pods are selected by a delegate, which goes with its last definition.
+		case slice.Annotations[v1alpha1.AnnotationWithheld] == "Preference":
+			doubt = ", unless " + v1alpha1.AnnotationPrefer + " allows another cluster"
+		default:
+			return ""
+		}
 	}
-	return slice.Labels[discoveryv1.LabelServiceName] == service.Name || owned.Owner{Role: owned.Global, Name: service.Name}.Owns(slice)
+	kind := "ServiceImport"
+	if service.Mode == v1alpha1.ModeGlobal {
+		kind = "global Service"
+	}
+	return fmt.Sprintf("%s/%s (%s)%s", service.Namespace, service.Name, kind, doubt)
 }
 
-func hasReady(slice *discoveryv1.EndpointSlice) bool {
-	return slices.ContainsFunc(slice.Endpoints, func(endpoint discoveryv1.Endpoint) bool { return ptr.Deref(endpoint.Conditions.Ready, true) })
+func backs(slice *discoveryv1.EndpointSlice, service v1alpha1.Definition) bool {
+	if service.Mode != v1alpha1.ModeGlobal {
+		return clusterset.ImportOwner(service.Name).Owns(slice)
+	}
+	return slice.Labels[discoveryv1.LabelServiceName] == service.Name || clusterset.GlobalOwner(service.Name).Owns(slice)
 }

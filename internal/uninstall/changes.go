@@ -22,17 +22,10 @@ import (
 
 // findChanges finds what Patchbay wrote on objects that are not its own.
 func (u *Uninstaller) findChanges(ctx context.Context) ([]action, error) {
-	var actions []action
-	services, err := list(ctx, u.Client, &corev1.ServiceList{}, func(service *corev1.Service) bool { return len(ports.Managers(service)) > 0 })
+	actions, err := u.findServiceChanges(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, service := range services {
-		actions = append(actions, action{"the attached ports of " + install.Describe(service), func(ctx context.Context) error {
-			return client.IgnoreNotFound(u.detach(ctx, client.ObjectKeyFromObject(service)))
-		}})
-	}
-
 	exports, err := list(ctx, u.Client, &mcs.ServiceExportList{}, func(export *mcs.ServiceExport) bool {
 		reported := slices.ContainsFunc(export.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Manager == v1alpha1.Manager && entry.Subresource == "status"
@@ -59,6 +52,28 @@ func (u *Uninstaller) findChanges(ctx context.Context) ([]action, error) {
 		}
 	}
 	return actions, nil
+}
+
+func (u *Uninstaller) findServiceChanges(ctx context.Context) ([]action, error) {
+	services, err := list(ctx, u.Client, &corev1.ServiceList{}, func(service *corev1.Service) bool { return !generated(service) })
+	var actions []action
+	for _, service := range services {
+		if len(ports.Managers(service)) > 0 {
+			actions = append(actions, action{"the attached ports of " + install.Describe(service), func(ctx context.Context) error {
+				return client.IgnoreNotFound(u.detach(ctx, client.ObjectKeyFromObject(service)))
+			}})
+		}
+		// The garbage collector would delete a Service that a user has taken over, along with its first owner.
+		for _, owner := range service.OwnerReferences {
+			if strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/") {
+				patch := fmt.Appendf(nil, `{"metadata":{"ownerReferences":[{"$patch":"delete","uid":%q}]}}`, owner.UID)
+				actions = append(actions, action{"the owner reference of " + install.Describe(service), func(ctx context.Context) error {
+					return client.IgnoreNotFound(u.Client.Patch(ctx, service, client.RawPatch(types.StrategicMergePatchType, patch)))
+				}})
+			}
+		}
+	}
+	return actions, err
 }
 
 func (u *Uninstaller) statusPatch(what string, object client.Object, kind types.PatchType, patch string) action {

@@ -22,7 +22,7 @@ const (
 )
 
 // staying are the components that traffic, or a later install, needs.
-var staying = []string{"dns", "membership", "settings"}
+var staying = []string{"api", "dns", "membership", "settings"}
 
 func fromChart(object *metav1.PartialObjectMetadata) bool { return gitops.FromChart(object) }
 

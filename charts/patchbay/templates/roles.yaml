@@ -23,6 +23,7 @@ metadata:
   name: patchbay-edit
   labels:
     {{- include "patchbay.labels" . | nindent 4 }}
+    app.kubernetes.io/component: api
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
@@ -36,6 +37,7 @@ metadata:
   name: patchbay-view
   labels:
     {{- include "patchbay.labels" . | nindent 4 }}
+    app.kubernetes.io/component: api
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [multicluster.x-k8s.io]

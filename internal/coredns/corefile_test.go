@@ -1,0 +1,148 @@
+package coredns
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+const before = `.:53 {
+    errors
+    kubernetes cluster.local in-addr.arpa ip6.arpa { # cluster names
+       pods insecure
+    }
+    template IN A example.test {
+       answer "{{ .Name }} 60 IN A 192.0.2.1 # }"
+    }
+    forward . {$UPSTREAM}
+    cache 30 {
+       disable success cluster.local
+       disable denial cluster.local
+    }
+}
+corp.test:53 {
+    cache {
+       disable denial corp.test
+    }
+}
+`
+
+const after = `.:53 {
+    errors
+    kubernetes cluster.local in-addr.arpa ip6.arpa clusterset.local { # cluster names
+       multicluster clusterset.local # added by patchbay
+       pods insecure
+    }
+    template IN A example.test {
+       answer "{{ .Name }} 60 IN A 192.0.2.1 # }"
+    }
+    forward . {$UPSTREAM}
+    cache 30 {
+       disable success cluster.local clusterset.local
+       disable denial cluster.local clusterset.local
+    }
+}
+corp.test:53 {
+    cache {
+       disable denial corp.test
+    }
+}
+`
+
+const byHand = ".:53 {\n kubernetes cluster.local clusterset.local {\n  multicluster clusterset.local.\n }\n}\n"
+
+func TestEdit(t *testing.T) {
+	crlf := strings.NewReplacer("\n", "\r\n").Replace
+	edited := strings.NewReplacer("errors", "errors\n    log", "pods insecure", "pods verified").Replace
+	everyZone := strings.NewReplacer("disable denial cluster.local clusterset.local", "disable denial", "disable denial cluster.local", "disable denial").Replace
+	for name, test := range map[string]struct {
+		edit     func(string) (string, error)
+		in, want string
+	}{
+		"add":                         {addZone, before, after},
+		"add again":                   {addZone, after, after},
+		"add with CRLF":               {addZone, crlf(before), crlf(after)},
+		"add where nothing is cached": {addZone, everyZone(before), everyZone(after)},
+		"add where the user has":      {addZone, byHand, byHand},
+		"remove":                      {removeZone, after, before},
+		"remove again":                {removeZone, before, before},
+		"remove after other edits":    {removeZone, edited(after), edited(before)},
+		"remove leaves the user's":    {removeZone, byHand, byHand},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := test.edit(test.in)
+			if diff := cmp.Diff(test.want, got); err != nil || diff != "" {
+				t.Errorf("error %v, (-want +got):\n%s", err, diff)
+			}
+		})
+	}
+}
+
+func TestAddRefuses(t *testing.T) {
+	for corefile, want := range map[string]string{
+		"":                                       "found 0",
+		before + before:                          "found 2",
+		before + "}":                             "closes nothing",
+		before + "a {":                           "never closed",
+		before + `a "b`:                          "quotation",
+		". { kubernetes cluster.local }":         "brace",
+		". {\nkubernetes {\n}\n}":                "list its zones",
+		". {\nkubernetes cluster.local\n}":       "open a block",
+		"a.test {\nkubernetes a.test {\n}\n}":    `server block for "."`,
+		before + "clusterset.local:53 {\n}":      "another way",
+		". {\nmulticluster other.test\n}":        "another way",
+		"(snippet) {\nkubernetes a.test {\n}\n}": `server block for "."`,
+	} {
+		if _, err := addZone(corefile); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("addZone(%q) = %v, want an error with %q", corefile, err, want)
+		}
+	}
+}
+
+func TestRemoveRefusesAnEditedLine(t *testing.T) {
+	if _, err := removeZone(strings.Replace(after, "clusterset.local # added", "clusterset.local other.test # added", 1)); err == nil {
+		t.Error("removed a line that the user had added a zone to")
+	}
+}
+
+func TestSupported(t *testing.T) {
+	for image, want := range map[string]bool{
+		"registry.example/coredns/coredns:v1.12.2":       true,
+		"registry.example:5000/coredns:1.14.7@sha256:ab": true,
+		"registry.example/coredns:v1.12.2-eksbuild.4":    true,
+		"registry.example/coredns:v1.12.1":               false,
+		"registry.example/coredns:v1.9.3":                false,
+		"registry.example/coredns:latest":                false,
+		"registry.example:5000/coredns@sha256:ab":        false,
+	} {
+		if err := (&Server{Version: imageTag(image)}).Supported(); (err == nil) != want {
+			t.Errorf("%s: %v, want supported = %t", image, err, want)
+		}
+	}
+}
+
+func TestPrintedRuleForwards(t *testing.T) {
+	rule := strings.Split(ForwardingRules("192.0.2.53"), "\n\n")[1]
+	if with, without := (&Server{Corefile: before + rule}), (&Server{Corefile: before}); !with.Forwards() || without.Forwards() {
+		t.Errorf("forwards with the rule: %t; without it: %t", with.Forwards(), without.Forwards())
+	}
+}
+
+func FuzzRemoveUndoesAdd(f *testing.F) {
+	f.Add(before)
+	f.Add(byHand)
+	f.Add(". {\nkubernetes a {\n}\n}")
+	f.Fuzz(func(t *testing.T, corefile string) {
+		added, err := addZone(corefile)
+		if err != nil || strings.Contains(corefile, mark) {
+			return
+		}
+		if !(&Server{Corefile: added}).Multicluster() {
+			t.Errorf("no multicluster option in %q", added)
+		}
+		if removed, err := removeZone(added); err != nil || removed != corefile {
+			t.Errorf("%q came back as %q, %v", corefile, removed, err)
+		}
+	})
+}

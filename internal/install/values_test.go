@@ -1,0 +1,67 @@
+package install
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestReadValuesAsEditorsSaveThem(t *testing.T) {
+	const plain = "clusterName: east\ndns:\n  enabled: true\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"plain":          plain,
+		"BOM and CRLF":   "\uFEFF" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"UTF-16":         utf16,
+		"True":           strings.Replace(plain, "true", "True", 1),
+		"two documents":  "---\n" + strings.Replace(plain, "dns", "---\ndns", 1),
+		"one 4 KiB line": (`{"clusterName": "east", "dns": {"enabled": true}}` + strings.Repeat(" ", 4096))[:4096],
+	} {
+		got, err := ReadValues(strings.NewReader(text))
+		if diff := cmp.Diff(Values{"clusterName": "east", "dns": Values{"enabled": true}}, got); err != nil || diff != "" {
+			t.Errorf("%s: error %v, (-want +got):\n%s", name, err, diff)
+		}
+	}
+	if _, err := ReadValues(strings.NewReader(strings.Repeat("#", maxValuesBytes+1))); err == nil {
+		t.Error("read a file over the limit")
+	}
+}
+
+func TestOverridesLayOverEarlierValues(t *testing.T) {
+	got, err := Overrides{
+		Files:     []Values{{"logLevel": "warn", "replicaCount": 3}, {"logLevel": "error"}},
+		Set:       []string{"replicaCount=4,peers.west=null", "tolerations[0].key=new"},
+		SetString: []string{"podLabels.ring=1"},
+	}.Over(Values{
+		"clusterName": "east", "logLevel": "debug", "peers": Values{"west": Values{}, "north": Values{}},
+		"tolerations": []any{Values{"key": "old", "effect": "NoSchedule"}, Values{"key": "older"}},
+	})
+	want := Values{
+		"clusterName": "east", "logLevel": "error", "replicaCount": int64(4), "peers": Values{"north": Values{}},
+		"tolerations": []any{Values{"key": "new"}}, "podLabels": Values{"ring": "1"},
+	}
+	if diff := cmp.Diff(want, withoutSpentNulls(got, nil)); err != nil || diff != "" {
+		t.Errorf("error %v, (-want +got):\n%s", err, diff)
+	}
+}
+
+func FuzzParseImage(f *testing.F) {
+	f.Add("registry.example:5000/a/patchbay:v1@sha256:" + strings.Repeat("0", 64))
+	f.Add("https://registry.example/patchbay")
+	f.Fuzz(func(t *testing.T, reference string) {
+		image, err := parseImage(reference)
+		if err != nil {
+			return
+		}
+		joined := strings.TrimSuffix(image["repository"].(string)+":"+image["tag"].(string), ":")
+		joined = strings.TrimSuffix(joined+"@"+image["digest"].(string), "@")
+		if joined != reference && joined != reference+":latest" || strings.ContainsAny(joined, " \n\"") || strings.Contains(joined, "://") {
+			t.Errorf("%q became %q", reference, joined)
+		}
+	})
+}

@@ -1,0 +1,105 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"patchbay.dev/patchbay/internal/coredns"
+	"patchbay.dev/patchbay/internal/progress"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+const corefile = `.:53 {
+    kubernetes cluster.local in-addr.arpa ip6.arpa {
+       fallthrough in-addr.arpa ip6.arpa
+    }
+    reload
+}
+`
+
+// testCoreDNS checks the objects. The end-to-end tests run a real CoreDNS on them.
+func testCoreDNS(t *testing.T, c *harness.Cluster) {
+	labels := map[string]string{"k8s-app": "kube-dns"}
+	config := &corev1.ConfigMap{ObjectMeta: harness.Meta("kube-system", "coredns"), Data: map[string]string{"Corefile": corefile}}
+	deployment := &appsv1.Deployment{ObjectMeta: harness.Meta("kube-system", "coredns"), Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
+			ServiceAccountName: "coredns",
+			Containers:         []corev1.Container{{Name: "coredns", Image: "registry.example/coredns:v1.11.3"}},
+			Volumes: []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
+				ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "coredns"}},
+			}}},
+		}},
+	}}
+	role := &rbacv1.ClusterRole{ObjectMeta: harness.Meta("", coredns.Role)}
+	c.Add(t, config, deployment)
+	untouched := func() {
+		t.Helper()
+		if present(t, c, config, deployment); config.Data["Corefile"] != corefile || len(deployment.Spec.Template.Annotations) > 0 {
+			t.Fatalf("Pod annotations %v, Corefile:\n%s", deployment.Spec.Template.Annotations, config.Data["Corefile"])
+		}
+	}
+
+	says(t, c.Try("install", "--coredns"), 1, "1.11.3 is older than 1.12.2")
+	c.Edit(t, deployment, func() { deployment.Spec.Template.Spec.Containers[0].Image = "registry.example/coredns:v1.12.2" })
+	c.Edit(t, config, func() { config.Data["Corefile"] = corefile + corefile })
+	says(t, c.Try("install", "--coredns"), 1, "expected one kubernetes plugin")
+	c.Edit(t, config, func() { config.Data["Corefile"] = corefile })
+	c.Run(t, "install", "--coredns", "--dry-run")
+	untouched()
+	absent(t, c, role)
+
+	// With a Node there is a rollout to wait for, and nothing here ever finishes one.
+	node := harness.Node("node")
+	c.Add(t, node)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var log harness.Buffer
+	done := make(chan error, 1)
+	go func() { done <- coredns.Enable(ctx, c, progress.Log{Out: &log}, true) }()
+	harness.Eventually(t, func() error {
+		if !strings.Contains(log.String(), "waiting for") {
+			return errors.New(log.String())
+		}
+		return nil
+	})
+	interrupt()
+	if err := <-done; err == nil || !strings.Contains(err.Error(), "back as it was") {
+		t.Errorf("a rollout that did not finish gave: %v", err)
+	}
+	untouched()
+	c.Remove(t, node)
+
+	c.Run(t, "install", "--coredns")
+	present(t, c, config, deployment, role)
+	if !strings.Contains(config.Data["Corefile"], "multicluster clusterset.local") || len(deployment.Spec.Template.Annotations) == 0 {
+		t.Fatalf("Pod annotations %v, Corefile:\n%s", deployment.Spec.Template.Annotations, config.Data["Corefile"])
+	}
+	says(t, c.Kubectl(t, "", "auth", "can-i", "list", "serviceimports.multicluster.x-k8s.io", "--as=system:serviceaccount:kube-system:coredns"), 0)
+	generation := deployment.Generation
+	c.Run(t, "install", "--coredns")
+	c.Run(t, "uninstall")
+	if present(t, c, deployment, role); deployment.Generation != generation {
+		t.Error("a second install or a plain uninstall restarted CoreDNS")
+	}
+	c.Run(t, "uninstall", "--purge", "--yes")
+	untouched()
+	absent(t, c, role)
+
+	// A multicluster line that the user wrote keeps all that it needs.
+	c.Edit(t, config, func() {
+		config.Data["Corefile"] = strings.Replace(corefile, "ip6.arpa {", "ip6.arpa clusterset.local {\n multicluster clusterset.local", 1)
+	})
+	says(t, c.Try("install", "--coredns", "--cluster-name=east", "--no-controller"), 0, "already has")
+	says(t, c.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "CoreDNS would not start")
+	c.Run(t, "uninstall", "--purge", "--yes")
+	present(t, c, role)
+	c.Remove(t, deployment)
+}

@@ -1,0 +1,52 @@
+// Package setup tests installing, upgrading and removing Patchbay, by the CLI
+// and by Helm. Each test changes a whole cluster, so each starts its own.
+package setup
+
+import (
+	"strings"
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+const (
+	system = v1alpha1.SystemNamespace
+	image  = "registry.example/patchbay:v1"
+)
+
+func says(t *testing.T, result harness.Result, code int, phrases ...string) {
+	t.Helper()
+	if result.Code != code {
+		t.Fatalf("want exit code %d, got %s", code, result)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(result.Stdout+result.Stderr, phrase) {
+			t.Errorf("want %q in: %s", phrase, result)
+		}
+	}
+}
+
+func present(t *testing.T, c *harness.Cluster, objects ...client.Object) {
+	t.Helper()
+	for _, object := range objects {
+		harness.Must(t, c.Has(object)())
+		if object.GetDeletionTimestamp() != nil {
+			t.Errorf("%T %s is being deleted", object, object.GetName())
+		}
+	}
+}
+
+func absent(t *testing.T, c *harness.Cluster, objects ...client.Object) {
+	t.Helper()
+	for _, object := range objects {
+		harness.Must(t, c.Lacks(object)())
+	}
+}
+
+func crd(name string) *apiextensionsv1.CustomResourceDefinition {
+	return &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Meta("", name)}
+}
