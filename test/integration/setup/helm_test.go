@@ -30,8 +30,8 @@ func TestHelm(t *testing.T) {
 	peers := crd("peers.patchbay.dev")
 
 	says(t, east.Helm(t, "lint", "--strict", chart, "-f", values), 0)
-	says(t, helm("install", "--create-namespace", "--set=peers.north.staleAfter=1m"), 0, "patchbay invite west")
-	present(t, east, peer, controller, token("1"), &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")})
+	says(t, helm("install", "--create-namespace", "--wait", "--set=controller.enabled=false,peers.north.staleAfter=1m"), 0, "patchbay invite west")
+	present(t, east, peer, token("1"), &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")})
 	uid := peer.UID
 
 	says(t, east.Try("install"), 1, `Helm release "patchbay"`)
@@ -48,7 +48,7 @@ func TestHelm(t *testing.T) {
 	east.Run(t, "drain", "--wait=false")
 	says(t, helm("upgrade", "--force-conflicts", "--set=grants.west.tokens={1,2}"), 0)
 	federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")}
-	present(t, east, peer, peers, federation, token("1"), token("2"))
+	present(t, east, peer, peers, controller, federation, token("1"), token("2"))
 	if peer.UID != uid || len(peers.Spec.Versions[0].AdditionalPrinterColumns) == 0 || federation.Annotations[v1alpha1.AnnotationDrain] != "true" {
 		t.Errorf("the upgrade recreated the Peer, left the CRD old or undid the drain: %v", federation.Annotations)
 	}
