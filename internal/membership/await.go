@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -62,8 +63,12 @@ func (l *link) readiness(ctx context.Context) (metav1.Condition, error) {
 	if err := l.reader.Get(ctx, client.ObjectKey{Name: l.source.Name}, &peer); err != nil {
 		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
 	}
+	var secret corev1.Secret
+	if err := l.reader.Get(ctx, inSystem(l.secret), &secret); err != nil {
+		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
+	}
 	ready := meta.FindStatusCondition(peer.Status.Conditions, v1alpha1.ConditionReady)
-	if ready == nil || ready.ObservedGeneration < peer.Generation {
+	if ready == nil || ready.ObservedGeneration < peer.Generation || peer.Status.ObservedSecretVersion != secret.ResourceVersion {
 		return metav1.Condition{}, nil
 	}
 	return *ready, nil

@@ -31,7 +31,7 @@ type link struct {
 	kept    *clientcmdapi.Cluster
 
 	// Set by connect.
-	token, server, secretVersion string
+	token, server string
 }
 
 // addressFaults are the reasons that say that a stored address is not worth keeping.
@@ -97,7 +97,7 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	secret, err := ensure(ctx, reader, inSystem(l.secret), func(secret *corev1.Secret) {
+	_, err = ensure(ctx, reader, inSystem(l.secret), func(secret *corev1.Secret) {
 		if bytes.Equal(secret.Data[v1alpha1.KubeconfigKey], want.Data[v1alpha1.KubeconfigKey]) {
 			return
 		}
@@ -118,7 +118,7 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.token, l.server, l.secretVersion = token.Name, endpoint.Server, secret.ResourceVersion
+	l.token, l.server = token.Name, endpoint.Server
 	reader.log.Done("%s has a credential that reads %s's outboxes at %s", reader.Name, source.Name, l.server)
 	if isLoopback(l.server) && reader.Get(ctx, install.Controller, &appsv1.Deployment{}) == nil {
 		reader.log.Warn("a Pod in %s cannot reach a loopback address: give --address %s=URL", reader.Name, source.Name)
