@@ -56,7 +56,7 @@ func (d *demo) patchbay(ctx context.Context, line string) error {
 		return fmt.Errorf("patchbay %s: %w\n%s", line, err, &progress)
 	}
 	for line := range strings.Lines(string(out)) {
-		d.say("  %s", strings.TrimRight(line, "\n"))
+		fmt.Fprintln(d.Out, strings.TrimRight("     "+line, " \n"))
 	}
 	return nil
 }

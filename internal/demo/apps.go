@@ -20,7 +20,15 @@ func (d *demo) app(ctx context.Context) error {
 	for _, service := range []struct {
 		name  string
 		ports int
-	}{{"orders", 2}, {"orders-v1", 1}, {"orders-v2", 2}} {
+		pods  []string
+	}{
+		{"orders", 2, []string{"10.1.0.31", "10.1.0.32"}},
+		{"orders-v1", 1, []string{"10.1.0.31"}},
+		{"orders-v2", 2, []string{"10.1.0.32"}},
+	} {
+		if err := setEndpoints(ctx, d.east, service.name, service.pods...); err != nil {
+			return err
+		}
 		if err := d.awaitService(ctx, service.name, service.ports); err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func (d *demo) setUp(ctx context.Context) error {
 	if err := d.patchbay(ctx, "join east west"); err != nil {
 		return err
 	}
-	d.say("✔ east and west can read what the other publishes, and nothing else")
+	d.say("✔ east and west can each read what the other publishes, and nothing else")
 	return nil
 }
 
