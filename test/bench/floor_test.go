@@ -1,0 +1,100 @@
+//go:build bench
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"text/tabwriter"
+
+	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+var runs = flag.Int("runs", 3, "runs of each side whose median is taken")
+
+// figures are what a run measures, in the order that measure returns them.
+var figures = []struct {
+	name, unit string
+	target     float64
+}{
+	{"One change, median", "ms", 2},
+	{"One change, 99th percentile", "ms", 2.5},
+	{"Change all at once", "s", 2.5},
+	{"Create slices and exports", "s", 8},
+	{"Controller CPU, both clusters", "s", 8},
+	{"Peak memory of a controller", "MiB", 2.5},
+}
+
+// BenchmarkFloor runs the relay and Patchbay in turn, each time on fresh control planes.
+func BenchmarkFloor(b *testing.B) {
+	relay := filepath.Join(b.TempDir(), "relay")
+	if output, err := exec.CommandContext(b.Context(), "go", "build", "-o", relay, "./relay").CombinedOutput(); err != nil {
+		b.Fatalf("building the relay: %v\n%s", err, output)
+	}
+	b.Run("Headless", func(b *testing.B) { compare(b, relay, shape{services: 200, endpoints: 10}) })
+	b.Run("ClusterSetIP", func(b *testing.B) { compare(b, relay, shape{services: 200, endpoints: 10, virtualIP: true}) })
+	b.Run("TenTimes", func(b *testing.B) { compare(b, relay, shape{services: 2000, endpoints: 10}) })
+}
+
+func compare(b *testing.B, relay string, s shape) {
+	var floor, ours [][]float64
+	for range *runs {
+		b.Run("relay", func(b *testing.B) {
+			env := start(b, "east", "west")
+			process, err := sandbox.StartProcess(exec.CommandContext(b.Context(), relay, env.Kubeconfig, "east", "west", namespace), filepath.Join(b.TempDir(), "log"))
+			harness.Must(b, err)
+			b.Cleanup(process.Kill)
+			awaitLog(b, process.Log, 0, "synced")
+			floor = append(floor, measure(b, env, s, false, process.PID()))
+		})
+		b.Run("patchbay", func(b *testing.B) {
+			env := start(b, "east", "west")
+			east, west := startPatchbay(b, env)
+			ours = append(ours, measure(b, env, s, true, east.PID(), west.PID()))
+		})
+	}
+	if len(floor) == 0 || len(ours) == 0 {
+		return
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintf(table, "\n%d Services, medians of %d\tRelay\tPatchbay\tRatio\tTarget\n", s.services, *runs)
+	for i, figure := range figures {
+		relay, patchbay := median(floor, i), median(ours, i)
+		fmt.Fprintf(table, "%s\t%.2f %s\t%.2f %s\t%.1f x\t%g x\n", figure.name, relay, figure.unit, patchbay, figure.unit, patchbay/relay, figure.target)
+	}
+	fmt.Fprintln(table)
+	harness.Must(b, table.Flush())
+}
+
+func measure(b *testing.B, env *harness.Env, s shape, export bool, pids ...int) []float64 {
+	l := newLoad(b, env, s)
+	settle(b, pids...)
+	create := l.create(b, export)
+	settle(b, pids...)
+	single := l.changeEach(b)
+	settle(b, pids...)
+	all := l.change(b, l.slices...)
+	settle(b, pids...)
+	measured := []float64{
+		milliseconds(percentile(single, 50)), milliseconds(percentile(single, 99)),
+		all.Seconds(), create.Seconds(), cpu(b, pids...).Seconds(), peakMiB(b, pids...),
+	}
+	b.ReportMetric(0, "ns/op")
+	for i, unit := range []string{"median-ms", "p99-ms", "all-s", "create-s", "cpu-s", "peak-MiB"} {
+		b.ReportMetric(measured[i], unit)
+	}
+	return measured
+}
+
+func median(runs [][]float64, figure int) float64 {
+	var samples []float64
+	for _, run := range runs {
+		samples = append(samples, run[figure])
+	}
+	return percentile(samples, 50)
+}

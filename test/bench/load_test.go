@@ -1,0 +1,171 @@
+//go:build bench
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+const (
+	namespace = "shop"
+	writers   = 16
+)
+
+// start starts fresh control planes, with the namespace and without the audit log that would tax one side only.
+func start(b *testing.B, names ...string) *harness.Env {
+	var options []sandbox.Options
+	for _, name := range names {
+		options = append(options, sandbox.Options{Name: name, APIServerFlags: []string{"--audit-log-path="}})
+	}
+	env := harness.StartWith(b, options...)
+	for _, c := range env.Clusters {
+		c.Add(b, harness.Namespace(namespace))
+	}
+	return env
+}
+
+// startPatchbay installs and joins east and west, and returns their controllers.
+func startPatchbay(b *testing.B, env *harness.Env) (east, west *harness.Controller) {
+	env.Cluster("east").Install(b)
+	env.Cluster("west").Install(b)
+	east, west = env.Cluster("east").StartController(b), env.Cluster("west").StartController(b)
+	env.Join(b, "east", "west")
+	return east, west
+}
+
+func inParallel(b *testing.B, count int, do func(i int) error) {
+	var group errgroup.Group
+	group.SetLimit(writers)
+	for i := range count {
+		group.Go(func() error { return do(i) })
+	}
+	harness.Must(b, group.Wait())
+}
+
+var lastAddress atomic.Int32
+
+// freshAddresses have never been used, so seeing one proves that a change has arrived.
+func freshAddresses(count int) []string {
+	addresses := make([]string, count)
+	for i := range addresses {
+		n := lastAddress.Add(1)
+		addresses[i] = fmt.Sprintf("10.%d.%d.%d", n>>16&127, n>>8&255, n&255)
+	}
+	return addresses
+}
+
+// observer watches a cluster's slices for first addresses.
+type observer struct {
+	mu      sync.Mutex
+	awaited map[string]bool
+	done    chan time.Time
+}
+
+func observe(b *testing.B, c *harness.Cluster) *observer {
+	config := rest.CopyConfig(c.Config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	o := &observer{done: make(chan time.Time, 1)}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(kubernetes.NewForConfigOrDie(config).DiscoveryV1().RESTClient(), "endpointslices", namespace, fields.Everything()),
+		ObjectType:    &discoveryv1.EndpointSlice{},
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: o.see, UpdateFunc: func(_, now any) { o.see(now) }},
+	})
+	go informer.RunWithContext(b.Context())
+	cache.WaitForCacheSync(b.Context().Done(), informer.HasSynced)
+	return o
+}
+
+func (o *observer) see(object any) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if slice, ok := object.(*discoveryv1.EndpointSlice); ok && len(slice.Endpoints) > 0 && o.awaited[slice.Endpoints[0].Addresses[0]] {
+		if delete(o.awaited, slice.Endpoints[0].Addresses[0]); len(o.awaited) == 0 {
+			o.done <- time.Now()
+		}
+	}
+}
+
+// time gives each slice a fresh first address and writes them. It returns the
+// time from the first write until the last of those addresses is seen.
+func (o *observer) time(b *testing.B, list []*discoveryv1.EndpointSlice, write func(i int) error) time.Duration {
+	o.mu.Lock()
+	o.awaited = map[string]bool{}
+	for _, slice := range list {
+		slice.ManagedFields, slice.Endpoints[0].Addresses = nil, freshAddresses(1)
+		o.awaited[slice.Endpoints[0].Addresses[0]] = true
+	}
+	o.mu.Unlock()
+	began := time.Now()
+	inParallel(b, len(list), write)
+	select {
+	case at := <-o.done:
+		return at.Sub(began)
+	case <-time.After(10 * time.Minute):
+		b.Fatal("the endpoints never arrived")
+		return 0
+	}
+}
+
+// load is selectorless Services in one cluster, each with one slice, watched from another.
+type load struct {
+	source   *harness.Cluster
+	observer *observer
+	slices   []*discoveryv1.EndpointSlice
+}
+
+type shape struct {
+	services, endpoints int
+	virtualIP           bool
+}
+
+// newLoad creates the Services, and not yet their slices.
+func newLoad(b *testing.B, env *harness.Env, s shape) *load {
+	l := &load{source: env.Cluster("east"), observer: observe(b, env.Cluster("west")), slices: make([]*discoveryv1.EndpointSlice, s.services)}
+	inParallel(b, s.services, func(i int) error {
+		service := harness.Service(namespace, fmt.Sprint("s", i))
+		if !s.virtualIP {
+			service.Spec.ClusterIP = corev1.ClusterIPNone
+		}
+		l.slices[i] = harness.Slice(service, "a", freshAddresses(s.endpoints)...)
+		return l.source.Create(context.Background(), service)
+	})
+	return l
+}
+
+func (l *load) create(b *testing.B, export bool) time.Duration {
+	return l.observer.time(b, l.slices, func(i int) error {
+		if err := l.source.Create(b.Context(), l.slices[i]); err != nil || !export {
+			return err
+		}
+		return l.source.Create(b.Context(), harness.Export(namespace, l.slices[i].Labels[discoveryv1.LabelServiceName]))
+	})
+}
+
+func (l *load) change(b *testing.B, list ...*discoveryv1.EndpointSlice) time.Duration {
+	return l.observer.time(b, list, func(i int) error { return l.source.Update(b.Context(), list[i]) })
+}
+
+// changeEach makes 100 single changes, one after another.
+func (l *load) changeEach(b *testing.B) (times []time.Duration) {
+	for i := range 100 {
+		times = append(times, l.change(b, l.slices[i%len(l.slices)]))
+	}
+	return times
+}

@@ -1,0 +1,93 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"patchbay.dev/patchbay/test/harness"
+)
+
+// BenchmarkLargeFleet shares 100,000 endpoints, then restarts each controller
+// and makes a change the moment that its caches have synced.
+func BenchmarkLargeFleet(b *testing.B) {
+	env := start(b, "east", "west")
+	east, west := startPatchbay(b, env)
+	l := newLoad(b, env, shape{services: 2000, endpoints: 50})
+	l.create(b, true)
+	settle(b, east.PID(), west.PID())
+	l.change(b, l.slices...)
+	settle(b, east.PID(), west.PID())
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(peakMiB(b, east.PID()), "exporter-MiB")
+	b.ReportMetric(peakMiB(b, west.PID()), "importer-MiB")
+
+	for role, controller := range map[string]*harness.Controller{"exporter": east, "importer": west} {
+		controller.Stop(b)
+		offset := len(controller.Log())
+		controller.Start(b)
+		awaitLog(b, controller.Log, offset, `"msg":"Starting workers","controller":"shared-service"`, `"msg":"synced an outbox"`)
+		b.ReportMetric(milliseconds(l.change(b, l.slices[len(l.slices)-1])), role+"-backlog-ms")
+		settle(b, east.PID(), west.PID())
+		b.ReportMetric(peakMiB(b, controller.PID()), role+"-restarted-MiB")
+	}
+}
+
+// BenchmarkLargeService changes one slice of a Service with 10,000 endpoints.
+func BenchmarkLargeService(b *testing.B) {
+	env := harness.Start(b, "east", "west")
+	for _, c := range env.Clusters {
+		c.Add(b, harness.Namespace(namespace))
+	}
+	east, west := startPatchbay(b, env)
+	l := &load{source: env.Cluster("east"), observer: observe(b, env.Cluster("west"))}
+	service := harness.Service(namespace, "large")
+	for i := range 100 {
+		l.slices = append(l.slices, harness.Slice(service, fmt.Sprint(i), freshAddresses(100)...))
+	}
+	l.source.Add(b, service, harness.Export(namespace, service.Name))
+	l.create(b, false)
+	settle(b, east.PID(), west.PID())
+
+	since := time.Now()
+	times := l.changeEach(b)
+	settle(b, east.PID(), west.PID())
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(milliseconds(percentile(times, 50)), "median-ms")
+	for _, c := range env.Clusters {
+		b.ReportMetric(float64(len(c.Writes(b, since)))/float64(len(times)), c.Name+"-writes/change")
+	}
+}
+
+// BenchmarkUnexportedChurn creates and changes 10,000 slices that are not
+// shared, and compares west's CPU with what it uses at rest.
+func BenchmarkUnexportedChurn(b *testing.B) {
+	env := start(b, "east", "west")
+	_, west := startPatchbay(b, env)
+	l := newLoad(b, env, shape{services: 200, endpoints: 10})
+	l.create(b, true)
+	rate := func(during func()) float64 {
+		settle(b, west.PID())
+		began, before := time.Now(), cpu(b, west.PID())
+		during()
+		return milliseconds(cpu(b, west.PID())-before) / time.Since(began).Seconds()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(rate(func() { time.Sleep(20 * time.Second) }), "rest-cpu-ms/s")
+	memory := peakMiB(b, west.PID())
+	b.ReportMetric(rate(func() {
+		inParallel(b, 10_000, func(i int) error {
+			slice := harness.Slice(harness.Service(namespace, fmt.Sprint("private", i)), "a", freshAddresses(10)...)
+			if err := l.source.Create(b.Context(), slice); err != nil {
+				return err
+			}
+			slice.Endpoints[0] = discoveryv1.Endpoint{Addresses: freshAddresses(1)}
+			return l.source.Update(b.Context(), slice)
+		})
+	}), "churn-cpu-ms/s")
+	b.ReportMetric(peakMiB(b, west.PID())-memory, "growth-MiB")
+}
