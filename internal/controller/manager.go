@@ -45,6 +45,7 @@ type Options struct {
 	LeaderElect    bool
 	MetricsAddress string
 	ProbeAddress   string
+	PprofAddress   string
 	// DNSServer, as HOST:PORT, resolves load balancers' hostnames in place of the system's resolver.
 	DNSServer string
 }
@@ -108,6 +109,7 @@ func newManager(cluster *rest.Config, options Options) (manager.Manager, error) 
 		Controller:             config.Controller{EnableWarmup: new(true), UsePriorityQueue: new(true), CacheSyncTimeout: 10 * time.Minute},
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.ProbeAddress,
+		PprofBindAddress:       options.PprofAddress,
 
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              "patchbay",
