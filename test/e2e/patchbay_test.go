@@ -60,12 +60,20 @@ func (c *cluster) patchbay(t *testing.T, args ...string) string {
 // share one installation, yet run alone or in any order.
 var isSetUp bool
 
+// setUpFailedIn names a test, and spares those after it the same long wait.
+var setUpFailedIn string
+
 // needJoined starts a test with Patchbay running in both clusters, joined.
 func needJoined(t *testing.T) {
 	t.Helper()
+	if setUpFailedIn != "" {
+		t.Fatalf("Patchbay could not be set up: see %s", setUpFailedIn)
+	}
 	if !isSetUp {
+		setUpFailedIn = t.Name()
 		needBare(t)
 		released(t).setUp(t)
+		setUpFailedIn = ""
 	}
 }
 
