@@ -57,13 +57,27 @@ func newNamespace(t *testing.T, prefix string) string {
 		c.create(t, namespace)
 		t.Cleanup(func() {
 			if t.Failed() {
-				t.Logf("%s:\n%s", c.Name, c.kubectl(t, "get", "--namespace", name, "--output", "wide", "pods,services,endpointslices,events"))
+				c.describe(t, name)
 				return
 			}
 			must(t, c.Delete(context.Background(), namespace))
 		})
 	}
 	return name
+}
+
+// describe logs what a namespace holds. Kinds that are not installed show as errors.
+func (c *cluster) describe(t *testing.T, namespace string) {
+	t.Helper()
+	for _, query := range []string{
+		"pods,services,endpointslices --output wide",
+		"patchbay,serviceexports,serviceimports",
+		"events --field-selector type=Warning",
+	} {
+		args := append([]string{"--context", c.Name, "--namespace", namespace, "get"}, strings.Fields(query)...)
+		output, _ := exec.CommandContext(context.Background(), "kubectl", args...).CombinedOutput()
+		t.Logf("%s:\n%s", c.Name, output)
+	}
 }
 
 func named(namespace, name string) metav1.ObjectMeta {
