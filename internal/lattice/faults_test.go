@@ -79,12 +79,13 @@ func TestAStopAtAnyCall(t *testing.T) {
 				restarts := 0
 				life(f, func() {
 					for f.pass(); stopped.Load() || !f.atRest(); f.pass() {
-						if stopped.Swap(false) {
+						switch {
+						case stopped.Swap(false):
 							restarts++
 							f.client, f.request.ARN, f.request.History = fastClient(east), "", targets.History{}
-						} else if calls.Load() > 1000 {
+						case calls.Load() > 1000:
 							t.Fatalf("never came to rest: %+v", f.outcome)
-						} else {
+						default:
 							f.aws.Advance()
 						}
 					}

@@ -1,9 +1,9 @@
 package lattice
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -55,12 +55,8 @@ func TestThrottlingPausesLaterRequests(t *testing.T) {
 		for range 9 {
 			send()
 		}
-		want := []time.Duration{0, 1000, 3000, 7000, 15000, 25000, 25000, 25000, 26250}
-		for i := range want {
-			want[i] *= time.Millisecond
-		}
-		if !slices.Equal(sent(), want) {
-			t.Errorf("sent at %v, want %v", sent(), want)
+		if got, want := fmt.Sprint(sent()), "[0s 1s 3s 7s 15s 25s 25s 25s 26.25s]"; got != want {
+			t.Errorf("sent at %s, want %s", got, want)
 		}
 	})
 }

@@ -36,17 +36,17 @@ func web() Input {
 }
 
 func summary(want Wanted) string {
-	text := fmt.Sprint(Sorted(want.Targets))
+	parts := []string{fmt.Sprint(Sorted(want.Targets))}
 	if want.Held.Len() > 0 {
-		text += fmt.Sprint(" holds ", want.Held.UnsortedList())
+		parts = append(parts, fmt.Sprint("holds ", want.Held.UnsortedList()))
 	}
 	if len(want.Waiting) > 0 {
-		text += fmt.Sprint(" waiting ", want.Waiting)
+		parts = append(parts, fmt.Sprint("waiting ", want.Waiting))
 	}
 	for _, problem := range want.Problems {
-		text += " " + problem.Reason
+		parts = append(parts, problem.Reason)
 	}
-	return text
+	return strings.Join(parts, " ")
 }
 
 func TestDerive(t *testing.T) {

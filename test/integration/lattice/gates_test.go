@@ -105,3 +105,17 @@ func TestGateOpensWhenHealthCannotBeKnown(t *testing.T) {
 	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Refused = nil })
 	harness.Eventually(t, gate(late, "True", "HealthChecksOff"))
 }
+
+// The import and its slices are the ones that Patchbay itself makes for an export.
+func TestGateOpensThroughAServiceImport(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	group, pod := targetGroup(ns, "web"), gatedPod(ns, "pod", "10.1.0.1", corev1.ConditionTrue)
+	group.Spec.ServiceKind = "ServiceImport"
+	export := harness.Export(ns, "web")
+	east.Add(t, &v1alpha1.Federation{ObjectMeta: harness.Meta("", ns)}, selecting(ns), export, group, pod)
+	harness.Eventually(t, gate(pod, "True", "NoListener"))
+	harness.Eventually(t, holds(group, "10.1.0.1"))
+	east.Remove(t, export)
+	harness.Eventually(t, holds(group))
+}

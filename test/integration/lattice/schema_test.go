@@ -47,6 +47,7 @@ func TestSchema(t *testing.T) {
 
 func TestExamplesAreValid(t *testing.T) {
 	t.Parallel()
+	east.Run(t, "install", "--cluster-name=east", "--image=example.invalid/patchbay:test", "--dry-run", "-f", "../../../examples/lattice/values.yaml")
 	ns := env.Namespace(t)
 	for _, name := range []string{"web.yaml", "existing-group.yaml"} {
 		text, err := os.ReadFile("../../../examples/lattice/" + name)
