@@ -1,0 +1,60 @@
+# The job is the one that the chart's ServiceMonitor makes: the name of the metrics Service.
+groups:
+  - name: patchbay
+    rules:
+      - alert: PatchbayDown
+        expr: absent(patchbay_build_info{job="patchbay-metrics"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No Patchbay controller is being scraped.
+          description: Traffic still flows, but endpoints are not kept up to date. Run patchbay check.
+      - alert: PatchbayNoLeader
+        expr: max without (instance, pod) (leader_election_master_status{job="patchbay-metrics"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No Patchbay replica is the leader.
+          description: Peers get no heartbeat, and take this cluster out of rotation. Run patchbay check.
+      - alert: PatchbayPeerSilent
+        expr: max without (instance, pod) (patchbay_peer_up{job="patchbay-metrics"}) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Peer {{ $labels.peer }} is silent in federation {{ $labels.federation }}.
+          description: Its endpoints are withheld where others remain. Run patchbay check.
+      - alert: PatchbayPeerDataRejected
+        expr: max without (instance, pod) (patchbay_peer_rejected_objects{job="patchbay-metrics"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some of what peer {{ $labels.peer }} publishes is refused.
+          description: Run kubectl describe peer {{ $labels.peer }}.
+      - alert: PatchbayConflicts
+        expr: max without (instance, pod) (patchbay_conflicts{job="patchbay-metrics"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Clusters disagree about {{ $value }} {{ $labels.mode }} Services.
+          description: Run patchbay status -A.
+      - alert: PatchbayWritesFailing
+        expr: sum without (instance, pod, verb, result) (rate(patchbay_writes_total{job="patchbay-metrics", result="error"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.feature }} feature cannot write a {{ $labels.kind }}.
+          description: A quota, an admission policy or RBAC may refuse it. Run patchbay check and patchbay status -A.
+      - alert: PatchbayPropagationSlow
+        expr: histogram_quantile(0.99, sum without (instance, pod) (rate(patchbay_propagation_seconds_bucket{job="patchbay-metrics"}[10m]))) > 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Endpoint changes from peer {{ $labels.peer }} take over 5 seconds to arrive.
+          description: The controller or an API server is overloaded, or the two clusters' clocks differ.
+      - alert: PatchbayLatticeFailing
+        expr: sum without (instance, pod, operation) (rate(patchbay_lattice_requests_total{job="patchbay-metrics", result=~"denied|error"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests to Amazon VPC Lattice end in {{ $labels.result }}.
+          description: Target groups may hold old addresses. Run kubectl get latticetargetgroups -A.

@@ -1,0 +1,207 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/inspect/check"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+// These tests break what the clusters share, so none is parallel.
+
+// fails waits until exactly these checks fail, each written "CLUSTER ID
+// [SUBJECT] REASON", and returns their messages and fixes.
+func fails(t *testing.T, args string, want ...string) (words string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		checked, result, err := report[check.Report](append([]string{"check"}, strings.Fields(args)...)...)
+		if err != nil {
+			return err
+		}
+		var got []string
+		words = ""
+		for _, cluster := range checked.Clusters {
+			for _, c := range cluster.Checks {
+				if c.Health.Worse(inspect.HealthOK) && c.Fix == "" {
+					t.Fatalf("%+v has no fix", c)
+				}
+				if c.Health == inspect.HealthFailed {
+					got = append(got, strings.Join(strings.Fields(fmt.Sprintln(cluster.Name, c.ID, c.Subject, c.Reason)), " "))
+					words += c.Message + "\n" + c.Fix + "\n"
+				}
+			}
+		}
+		if result.Code != min(1, len(got)) {
+			t.Fatalf("exit code %d with %d failures", result.Code, len(got))
+		}
+		if !slices.Equal(got, want) {
+			return fmt.Errorf("the failures are %q, want %q:\n%s", got, want, words)
+		}
+		return nil
+	})
+	return words
+}
+
+// stopEast stops east's controller until the test ends, as if an hour ago.
+func stopEast(t *testing.T) {
+	t.Helper()
+	peer := peerOf("east")
+	west.Edit(t, peer, func() { peer.Spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
+	eastController.Stop(t)
+	lease := &coordinationv1.Lease{ObjectMeta: harness.Meta(v1alpha1.OutboxNamespace(v1alpha1.DefaultFederation), v1alpha1.HeartbeatLease)}
+	east.Edit(t, lease, func() { lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(-time.Hour))) })
+	t.Cleanup(func() {
+		eastController.Start(t)
+		west.Edit(t, peer, func() { peer.Spec.StaleAfter = nil })
+		fails(t, both)
+	})
+}
+
+func TestCheckPassesOnAHealthyPair(t *testing.T) {
+	fails(t, both)
+	prints(t, "check "+both, "ok crds", "ok rbac", "ok peer-credential west accepts", "ok one-way", "ok pod-ranges", "ok orphans", "0 failed, 0 warnings")
+}
+
+func TestCheckNamesAStoppedControllerAndItsOrphans(t *testing.T) {
+	ns := env.Namespace(t)
+	share(t, east, ns, "web", "10.1.0.1")
+	explains(t, "web -n "+ns+" "+both, "")
+	stopEast(t)
+	fails(t, "--context=east", "east controller ControllerDown")
+	east.Remove(t, harness.Export(ns, "web"))
+	words := fails(t, "--context=east", "east controller ControllerDown", "east orphans Orphaned")
+	harness.Must(t, has(words, "PublishedService patchbay-fed-default/", "ServiceImport "+ns+"/web"))
+}
+
+func TestCheckNamesEachFaultOfOnePeer(t *testing.T) {
+	secret := &corev1.Secret{ObjectMeta: harness.Meta(v1alpha1.SystemNamespace, "peer-east")}
+	harness.Must(t, west.Reload(secret))
+	dead := east.Proxy(t)
+	dead.Refuse(t)
+	for _, c := range []struct {
+		want   string
+		change func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)
+	}{
+		{"peer-credential north SecretMissing", nil},
+		{"peer-address north Unreachable", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { c.Server = dead.URL }},
+		{"peer-certificate north UntrustedCertificate", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { c.TLSServerName = "north.test" }},
+		{"peer-credential north Unauthorized", func(_ *clientcmdapi.Cluster, u *clientcmdapi.AuthInfo) { u.Token = "revoked" }},
+		{"peer-credential north InvalidKubeconfig", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { c.Server = "north" }},
+		{"peer-heartbeat north WrongCluster", func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo) {}},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			north, broken := peerOf("north"), &corev1.Secret{ObjectMeta: harness.Meta(v1alpha1.SystemNamespace, "north")}
+			north.Spec.SecretRef.Name = broken.Name
+			if c.change != nil {
+				config, err := clientcmd.Load(secret.Data[v1alpha1.KubeconfigKey])
+				harness.Must(t, err)
+				current := config.Contexts[config.CurrentContext]
+				c.change(config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo])
+				data, err := clientcmd.Write(*config)
+				harness.Must(t, err)
+				broken.Data = map[string][]byte{v1alpha1.KubeconfigKey: data}
+				west.Add(t, broken)
+			}
+			west.Add(t, north)
+			defer west.Remove(t, north, broken)
+			fails(t, "--context=west --skip=one-way", "west "+c.want)
+		})
+	}
+}
+
+func TestCheckNamesOneWayJoins(t *testing.T) {
+	peer := peerOf("west")
+	harness.Must(t, east.Reload(peer))
+	east.Remove(t, peer)
+	t.Cleanup(func() { env.Join(t, "east", "west") })
+	words := fails(t, both, "east one-way west OneWayJoin", "west one-way east OneWayJoin")
+	harness.Must(t, has(words, "patchbay join east west"))
+	fails(t, both+" --skip one-way")
+	prints(t, "check --context=east", "no Peer uses the credential in Secret patchbay-system/peer-west")
+}
+
+func TestCheckNamesOverlappingPodRanges(t *testing.T) {
+	node := nodeWithRange("overlapping", "10.1.0.0/16")
+	west.Add(t, node)
+	defer west.Remove(t, node)
+	words := fails(t, both, "east pod-ranges PodRangesOverlap", "west pod-ranges PodRangesOverlap")
+	harness.Must(t, has(words, "10.1.0.0/16 in west overlaps 10.1.0.0/24", "--reach NodePort"))
+	// One context is enough once an address has been imported.
+	share(t, east, env.Namespace(t), "web", "10.1.0.1")
+	fails(t, "--context=west", "west pod-ranges PodRangesOverlap")
+}
+
+func TestCheckNamesCoreDNS(t *testing.T) {
+	ns := env.Namespace(t)
+	share(t, east, ns, "web", "10.1.0.1")
+	server := deployment(metav1.NamespaceSystem, "coredns", map[string]string{"k8s-app": "kube-dns"})
+	server.Spec.Template.Spec.Containers[0].Image = "coredns:v1.12.2"
+	config := &corev1.ConfigMap{ObjectMeta: harness.Meta(metav1.NamespaceSystem, "coredns"), Data: map[string]string{"Corefile": ".:53 {\n  kubernetes cluster.local\n}\n"}}
+	server.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
+		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}},
+	}}}
+	west.Add(t, server, config)
+	defer west.Remove(t, server, config)
+	harness.Must(t, has(fails(t, "--context=west", "west coredns NoDNS"), "does not answer", "patchbay install --coredns"))
+	explains(t, "web --context=west -n "+ns, "west DNS NoDNS")
+
+	west.Edit(t, config, func() {
+		config.Data["Corefile"] = ".:53 {\n  kubernetes cluster.local clusterset.local {\n    multicluster clusterset.local\n  }\n}\n"
+	})
+	harness.Must(t, has(fails(t, "--context=west", "west coredns NoDNS"), "CoreDNS may not list serviceimports"))
+	binding := &rbacv1.ClusterRoleBinding{
+		ObjectMeta: harness.Meta("", "coredns"), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "patchbay-view"},
+		Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: metav1.NamespaceSystem, Name: "default"}},
+	}
+	west.Add(t, binding)
+	defer west.Remove(t, binding)
+	prints(t, "check --context=west", "ok coredns")
+}
+
+func TestCheckNamesFaultsOfAnInstallation(t *testing.T) {
+	fails(t, "--contexts=spare,west", "spare access NotInstalled")
+	spare.Run(t, "install", "--cluster-name=east", "--no-controller")
+	fails(t, "--contexts=east,spare", "east cluster-names DuplicateName", "east cluster-names DuplicateName")
+
+	spare.Remove(t, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Meta("", "portattachments.patchbay.dev")})
+	role := &rbacv1.ClusterRole{ObjectMeta: harness.Meta("", "patchbay")}
+	spare.Edit(t, role, func() {
+		role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "nodes") })
+	})
+	unavailable := deployment(v1alpha1.SystemNamespace, "patchbay", map[string]string{"app": "patchbay"})
+	spare.Add(t, unavailable)
+	words := fails(t, "--context=spare", "east crds MissingCRD", "east controller ControllerDown", "east rbac MissingPermission")
+	harness.Must(t, has(words, "portattachments.patchbay.dev is missing", "0 of 1 replicas available", "may not list nodes"))
+
+	// The fix that it gives works.
+	spare.Remove(t, unavailable)
+	harness.Must(t, has(words, "patchbay install --context spare"))
+	spare.Run(t, "install")
+	fails(t, "--context=spare")
+}
+
+func TestOneDeadClusterFailsOnlyItsOwnCheck(t *testing.T) {
+	dead := spare.Proxy(t)
+	dead.Refuse(t)
+	config, err := clientcmd.LoadFromFile(env.Kubeconfig)
+	harness.Must(t, err)
+	config.Clusters[config.Contexts["spare"].Cluster].Server = dead.URL
+	path := t.TempDir() + "/kubeconfig"
+	harness.Must(t, clientcmd.WriteToFile(*config, path))
+	fails(t, "--all-contexts --kubeconfig="+path, "spare access Unreachable")
+	prints(t, "status --all-contexts --kubeconfig="+path, "Cluster spare FAIL", "Cluster west FEDERATION")
+}

@@ -1,0 +1,136 @@
+package inspect
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+func TestExplainLeadsFromNothingToAWorkingName(t *testing.T) {
+	t.Parallel()
+	ns := env.NamespaceName(t)
+	east.Add(t, harness.Namespace(ns))
+	args := "web -n " + ns + " " + both
+	explains(t, args, "east Service NotFound")
+	if result := env.Try("explain", "web", "-n", ns, both); result.Code != 1 {
+		t.Errorf("a name that nothing has: %s", result)
+	}
+
+	web := harness.Service(ns, "web")
+	slice := harness.Slice(web, "a", "10.1.0.1")
+	east.Add(t, web, slice)
+	explains(t, args, "east Policy NotShared", "patchbay export web -n "+ns+" --context east")
+
+	east.Add(t, harness.Export(ns, "web"))
+	fix := "kubectl create namespace " + ns + " --context west"
+	explains(t, args, "west Admission NoNamespace", fix)
+	// With one context, the peer's outbox is read through the Peer's Secret.
+	explains(t, "web --context=west -n "+ns, "west Admission NoNamespace", fix)
+
+	west.Add(t, harness.Namespace(ns))
+	explains(t, "web."+ns+".svc.clusterset.local "+both, "", "east Outbox patchbay-fed-default has 1 of 1 endpoint ready",
+		"west Peer east is live", "west Conflicts none", "east: 1 ready", "west VirtualIP 10.", "west DNS web."+ns+".svc.clusterset.local")
+
+	east.Edit(t, slice, func() { slice.Endpoints[0].Conditions.Ready = new(false) })
+	explains(t, args, "east Endpoints NoEndpoints")
+	explains(t, "web --context=west -n "+ns, "west Preference NoEndpoints", "--context east")
+
+	east.Remove(t, web)
+	explains(t, args, "east Service NoService")
+}
+
+func TestExplainPreferenceAndConflicts(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	share(t, east, ns, "db", "10.1.0.1")
+	db, export, args := share(t, west, ns, "db", "10.2.0.1"), harness.Export(ns, "db"), "db --context=west -n "+ns
+	annotate := func(key, value string) {
+		west.Edit(t, export, func() { export.Annotations = map[string]string{key: value} })
+	}
+	annotate(v1alpha1.AnnotationPrefer, "local,*")
+	explains(t, args, "", "prefers local,* (set in west)", "east: 0 ready, 1 withheld (preference)")
+	annotate(v1alpha1.AnnotationPrefer, "north")
+	explains(t, args, "west Preference Withheld")
+	annotate(v1alpha1.AnnotationPrefer, "east west")
+	explains(t, args, "west Preference InvalidPreference")
+	annotate(v1alpha1.AnnotationFederations, "prod")
+	explains(t, args, "west Policy UnknownFederation")
+	annotate(v1alpha1.AnnotationReach, "NodePort")
+	explains(t, args, "west Outbox ReachMismatch")
+
+	annotate(v1alpha1.AnnotationReach, "Pods")
+	west.Edit(t, db, func() { db.Spec.SessionAffinity = corev1.ServiceAffinityClientIP })
+	explains(t, args, "west Conflicts SessionAffinityConflict")
+}
+
+func TestExplainGlobalService(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	web, own, args := harness.Service(ns, "web"), harness.Service(ns, "web"), "web -n "+ns+" "+both
+	web.Annotations[v1alpha1.AnnotationGlobal] = "true"
+	west.Add(t, own)
+	east.Add(t, web, harness.Slice(web, "a", "10.1.0.1"))
+	explains(t, args, "west Import NotGlobal", "patchbay.dev/global=true --context west")
+	west.Remove(t, own)
+	explains(t, args, "", "delegate Service "+ns+"/web has 1 of 1 endpoint ready from other clusters", "web."+ns+".svc.cluster.local")
+	prints(t, "status --context=west -n "+ns, "web Global 1 east=1/1,west=0/0 OK")
+}
+
+func TestExplainNamesNetworkPolicies(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	web, labels := harness.Service(ns, "web"), map[string]string{"app": "web"}
+	web.Spec.Selector = labels
+	policy := &networkingv1.NetworkPolicy{ObjectMeta: harness.Meta(ns, "same-cluster"), Spec: networkingv1.NetworkPolicySpec{
+		PodSelector: metav1.LabelSelector{MatchLabels: labels},
+		Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}}}}},
+	}}
+	east.Add(t, web, harness.Pod(ns, "web", labels, "10.1.0.1"), policy, harness.Export(ns, "web"))
+	args := "web -n " + ns + " " + both
+	explains(t, args, "east NetworkPolicy Isolated", "NetworkPolicy same-cluster", `ipBlock: {cidr: "10.2.0.0/23"}`, "{protocol: TCP, port: 8080}")
+	explains(t, "web --context=east -n "+ns, "east NetworkPolicy Isolated", "cidr: POD-RANGE")
+
+	admit := func(cidr string) {
+		east.Edit(t, policy, func() {
+			policy.Spec.Ingress[0].From = []networkingv1.NetworkPolicyPeer{{IPBlock: &networkingv1.IPBlock{CIDR: cidr}}}
+		})
+	}
+	admit("10.2.0.0/24")
+	explains(t, args, "east NetworkPolicy Isolated")
+	admit("10.2.0.0/16")
+	explains(t, args, "", "lets other clusters in")
+}
+
+func TestExplainFederationPolicy(t *testing.T) {
+	ns := env.Namespace(t)
+	share(t, east, ns, "web", "10.1.0.1")
+	args, labelled := "web -n "+ns+" "+both, &metav1.LabelSelector{MatchLabels: map[string]string{"shared": "true"}}
+	editFederation(t, west, func(spec *v1alpha1.FederationSpec) { spec.ImportInto = labelled })
+	explains(t, args, "west Admission NotPermitted", "spec.importInto")
+	editFederation(t, east, func(spec *v1alpha1.FederationSpec) { spec.ExportFrom = labelled })
+	explains(t, args, "east Policy NotPermitted", "spec.exportFrom")
+}
+
+func TestExplainDrainAndSilence(t *testing.T) {
+	ns := env.Namespace(t)
+	share(t, east, ns, "web", "10.1.0.1")
+	share(t, west, ns, "web", "10.2.0.1")
+	args := "web --context=west -n " + ns
+	explains(t, args, "", "east: 1 ready")
+
+	east.Run(t, "drain")
+	explains(t, args, "west Peer Drained", "patchbay undrain --context east", "1 withheld (drained)")
+	east.Run(t, "undrain")
+
+	stopEast(t)
+	explains(t, args, "west Peer NoHeartbeat", "patchbay check --context east", "1 withheld (silent)")
+	prints(t, "status --context=west -n "+ns, "east Silent", " ago default Failed: NoHeartbeat", "east=0/1(silent),west=1/1 Warning: NoHeartbeat")
+	explains(t, "web -n "+ns+" "+both, "east Controller ControllerDown")
+	explains(t, "web -n "+ns+" "+viewer(t, west, ns), "west Peer PeerSilent")
+	fails(t, "--context=west", "west peer-heartbeat east NoHeartbeat")
+}

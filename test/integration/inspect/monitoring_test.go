@@ -1,0 +1,153 @@
+package inspect
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"patchbay.dev/patchbay/internal/install"
+	"patchbay.dev/patchbay/internal/metrics"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+// rendered decodes one of the chart's objects, with all of monitoring switched on.
+func rendered[T any](t *testing.T, kind, name string) (typed T) {
+	t.Helper()
+	on := map[string]any{"enabled": true, "labels": map[string]any{"release": "prometheus"}}
+	objects, err := install.Render(t.Context(), install.Values{
+		"clusterName": "east", "image": map[string]any{"repository": "registry.test/patchbay"},
+		"metrics": map[string]any{"serviceMonitor": on, "prometheusRule": on, "dashboard": on},
+	})
+	harness.Must(t, err)
+	for _, object := range objects {
+		if object.GetKind() == kind && object.GetName() == name {
+			if kind != "Service" && object.GetLabels()["release"] != "prometheus" {
+				t.Errorf("%s %s lacks the label that its values give", kind, name)
+			}
+			data, err := yaml.Marshal(object)
+			harness.Must(t, err)
+			harness.Must(t, yaml.Unmarshal(data, &typed))
+			return typed
+		}
+	}
+	t.Fatalf("the chart has no %s %s", kind, name)
+	return typed
+}
+
+func TestServiceMonitorFindsTheMetricsService(t *testing.T) {
+	t.Parallel()
+	service := rendered[corev1.Service](t, "Service", "patchbay-metrics")
+	monitor := rendered[struct {
+		Spec struct {
+			Selector  struct{ MatchLabels map[string]string }
+			Endpoints []struct{ Port string }
+		}
+	}](t, "ServiceMonitor", "patchbay").Spec
+	if len(monitor.Selector.MatchLabels) == 0 || monitor.Endpoints[0].Port != service.Spec.Ports[0].Name {
+		t.Errorf("%+v does not fit %+v", monitor, service.Spec.Ports)
+	}
+	for key, value := range monitor.Selector.MatchLabels {
+		if service.Labels[key] != value {
+			t.Errorf("the Service lacks the label %s=%s", key, value)
+		}
+	}
+}
+
+// queries returns every expression of the alerts and the dashboard, each followed by the templates that use its labels.
+func queries(t *testing.T) (all [][]string) {
+	t.Helper()
+	rules := rendered[struct {
+		Spec struct {
+			Groups []struct {
+				Rules []struct {
+					Expr        string
+					Annotations struct{ Summary, Description string }
+				}
+			}
+		}
+	}](t, "PrometheusRule", "patchbay")
+	for _, rule := range rules.Spec.Groups[0].Rules {
+		all = append(all, []string{rule.Expr, rule.Annotations.Summary, rule.Annotations.Description})
+	}
+	var dashboard struct {
+		Panels []struct {
+			Targets []struct{ Expr, LegendFormat string }
+		}
+	}
+	harness.Must(t, json.Unmarshal([]byte(rendered[corev1.ConfigMap](t, "ConfigMap", "patchbay-dashboard").Data["patchbay.json"]), &dashboard))
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			all = append(all, []string{target.Expr, target.LegendFormat})
+		}
+	}
+	return all
+}
+
+var (
+	labelLists = regexp.MustCompile(`\{[^}]*\}|(?:by|without) \([^)]*\)`)
+	notNames   = regexp.MustCompile(`"[^"]*"|\[[^]]*\]|\b(?:by|without)\b|\w+ *\(|\$labels\.|\$value`)
+	name       = regexp.MustCompile(`[a-zA-Z_]\w*`)
+)
+
+func names(text string) []string { return name.FindAllString(notNames.ReplaceAllString(text, " "), -1) }
+
+func TestMonitoringUsesRealMetrics(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	web := share(t, east, ns, "web", "10.1.0.1")
+	explains(t, "web --context=west -n "+ns, "", "east: 1 ready")
+	east.Add(t, harness.Slice(web, "b", "10.1.0.2"))
+
+	// served has the labels of each series that a running controller has.
+	var served map[string][]string
+	harness.Eventually(t, func() error {
+		body, err := fetch(t, westMetrics)
+		served = map[string][]string{}
+		for line := range strings.Lines(body) {
+			if series, _, _ := strings.Cut(regexp.MustCompile(`"[^"]*"`).ReplaceAllString(line, ""), " "); series != "#" {
+				served[names(series)[0]] = names(series)[1:]
+			}
+		}
+		for _, metric := range metrics.All {
+			if strings.HasPrefix(metric.Name, "patchbay_lattice_") {
+				served[metric.Name] = metric.Labels // the feature is off here
+			} else if served[metric.Name] == nil && served[metric.Name+"_bucket"] == nil {
+				return errors.Join(err, errors.New(metric.Name+" is not served"))
+			}
+		}
+		if strings.Contains(body, ns) {
+			t.Fatalf("a metric has a label for a Service's namespace:\n%s", body)
+		}
+		return nil
+	})
+
+	var used []string
+	for _, query := range queries(t) {
+		allowed := []string{"job", "instance", "pod"} // Prometheus adds these
+		for _, metric := range names(labelLists.ReplaceAllString(query[0], " ")) {
+			labels, ok := served[metric]
+			if !ok {
+				t.Errorf("%s: no metric is named %s", query[0], metric)
+			}
+			allowed, used = append(allowed, labels...), append(used, strings.TrimSuffix(metric, "_bucket"))
+		}
+		for _, list := range labelLists.FindAllString(strings.Join(query, " "), -1) {
+			for _, label := range names(strings.Replace(list, "(", ",", 1)) {
+				if !slices.Contains(allowed, label) {
+					t.Errorf("%s: its metrics have no label %s", query[0], label)
+				}
+			}
+		}
+	}
+	for _, metric := range metrics.All {
+		if !slices.Contains(used, metric.Name) {
+			t.Errorf("neither an alert nor the dashboard shows %s", metric.Name)
+		}
+	}
+}
