@@ -8,9 +8,11 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// The page keeps the order in which commands are added. Building the tree would sort it.
+func init() { cobra.EnableCommandSorting = false }
+
 func cliPage(root *cobra.Command) *page {
 	p := newPage("Command line")
-	cobra.EnableCommandSorting = false
 	root.InitDefaultCompletionCmd()
 	commands := available(root)
 	var index [][]string

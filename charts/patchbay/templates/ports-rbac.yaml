@@ -11,6 +11,10 @@ rules:
   - apiGroups: [patchbay.dev]
     resources: [portattachments/status]
     verbs: [update]
+  # Ports are attached by server-side apply.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
