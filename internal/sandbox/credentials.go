@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
@@ -55,6 +56,11 @@ func (c *Cluster) writeCredentials() error {
 		}
 	}
 	return nil
+}
+
+// ServingCertificate is the API server's, for a proxy that is to pass for it.
+func (c *Cluster) ServingCertificate() (tls.Certificate, error) {
+	return tls.LoadX509KeyPair(c.path(servingCertFile), c.path(servingKeyFile))
 }
 
 // ServiceAccountConfig returns a config that acts as an existing ServiceAccount.

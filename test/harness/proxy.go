@@ -29,9 +29,14 @@ type Proxy struct {
 // Proxy starts a working proxy in front of the cluster's API server.
 func (c *Cluster) Proxy(t T) *Proxy {
 	t.Helper()
+	return newProxy(t, c.Address())
+}
+
+func newProxy(t T, target string) *Proxy {
+	t.Helper()
 	port, err := sandbox.ReservePort(context.Background())
 	Must(t, err)
-	p := &Proxy{URL: "https://" + port.Address, address: port.Address, target: c.Address(), clients: sets.New[net.Conn]()}
+	p := &Proxy{URL: "https://" + port.Address, address: port.Address, target: target, clients: sets.New[net.Conn]()}
 	p.changed = sync.NewCond(&p.mu)
 	t.Cleanup(func() {
 		p.Refuse(t)

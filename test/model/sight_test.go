@@ -1,0 +1,165 @@
+package model_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+const derivedService = "multicluster.kubernetes.io/derived-service"
+
+// sight is what a cluster holds, in the oracle's terms.
+type sight struct {
+	*site
+	objects map[id]client.Object
+	slices  []*discoveryv1.EndpointSlice
+	facts   map[string]string
+	// balancers has the address of each host Service that has one, by the name of the tenant's.
+	balancers map[string]string
+}
+
+// look reads a cluster, and ends the test if an object of its users' has been touched.
+func (s *site) look() (*sight, error) {
+	v := &sight{site: s, objects: map[id]client.Object{}, facts: map[string]string{}, balancers: map[string]string{}}
+	for _, list := range []client.ObjectList{
+		&corev1.NamespaceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &appsv1.DeploymentList{},
+		&mcs.ServiceExportList{}, &mcs.ServiceImportList{}, &v1alpha1.FederationList{}, &v1alpha1.PeerList{},
+		&v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{}, &v1alpha1.VirtualClusterList{}, &v1alpha1.PortAttachmentList{},
+	} {
+		if err := s.List(s.t.Context(), list); err != nil {
+			return nil, err
+		}
+		if err := meta.EachListItem(list, v.keep); err != nil {
+			return nil, err
+		}
+	}
+	for key, written := range s.record {
+		s.checkSame(written, v.objects[key])
+	}
+	for _, object := range v.objects {
+		v.state(object)
+	}
+	return v, nil
+}
+
+func (v *sight) keep(item runtime.Object) error {
+	object, _ := item.(client.Object)
+	v.objects[idOf(object)] = object
+	if slice, ok := object.(*discoveryv1.EndpointSlice); ok {
+		v.slices = append(v.slices, slice)
+	}
+	return nil
+}
+
+// has returns the object of a kind and name, or nil.
+func (v *sight) has(kind client.Object, namespace, name string) client.Object {
+	kind.SetNamespace(namespace)
+	kind.SetName(name)
+	return v.objects[idOf(kind)]
+}
+
+func (v *sight) say(subject, fact string) {
+	if earlier, repeated := v.facts[subject]; repeated {
+		fact = earlier + ", and again " + fact
+	}
+	v.facts[subject] = fact
+}
+
+func (v *sight) state(object client.Object) {
+	switch o := object.(type) {
+	case *corev1.Service:
+		v.stateService(o)
+	case *mcs.ServiceImport:
+		if v.record[idOf(o)] == nil {
+			v.say("import "+o.Namespace+"/"+o.Name, v.describeImport(o))
+		}
+	case *discoveryv1.EndpointSlice:
+		if v.record[idOf(o)] == nil && o.Labels[discoveryv1.LabelManagedBy] == v1alpha1.Manager && !v.wanted(o) {
+			v.say(idOf(o).String(), "left over")
+		}
+	case *v1alpha1.PublishedService:
+		v.say(fmt.Sprintf("published %s %s/%s", o.Spec.Mode, o.Spec.Namespace, o.Spec.Name), "exists")
+	case *v1alpha1.ReceivedService:
+		v.say(fmt.Sprintf("received %s %s/%s from %s", o.Spec.Mode, o.Namespace, o.Spec.Name, o.Spec.Cluster), "exists")
+	case *v1alpha1.Peer:
+		v.say("Peer "+o.Name, string(o.Status.State))
+	case *v1alpha1.VirtualCluster:
+		v.say("VirtualCluster in "+o.Namespace, "exists")
+	case *v1alpha1.PortAttachment:
+		reason := "not yet seen"
+		if ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.ObservedGeneration == o.Generation {
+			reason = ready.Reason
+		}
+		v.say("PortAttachment "+o.Name, reason)
+	}
+}
+
+func (v *sight) routes(service *corev1.Service) routes {
+	return routesOf(service.Spec.Ports, labelled(v.slices, service.Namespace, discoveryv1.LabelServiceName, service.Name))
+}
+
+func (v *sight) stateService(service *corev1.Service) {
+	role, name, _ := strings.Cut(service.Annotations[v1alpha1.AnnotationOwner], "/")
+	source, ingress := service.Annotations[v1alpha1.AnnotationSourceName], service.Status.LoadBalancer.Ingress
+	switch {
+	case service.Namespace == metav1.NamespaceDefault:
+	case role == "import":
+		if held, _ := v.has(&mcs.ServiceImport{}, service.Namespace, name).(*mcs.ServiceImport); held == nil || held.Annotations[derivedService] != service.Name {
+			v.say(idOf(service).String(), "left over")
+		}
+	case role == "host":
+		v.say("host Service in "+service.Namespace+" for "+source, describe(service, v.routes(service)))
+		if len(ingress) > 0 {
+			v.balancers[source] = ingress[0].IP
+		}
+	default:
+		v.say(idOf(service).String(), describe(service, v.routes(service)))
+		if len(ingress) > 0 {
+			v.say("load balancer of "+service.Name, ingress[0].IP)
+		}
+	}
+}
+
+func (v *sight) describeImport(i *mcs.ServiceImport) string {
+	var listed []corev1.ServicePort
+	for _, p := range i.Spec.Ports {
+		listed = append(listed, port(p.Name, p.Port))
+	}
+	if i.Spec.Type == mcs.Headless {
+		return routesOf(listed, labelled(v.slices, i.Namespace, mcs.LabelServiceName, i.Name)).describe(true)
+	}
+	derived, _ := v.has(&corev1.Service{}, i.Namespace, i.Annotations[derivedService]).(*corev1.Service)
+	switch {
+	case derived == nil || !slices.Equal(derived.Spec.ClusterIPs, i.Spec.IPs):
+		return fmt.Sprint("without a Service at ", i.Spec.IPs)
+	case !slices.EqualFunc(listed, derived.Spec.Ports, func(a, b corev1.ServicePort) bool { return a.Name == b.Name && a.Port == b.Port }):
+		return "at odds with its Service's ports"
+	}
+	return v.routes(derived).describe(false)
+}
+
+// wanted reports whether what a slice was made for is still there.
+func (v *sight) wanted(slice *discoveryv1.EndpointSlice) bool {
+	service := slice.Labels[discoveryv1.LabelServiceName]
+	switch role, name, _ := strings.Cut(slice.Annotations[v1alpha1.AnnotationOwner], "/"); role {
+	case "published":
+		return v.has(&v1alpha1.PublishedService{}, slice.Namespace, service) != nil
+	case "import":
+		held := v.has(&mcs.ServiceImport{}, slice.Namespace, name)
+		return held != nil && v.record[idOf(held)] == nil
+	case "global":
+		service = name
+	}
+	return v.has(&corev1.Service{}, slice.Namespace, service) != nil
+}
