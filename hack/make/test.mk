@@ -16,6 +16,13 @@ test: programs ## Run unit, property and integration tests (PACKAGES, TESTFLAGS,
 test-race: programs ## The same with the race detector, in the controllers too; needs a C compiler
 	CGO_ENABLED=1 go test -race -p $(JOBS) -timeout 60m $(PACKAGES) $(TESTFLAGS)
 
+SEED ?= 0
+ROUNDS ?= 100
+
+.PHONY: soak
+soak: programs ## Run the model test for ROUNDS of 100 actions and 5 faults; SEED=0 picks a seed
+	go test -count 1 -v -timeout 0 ./test/model -seed $(SEED) -rounds $(ROUNDS) -rest 40s
+
 .PHONY: test-browser
 test-browser: programs ## Test the web page in headless Chromium
 	go test -tags browser -run '^TestBrowser' -p $(JOBS) -timeout 20m ./internal/ui/... ./test/integration/inspect/... $(TESTFLAGS)

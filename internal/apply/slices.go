@@ -3,11 +3,15 @@ package apply
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/derive"
@@ -37,8 +41,7 @@ func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*di
 		if owner.Role == owned.Published {
 			c.want = stamped(c.want)
 		}
-		_, err := converge(ctx, w, c.have, c.want, mergeSlice)
-		errs = append(errs, err)
+		errs = append(errs, w.slice(ctx, c.have, c.want))
 	}
 	err := errors.Join(errs...)
 	// A taken name does not pass by itself, so it must not keep dead addresses alive.
@@ -48,21 +51,37 @@ func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*di
 	return errors.Join(err, Prune(ctx, w, owner, have, want))
 }
 
-func mergeSlice(next, want *discoveryv1.EndpointSlice) {
-	next.Endpoints, next.Ports = want.Endpoints, want.Ports
+// slice writes a slice that is missing or not up to date.
+func (w *Writer) slice(ctx context.Context, have, want *discoveryv1.EndpointSlice) error {
+	next := clone(want)
+	if have == nil {
+		return w.done(ctx, "create", next, w.client.Create(ctx, next, client.FieldOwner(v1alpha1.Manager)))
+	}
+	next.ObjectMeta = *have.ObjectMeta.DeepCopy()
+	mergeMetadata(next, want)
 	// This label hides a slice from kube-proxy, whoever set it.
 	if _, ok := want.Labels[corev1.IsHeadlessService]; !ok {
 		delete(next.Labels, corev1.IsHeadlessService)
 	}
+	// Tracking field managers is much of what an update costs the API server. One
+	// empty entry turns that off, which harms no one unless they apply to the slice.
+	if next.ManagedFields = nil; len(have.ManagedFields) == 0 {
+		next.ManagedFields = make([]metav1.ManagedFieldsEntry, 1)
+	}
+	return w.done(ctx, "update", next, w.client.Update(ctx, next, client.FieldOwner(v1alpha1.Manager)))
 }
 
-// upToDate spares the copy that converge makes, since most slices of a large Service are unchanged.
+// upToDate is quick, since most slices of a large Service are unchanged.
 func upToDate(have, want *discoveryv1.EndpointSlice) bool {
 	_, hidden := have.Labels[corev1.IsHeadlessService]
 	_, wantHidden := want.Labels[corev1.IsHeadlessService]
 	return hidden == wantHidden && contains(have.Labels, want.Labels) && contains(have.Annotations, want.Annotations) &&
 		(len(want.OwnerReferences) == 0 || equality.Semantic.DeepEqual(have.OwnerReferences, want.OwnerReferences)) &&
-		equality.Semantic.DeepEqual(have.Ports, want.Ports) && derive.SameEndpoints(have.Endpoints, want.Endpoints)
+		slices.EqualFunc(have.Ports, want.Ports, samePort) && derive.SameEndpoints(have.Endpoints, want.Endpoints)
+}
+
+func samePort(a, b discoveryv1.EndpointPort) bool {
+	return ptr.Equal(a.Name, b.Name) && ptr.Equal(a.Protocol, b.Protocol) && ptr.Equal(a.Port, b.Port) && ptr.Equal(a.AppProtocol, b.AppProtocol)
 }
 
 func contains(have, want map[string]string) bool {

@@ -49,17 +49,17 @@ and its settings from the cluster.`,
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 turns them off")
 	flags.StringVar(&options.PprofAddress, "pprof-bind-address", "0", "Where to serve Go's profiles under /debug/pprof; 0 turns them off")
 	flags.StringVar(&options.DNSServer, "dns-server", "", "HOST:PORT of a DNS server for load balancers' hostnames, in place of the system's")
-	flags.StringVar(&level, "log-level", "info", "debug, info or error; debug logs every write")
+	flags.StringVar(&level, "log-level", "info", "debug, info, warn or error; debug logs every write")
 	flags.StringVar(&format, "log-format", "json", "json or text")
 	return command
 }
 
 func (a *app) logger(level, format string) (logr.Logger, error) {
 	// logr's V(1) is one step below info; slog's own debug level would let in client-go's V(4).
-	levels := map[string]slog.Level{"debug": slog.LevelInfo - 1, "info": slog.LevelInfo, "error": slog.LevelError}
+	levels := map[string]slog.Level{"debug": slog.LevelInfo - 1, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
 	threshold, ok := levels[level]
 	if !ok {
-		return logr.Logger{}, fmt.Errorf("--log-level %q is not debug, info or error", level)
+		return logr.Logger{}, fmt.Errorf("--log-level %q is not debug, info, warn or error", level)
 	}
 	options := &slog.HandlerOptions{Level: threshold}
 	switch format {

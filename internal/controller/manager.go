@@ -12,6 +12,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -96,14 +97,15 @@ func newManager(cluster *rest.Config, options Options) (manager.Manager, error) 
 			ReaderFailOnMissingInformer: true,
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&corev1.Service{}:        {Transform: kube.SlimService},
-				&corev1.Node{}:           {Transform: kube.SlimNode},
-				&corev1.Secret{}:         {Namespaces: system, Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")},
-				&corev1.ServiceAccount{}: {Namespaces: system},
-				&rbacv1.RoleBinding{}:    {Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.OutboxReaderRole)},
-				&appsv1.Deployment{}:     {Label: isApp},
-				&appsv1.StatefulSet{}:    {Label: isApp},
-				&appsv1.DaemonSet{}:      {Label: isApp},
+				&corev1.Service{}:            {Transform: kube.KeepApplies},
+				&discoveryv1.EndpointSlice{}: {Transform: kube.KeepApplies},
+				&corev1.Node{}:               {Transform: kube.SlimNode},
+				&corev1.Secret{}:             {Namespaces: system, Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")},
+				&corev1.ServiceAccount{}:     {Namespaces: system},
+				&rbacv1.RoleBinding{}:        {Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.OutboxReaderRole)},
+				&appsv1.Deployment{}:         {Label: isApp},
+				&appsv1.StatefulSet{}:        {Label: isApp},
+				&appsv1.DaemonSet{}:          {Label: isApp},
 			},
 		},
 		Controller:             config.Controller{EnableWarmup: new(true), UsePriorityQueue: new(true), CacheSyncTimeout: 10 * time.Minute},

@@ -7,13 +7,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// SlimService is a cache transform. Of a Service's managed fields it keeps the
-// Apply entries, which say who has taken it over and who attached a port.
-func SlimService(object any) (any, error) {
-	if service, ok := object.(*corev1.Service); ok {
-		service.ManagedFields = slices.Clone(slices.DeleteFunc(service.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+// KeepApplies is a cache transform. Of an object's managed fields it keeps the
+// Apply entries, which say who has taken a Service over and who attached a port.
+func KeepApplies(object any) (any, error) {
+	if meta, ok := object.(metav1.Object); ok {
+		applies := slices.DeleteFunc(meta.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Operation != metav1.ManagedFieldsOperationApply
-		}))
+		})
+		meta.SetManagedFields(append([]metav1.ManagedFieldsEntry(nil), applies...))
 	}
 	return object, nil
 }

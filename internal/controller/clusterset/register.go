@@ -42,7 +42,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	writer := apply.New(mgr.GetClient(), "clusterset")
 	services := &serviceReconciler{
 		cache: mgr.GetClient(), writer: writer, events: env.Events,
-		cluster: env.Settings.ClusterName, families: families, ledger: newLedger(),
+		cluster: env.Settings.ClusterName, families: families, ledger: newLedger(), statuses: newStatuses(writer),
 	}
 	services.peers = newPeers(env, &services.trigger)
 	services.resolver = newResolver(env.Resolver.LookupNetIP, services.trigger.Add)
@@ -56,7 +56,7 @@ func Register(ctx context.Context, env feature.Env) error {
 		feature.IndexOwner(ctx, mgr.GetFieldIndexer(), &v1alpha1.ReceivedService{}),
 		services.register(env), services.peers.register(env), federations.register(env),
 		(&peerReconciler{cache: mgr.GetClient(), writer: writer, events: env.Events, peers: services.peers}).register(env),
-		mgr.Add(federations.heart), mgr.Add(services.resolver),
+		mgr.Add(federations.heart), mgr.Add(services.resolver), mgr.Add(services.statuses),
 	)
 }
 

@@ -30,6 +30,7 @@ type serviceReconciler struct {
 	peers    *peers
 	ledger   *ledger
 	resolver *resolver
+	statuses *statuses
 	trigger  feature.Trigger
 	tally    tally
 	// onNodes has the Services that publish node addresses.
@@ -68,7 +69,8 @@ func (r *serviceReconciler) Reconcile(ctx context.Context, request reconcile.Req
 
 	r.tally.set(request.NamespacedName, r.cluster, want)
 	r.reportGlobal(ctx, seen, want, errors.Join(publishErr, attachErr))
-	result, err := feature.Result(errors.Join(err, r.reportExport(ctx, seen, want, publishErr)))
+	r.reportExport(ctx, seen, want, publishErr)
+	result, err := feature.Result(err)
 	if err == nil && result.IsZero() && len(want.Import.Blocked) > 0 {
 		// Nothing tells us when someone else's Service gives up a generated name.
 		result.RequeueAfter = 30 * time.Second

@@ -15,12 +15,12 @@ import (
 	"patchbay.dev/patchbay/internal/report"
 )
 
-func (r *serviceReconciler) reportExport(ctx context.Context, seen gathered, want clusterset.Result, publishErr error) error {
+func (r *serviceReconciler) reportExport(ctx context.Context, seen gathered, want clusterset.Result, publishErr error) {
 	if seen.Import != nil && !clusterset.ImportOwner(seen.Key.Name).MayRepair(seen.Import) {
 		r.events.Warn(ctx, seen.Import, want.Import.Blocked...)
 	}
 	if seen.Export == nil || seen.Export.DeletionTimestamp != nil {
-		return nil
+		return
 	}
 	share := want.Export
 	valid := holds(string(mcs.ServiceExportConditionValid), string(mcs.ServiceExportReasonValid), "the Service can be exported")
@@ -43,10 +43,10 @@ func (r *serviceReconciler) reportExport(ctx context.Context, seen gathered, wan
 		degraded = slices.Concat(share.Problems, want.Import.Blocked, want.Import.Problems)
 	}
 	r.events.Warn(ctx, seen.Export, stalled(slices.Concat(share.Blocked, degraded))...)
-	return apply.Status(ctx, r.writer, seen.Export, func(next *mcs.ServiceExport) {
-		report.Set(&next.Status.Conditions, next.Generation, valid, ready, conflict)
-		report.While(&next.Status.Conditions, next.Generation, v1alpha1.ConditionDegraded, degraded)
-	})
+	status := *seen.Export.Status.DeepCopy()
+	report.Set(&status.Conditions, seen.Export.Generation, valid, ready, conflict)
+	report.While(&status.Conditions, seen.Export.Generation, v1alpha1.ConditionDegraded, degraded)
+	post(r.statuses, seen.Export, !slices.Equal(status.Conditions, seen.Export.Status.Conditions), func(next *mcs.ServiceExport) { next.Status = status })
 }
 
 func describeConflicts(condition *metav1.Condition, conflicts []derive.Problem) {
@@ -60,19 +60,20 @@ func describeConflicts(condition *metav1.Condition, conflicts []derive.Problem) 
 	condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, strings.Join(reasons, ","), strings.Join(messages, "; ")
 }
 
-func (r *serviceReconciler) reportImport(ctx context.Context, object *mcs.ServiceImport, want clusterset.Import, writeErr error) error {
+func (r *serviceReconciler) reportImport(object *mcs.ServiceImport, want clusterset.Import, writeErr error) {
 	ready := holds(string(mcs.ServiceImportConditionReady), string(mcs.ServiceImportReasonReady), "the Service is imported")
 	if refused := report.Refused(writeErr); len(refused) > 0 {
 		fail(&ready, derive.Problem{Reason: string(mcs.ServiceImportReasonPending), Message: refused[0].Message})
 	} else if writeErr != nil {
-		return nil // the next pass will know
+		return // the next pass will know
 	}
 	fail(&ready, want.Blocked...)
-	return apply.Status(ctx, r.writer, object, func(next *mcs.ServiceImport) {
-		next.Status.Clusters, next.Status.EndpointSliceObjects = want.ServiceImport.Status.Clusters, want.ServiceImport.Status.EndpointSliceObjects
-		report.Set(&next.Status.Conditions, next.Generation, ready)
-		report.While(&next.Status.Conditions, next.Generation, v1alpha1.ConditionDegraded, want.Problems)
-	})
+	have, status := object.Status, want.ServiceImport.Status
+	status.Conditions = slices.Clone(have.Conditions)
+	report.Set(&status.Conditions, object.Generation, ready)
+	report.While(&status.Conditions, object.Generation, v1alpha1.ConditionDegraded, want.Problems)
+	same := slices.Equal(status.Conditions, have.Conditions) && slices.Equal(status.Clusters, have.Clusters) && status.EndpointSliceObjects == have.EndpointSliceObjects
+	post(r.statuses, object, !same, func(next *mcs.ServiceImport) { next.Status = status })
 }
 
 // reportGlobal uses events, since a user's Service is never edited. When a

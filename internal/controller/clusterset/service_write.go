@@ -97,7 +97,8 @@ func (r *serviceReconciler) writeImport(ctx context.Context, seen gathered, want
 	if want.Derived == nil {
 		err = errors.Join(err, deleteIf(ctx, r.writer, owner, live))
 	}
-	return errors.Join(err, r.reportImport(ctx, object, want, err))
+	r.reportImport(object, want, err)
+	return err
 }
 
 // reclaim gives up on an import's old virtual IP once another Service has plainly taken it.

@@ -156,7 +156,7 @@ func (n needs) target(wake func()) remote.Target {
 		},
 	}
 	if n.slices {
-		objects[&discoveryv1.EndpointSlice{}] = cache.ByObject{}
+		objects[&discoveryv1.EndpointSlice{}] = cache.ByObject{Transform: kube.KeepApplies}
 		target.Index = feature.Index
 	}
 	if n.nodes {
@@ -165,7 +165,7 @@ func (n needs) target(wake func()) remote.Target {
 	return target
 }
 
-// slimTenantService is kube.SlimService, but it keeps the record of the status that Patchbay wrote.
+// slimTenantService is kube.KeepApplies, but it keeps the record of the status that Patchbay wrote.
 func slimTenantService(object any) (any, error) {
 	if service, ok := object.(*corev1.Service); ok {
 		service.ManagedFields = slices.Clone(slices.DeleteFunc(service.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -221,4 +222,22 @@ func TestAnExporterThatCannotWriteFallsSilent(t *testing.T) {
 		func() error { return hasCondition(federation.Status.Conditions, "Ready", "False", "OutboxPending") }))
 	east.Remove(t, quota)
 	harness.Eventually(t, all(web.says("Ready", "True", "Exported"), r.eastIn()))
+}
+
+// A restored API server accepts a watch from a revision that it has not reached, and tells it nothing.
+func TestARunningControllerNoticesARestore(t *testing.T) {
+	ns := env.Namespace(t)
+	web := serve(t, east, service(ns, "web"), "10.1.0.1").exported(t)
+	harness.Eventually(t, imports(west, ns, "web", "10.1.0.1"))
+	backup, err := east.Backup(t.Context())
+	harness.Must(t, err)
+	for i := range 500 {
+		web.Edit(t, web.service, func() { annotated(web.service, "revision", fmt.Sprint(i)) })
+	}
+	serve(t, east, service(ns, "later"), "10.1.0.2").exported(t)
+	harness.Eventually(t, imports(west, ns, "later", "10.1.0.2"))
+
+	harness.Must(t, east.Restore(t.Context(), backup))
+	web.scale(t, "10.1.0.3")
+	harness.Eventually(t, all(imports(west, ns, "web", "10.1.0.3"), west.Lacks(importOf(ns, "later"))))
 }
