@@ -55,10 +55,8 @@ type Options struct {
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	cluster = rest.CopyConfig(cluster)
 	cluster.QPS, cluster.UserAgent = -1, "patchbay/"+version.String()
-	watches := &watches{}
-	cluster.Wrap(watches.wrap)
-
-	mgr, err := newManager(cluster, options)
+	watches := &feature.Watches{}
+	mgr, err := newManager(cluster, watches, options)
 	if err != nil {
 		return err
 	}
@@ -66,7 +64,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		Manager:  mgr,
 		Remotes:  remote.NewPool(ctx),
 		Events:   report.NewEvents(mgr.GetClient(), mgr.GetAPIReader()),
-		Watching: watches.connected,
+		Watches:  watches,
 		Resolver: resolver(options.DNSServer),
 	}
 	if env.Settings, err = settings.Load(ctx, mgr.GetAPIReader()); err != nil {
@@ -84,7 +82,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-func newManager(cluster *rest.Config, options Options) (manager.Manager, error) {
+func newManager(cluster *rest.Config, watches *feature.Watches, options Options) (manager.Manager, error) {
 	isApp, err := labels.Parse(v1alpha1.LabelApp)
 	if err != nil {
 		return nil, err
@@ -94,6 +92,7 @@ func newManager(cluster *rest.Config, options Options) (manager.Manager, error) 
 		Scheme: kube.Scheme,
 		Client: client.Options{FieldOwner: v1alpha1.Manager},
 		Cache: cache.Options{
+			NewInformer:                 watches.NewInformer,
 			ReaderFailOnMissingInformer: true,
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{

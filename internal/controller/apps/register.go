@@ -44,7 +44,7 @@ func Register(ctx context.Context, env feature.Env) error {
 		}
 		b.Watches(kind, handler.EnqueueRequestsFromMapFunc(appOfWorkload), builder.WithPredicates(changed))
 	}
-	return b.Complete(r)
+	return b.Complete(env.Watches.Gate(r))
 }
 
 // recreated catches what a watch that was down reports as an update.

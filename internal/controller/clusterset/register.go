@@ -48,7 +48,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	services.resolver = newResolver(env.Resolver.LookupNetIP, services.trigger.Add)
 	federations := &federationReconciler{cache: mgr.GetClient(), writer: writer}
 	federations.heart = &heart{
-		cache: mgr.GetClient(), reader: mgr.GetAPIReader(), cluster: env.Settings.ClusterName, watching: env.Watching,
+		cache: mgr.GetClient(), reader: mgr.GetAPIReader(), cluster: env.Settings.ClusterName, watching: env.Watches.Whole,
 		ledger: services.ledger, services: services, changed: federations.trigger.Add,
 	}
 	return errors.Join(
@@ -73,7 +73,7 @@ func (r *serviceReconciler) register(env feature.Env) error {
 		Watches(&corev1.Namespace{}, on(r.ofNamespace)).
 		Watches(&corev1.Node{}, on(r.ofNode), builder.WithPredicates(predicate.Funcs{UpdateFunc: nodeChanged})).
 		WatchesRawSource(&r.trigger).
-		Complete(r)
+		Complete(env.Watches.Gate(r))
 }
 
 // ofOwner goes by the annotation alone, so that a copy which lost its label is repaired.

@@ -29,8 +29,8 @@ type Env struct {
 	Settings settings.Settings
 	Remotes  *remote.Pool
 	Events   *report.Events
-	// Watching reports whether every watch of the local cluster is connected.
-	Watching func() bool
+	// Watches must gate every reconciler that deletes on the word of the cache.
+	Watches  *Watches
 	Resolver *net.Resolver
 }
 

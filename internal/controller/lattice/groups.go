@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
@@ -33,19 +32,19 @@ type groups struct {
 	resync time.Duration
 }
 
-func (r *groups) register(mgr manager.Manager) error {
+func (r *groups) register(env feature.Env) error {
 	options := feature.Options(4)
 	// A thousand targets take 32 calls, under a rate limit that the workers share.
 	options.ReconciliationTimeout = 5 * time.Minute
 	enqueue := handler.EnqueueRequestsFromMapFunc(r.affectedBy)
-	return builder.ControllerManagedBy(mgr).Named("lattice").WithOptions(options).
+	return builder.ControllerManagedBy(env.Manager).Named("lattice").WithOptions(options).
 		For(&v1alpha1.LatticeTargetGroup{}).
 		Watches(&v1alpha1.LatticeTargetGroup{}, enqueue, builder.WithPredicates(specChanged)).
 		Watches(&corev1.Service{}, enqueue).
 		Watches(&mcs.ServiceImport{}, enqueue).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue).
 		WatchesRawSource(r.watchGatedPods(r.affectedBy)).
-		Complete(r)
+		Complete(env.Watches.Gate(r))
 }
 
 // affectedBy returns the groups whose targets may depend on an object.

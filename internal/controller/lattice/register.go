@@ -52,7 +52,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	}
 	passes := newPasses()
 	return errors.Join(
-		(&groups{sources: sources, passes: passes, writer: writer, cloud: cloud, resync: resync}).register(mgr),
+		(&groups{sources: sources, passes: passes, writer: writer, cloud: cloud, resync: resync}).register(env),
 		(&gates{sources: sources, passes: passes, client: mgr.GetClient()}).register(mgr),
 		mgr.Add(sweep(cloud, mgr.GetAPIReader(), resync)),
 	)

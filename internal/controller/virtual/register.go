@@ -41,6 +41,7 @@ type host struct {
 	client  client.Client
 	writer  *apply.Writer
 	remotes *remote.Pool
+	watches *feature.Watches
 	// core watches the few Secrets and Pods that are needed, which the manager's cache must not hold.
 	core rest.Interface
 }
@@ -54,7 +55,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	if err != nil {
 		return err
 	}
-	h := &host{client: mgr.GetClient(), writer: apply.New(mgr.GetClient(), featureName), remotes: env.Remotes, core: core.RESTClient()}
+	h := &host{client: mgr.GetClient(), writer: apply.New(mgr.GetClient(), featureName), remotes: env.Remotes, watches: env.Watches, core: core.RESTClient()}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.VirtualCluster{}, bySource, sources); err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func Register(ctx context.Context, env feature.Env) error {
 		Watches(&discoveryv1.EndpointSlice{}, handler.EnqueueRequestsFromMapFunc(h.affected)).
 		WatchesRawSource(&r.tenants.changes).
 		WithOptions(feature.Options(workers)).
-		Complete(r))
+		Complete(env.Watches.Gate(r)))
 	if err != nil || !r.k3kDiscovery {
 		return err
 	}

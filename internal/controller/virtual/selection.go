@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 )
 
@@ -59,13 +61,16 @@ func selected[T any](s *selection) (objects []*T, known bool, err error) {
 	return objects, true, s.err
 }
 
-func (s *selection) run(ctx context.Context, source toolscache.ListerWatcher, kind runtime.Object, changed func()) {
+func (s *selection) run(ctx context.Context, source *toolscache.ListWatch, kind runtime.Object, changed func()) {
 	for pause := time.Second; ; pause = min(2*pause, maxWatchPause) {
 		err := s.watch(ctx, source, kind, changed)
 		if ctx.Err() != nil {
 			return
 		}
 		s.mu.Lock()
+		if s.err == nil {
+			pause = time.Second
+		}
 		if s.err = err; apierrors.IsForbidden(err) {
 			s.store = nil
 		}
@@ -80,10 +85,19 @@ func (s *selection) run(ctx context.Context, source toolscache.ListerWatcher, ki
 }
 
 // watch runs an informer until its first error.
-func (s *selection) watch(ctx context.Context, source toolscache.ListerWatcher, kind runtime.Object, changed func()) error {
+func (s *selection) watch(ctx context.Context, source *toolscache.ListWatch, kind runtime.Object, changed func()) error {
 	ctx, end := context.WithCancelCause(logr.NewContext(ctx, logr.Discard()))
 	defer end(nil)
-	informer := toolscache.NewSharedInformer(source, kind, 0)
+	// The informer would keep a refused connection to itself, and later resume with a server that may have been restored.
+	guarded := &toolscache.ListWatch{ListWithContextFunc: source.ListWithContext}
+	guarded.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		watcher, err := source.WatchWithContext(ctx, options)
+		if utilnet.IsConnectionRefused(err) {
+			end(err)
+		}
+		return watcher, err
+	}
+	informer := toolscache.NewSharedInformer(guarded, kind, 0)
 	if err := informer.SetTransform(slimPod); err != nil {
 		return err
 	}

@@ -37,6 +37,9 @@ type hostSide struct {
 }
 
 func (s *hostSide) pass(ctx context.Context, retry bool) error {
+	if err := s.watches.Await(ctx); err != nil {
+		return errPending
+	}
 	if retry {
 		s.refused = nil
 	}

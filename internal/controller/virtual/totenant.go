@@ -35,6 +35,9 @@ type tenantClients struct {
 }
 
 func (s *tenantSide) pass(ctx context.Context, retry bool) error {
+	if err := s.watches.Await(ctx); err != nil {
+		return errPending
+	}
 	out := s.begin()
 	if out.session == nil {
 		s.remote = nil

@@ -150,7 +150,7 @@ func TestCheckNamesCoreDNS(t *testing.T) {
 	share(t, east, ns, "web", "10.1.0.1")
 	server := deployment(metav1.NamespaceSystem, "coredns", map[string]string{"k8s-app": "kube-dns"})
 	server.Spec.Template.Spec.Containers[0].Image = "coredns:v1.12.2"
-	config := &corev1.ConfigMap{ObjectMeta: harness.Meta(metav1.NamespaceSystem, "coredns"), Data: map[string]string{"Corefile": ".:53 {\n  kubernetes cluster.local\n}\n"}}
+	config := &corev1.ConfigMap{ObjectMeta: harness.Meta(metav1.NamespaceSystem, "coredns"), Data: map[string]string{"Corefile": ".:53 {\n  kubernetes cluster.local {\n    pods insecure\n  }\n}\n"}}
 	server.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
 		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}},
 	}}}

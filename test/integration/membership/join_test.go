@@ -38,6 +38,9 @@ func TestJoinRefusals(t *testing.T) {
 	harness.Must(t, east.Lacks(federation("gateway"))())
 
 	partAfter(t)
+	// Leaving keeps a Federation, and this one's reach would not suit other tests' Services.
+	defer east.Remove(t, federation("gateway"))
+	defer west.Remove(t, federation("gateway"))
 	env.Join(t, "east", "west", "--federation=gateway", "--reach=nodeport")
 	says(t, env.Try("join", "east", "west", "--federation=gateway"), 0, "reach NodePort")
 }

@@ -85,7 +85,7 @@ func TestUninstallThenPurge(t *testing.T) {
 	controller.Stop(t)
 
 	// A user takes over a delegate, and a LatticeTargetGroup stands as a controller with AWS would leave it.
-	says(t, east.Kubectl(t, fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: adopted, namespace: %s}, spec: {ports: [{name: http, port: 80}]}}", ns),
+	says(t, east.Kubectl(t, fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {name: adopted, namespace: %s}\nspec: {ports: [{name: http, port: 80}]}", ns),
 		"apply", "-f-"), 0)
 	group := &v1alpha1.LatticeTargetGroup{ObjectMeta: harness.Meta(ns, "web"), Spec: v1alpha1.LatticeTargetGroupSpec{ServiceName: "mine", VPCID: "vpc-0123456789abcdef0"}}
 	group.Finalizers = []string{v1alpha1.Finalizer}

@@ -196,7 +196,7 @@ func TestTheChartBindsSecretAccessOnlyWhereAsked(t *testing.T) {
 	t.Parallel()
 	for value, want := range map[string][]int{"all=false": {0, 0}, "all=true": {1, 0}, "namespaces={a,b}": {0, 2}} {
 		result := host.Helm(t, "template", filepath.Join(harness.Root(t), "charts", "patchbay"), "--namespace", v1alpha1.SystemNamespace,
-			"--show-only", "templates/virtual-secrets.yaml", "--set", "clusterName=host,virtualClusters.secretAccess."+value)
+			"--show-only", "templates/virtual-secrets.yaml", "--set", "clusterName=host,controller.enabled=false,virtualClusters.secretAccess."+value)
 		if result.Code != 0 {
 			t.Fatalf("%s: %s", value, result)
 		}
