@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -39,6 +40,8 @@ type Meddler struct {
 	mu        sync.Mutex
 	mishap    Mishap
 	share     float64
+	slow      string
+	delay     time.Duration
 	lastWrite string
 	wroteAt   time.Time
 }
@@ -71,6 +74,13 @@ func (m *Meddler) Spoil(mishap Mishap, share float64) {
 	m.mishap, m.share = mishap, share
 }
 
+// Delay holds up each request for a resource, such as "peers".
+func (m *Meddler) Delay(resource string, delay time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.slow, m.delay = resource, delay
+}
+
 // LastWrite returns the latest attempt to change anything but a Lease, and when it came.
 func (m *Meddler) LastWrite() (string, time.Time) {
 	m.mu.Lock()
@@ -84,7 +94,11 @@ func (m *Meddler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		m.lastWrite, m.wroteAt = r.Method+" "+r.URL.Path, time.Now()
 	}
 	mishap, spoilt := m.mishap, rand.Float64() < m.share
+	slow, delay := m.slow, m.delay
 	m.mu.Unlock()
+	if path.Base(r.URL.Path) == slow {
+		time.Sleep(delay)
+	}
 	switch {
 	case !spoilt:
 		m.forward.ServeHTTP(w, r)

@@ -52,6 +52,8 @@ func Register(ctx context.Context, env feature.Env) error {
 		ledger: services.ledger, services: services, changed: federations.trigger.Add,
 	}
 	return errors.Join(
+		feature.Need(ctx, mgr.GetCache(), &v1alpha1.Federation{}, &v1alpha1.Peer{}, &mcs.ServiceExport{}, &mcs.ServiceImport{},
+			&corev1.Namespace{}, &corev1.Node{}, &corev1.Secret{}),
 		feature.IndexOwner(ctx, mgr.GetFieldIndexer(), &v1alpha1.PublishedService{}),
 		feature.IndexOwner(ctx, mgr.GetFieldIndexer(), &v1alpha1.ReceivedService{}),
 		services.register(env), services.peers.register(env), federations.register(env),

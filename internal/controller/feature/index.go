@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/derive"
@@ -29,6 +30,18 @@ func Index(ctx context.Context, indexer client.FieldIndexer) error {
 			return nil
 		}),
 	)
+}
+
+// Need makes the manager sync its cache of each kind before it starts anything else.
+// A controller waits only for the kinds that it watches, and to any other reader
+// a cache that is still filling looks empty.
+func Need(ctx context.Context, informers cache.Informers, kinds ...client.Object) error {
+	for _, kind := range kinds {
+		if _, err := informers.GetInformer(ctx, kind); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // IndexOwner lets OwnedBy find objects of a kind.

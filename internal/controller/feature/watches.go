@@ -81,7 +81,7 @@ func (w *Watches) count(change int) {
 	}
 }
 
-// NewInformer is for the manager's cache, whose informers last as long as the process.
+// NewInformer is for caches whose informers last as long as the process.
 func (w *Watches) NewInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	s := &guardedSource{watches: w, source: toolscache.ToListerWatcherWithContext(source)}
 	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}, kind, resync, indexers)

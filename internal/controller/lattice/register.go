@@ -46,7 +46,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	if settings.ResyncInterval.Duration > 0 {
 		resync = max(settings.ResyncInterval.Duration, shortestPause)
 	}
-	sources, err := newSources(ctx, mgr)
+	sources, err := newSources(ctx, env)
 	if err != nil {
 		return err
 	}

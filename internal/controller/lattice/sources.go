@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
@@ -35,10 +34,11 @@ type sources struct {
 	pods cache.Cache
 }
 
-func newSources(ctx context.Context, mgr manager.Manager) (*sources, error) {
+func newSources(ctx context.Context, env feature.Env) (*sources, error) {
+	mgr := env.Manager
 	pods, err := cache.New(mgr.GetConfig(), cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-		DefaultTransform: slimPod, ReaderFailOnMissingInformer: true,
+		DefaultTransform: slimPod, ReaderFailOnMissingInformer: true, NewInformer: env.Watches.NewInformer,
 	})
 	if err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/derive/clusterset"
 	"patchbay.dev/patchbay/internal/remote"
+	"patchbay.dev/patchbay/internal/sandbox"
 	"patchbay.dev/patchbay/test/harness"
 )
 
@@ -240,4 +241,18 @@ func TestARunningControllerNoticesARestore(t *testing.T) {
 	harness.Must(t, east.Restore(t.Context(), backup))
 	web.scale(t, "10.1.0.3")
 	harness.Eventually(t, all(imports(west, ns, "web", "10.1.0.3"), west.Lacks(importOf(ns, "later"))))
+}
+
+func TestACacheThatIsSlowToFillIsNotEmpty(t *testing.T) {
+	r := newRotation(t)
+	since := west.Settle(t, 2*time.Second, r.ns)
+	stop(t, west)
+	way := west.Meddler(t)
+	for _, resource := range []string{"peers", "federations"} {
+		way.Delay(resource, 2*time.Second)
+		controller := west.StartControllerWith(t, sandbox.ControllerOptions{Server: way.URL})
+		harness.Eventually(t, is("it has read a peer", func() bool { return strings.Contains(controller.Log(), "synced an outbox") }, true))
+		harness.Consistently(t, 2*time.Second, west.NoWrites(t, since, r.ns))
+		controller.Stop(t)
+	}
 }

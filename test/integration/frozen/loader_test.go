@@ -33,17 +33,17 @@ type loader struct {
 func (l *loader) load(t *testing.T, c *harness.Cluster, part string) {
 	data, err := os.ReadFile(filepath.Join(l.dir, c.Name+"-"+part+".yaml"))
 	harness.Must(t, err)
-	for _, document := range strings.Split(strings.NewReplacer(l.uids...).Replace(string(data)), "---\n")[1:] {
+	for _, document := range strings.Split(string(data), "---\n")[1:] {
 		object := &unstructured.Unstructured{}
-		harness.Must(t, yaml.Unmarshal([]byte(document), object))
+		harness.Must(t, yaml.Unmarshal([]byte(strings.NewReplacer(l.uids...).Replace(document)), object))
 		if spec, ok := object.Object["spec"].(map[string]any); ok && spec["since"] != nil {
 			spec["since"] = l.since[fmt.Sprint(spec["cluster"], " ", spec["mode"], " ", spec["name"])]
 		}
 		old := object.GetUID()
 		object.SetUID("")
 		harness.Must(t, c.Create(t.Context(), object))
+		l.uids = append(l.uids, string(old), string(object.GetUID()))
 		if part == "users" {
-			l.uids = append(l.uids, string(old), string(object.GetUID()))
 			mode := map[string]v1alpha1.Mode{"ServiceExport": v1alpha1.ModeExport, "Service": v1alpha1.ModeGlobal}[object.GetKind()]
 			l.since[fmt.Sprint(c.Name, " ", mode, " ", object.GetName())] = object.GetCreationTimestamp().UTC().Format(time.RFC3339)
 		} else if kind := object.GetKind(); kind == "Service" || kind == "EndpointSlice" {

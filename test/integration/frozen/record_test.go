@@ -87,7 +87,6 @@ func save(t *testing.T, c *harness.Cluster, dir string, users []client.Object) {
 			if part = "generated"; object.GetAnnotations()[v1alpha1.AnnotationOwner] == "" {
 				continue
 			}
-			object.SetUID("")
 		}
 		for _, field := range []string{"resourceVersion", "generation", "creationTimestamp"} {
 			unstructured.RemoveNestedField(object.Object, "metadata", field)

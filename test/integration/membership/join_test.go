@@ -102,7 +102,7 @@ func TestJoinTellsFaultsApart(t *testing.T) {
 	// Spare's API server has never heard of west's tokens.
 	harness.Must(t, os.WriteFile(caFile, spare.Config.CAData, 0o600))
 	says(t, env.Try("join", "east", "west", "--address=west="+spare.Config.Host, "--ca-file=west="+caFile), 1, "rejects the token", "west hears east")
-	env.Join(t, "east", "west")
+	env.Join(t, "east", "west", "--address=west="+west.Config.Host)
 }
 
 func TestDeletedTokenStaysRevoked(t *testing.T) {
