@@ -84,7 +84,15 @@ func (w *world) play() {
 
 // settle waits for every cluster to be as the oracle expects, and to stay so for a period without a write.
 func (w *world) settle(period time.Duration) {
-	harness.Eventually(w.t, func() error {
+	slow := time.After(20 * time.Second)
+	harness.Eventually(w.t, func() (err error) {
+		defer func() {
+			select {
+			case <-slow:
+				w.t.Logf("slow to settle: %v", err)
+			default:
+			}
+		}()
 		for _, s := range w.sites {
 			s.revive()
 		}
