@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/derive/apps"
 )
 
@@ -60,7 +61,7 @@ func (a app) status() AppStatus {
 func (a app) steps(name string) []Step {
 	t := a.trail()
 	for _, workload := range a.revisions {
-		own := filter(a.want.Problems, func(p apps.Problem) bool { return p.Workload.String() == workload.String() })
+		own := derive.Filter(a.want.Problems, func(p apps.Problem) bool { return p.Workload.String() == workload.String() })
 		for _, problem := range own {
 			verdict := failure(problem.Problem, a.kubectl("edit", workload.Kind, client.ObjectKey{Namespace: a.key.Namespace, Name: workload.GetName()}))
 			verdict.Message = workload.String() + ": " + verdict.Message

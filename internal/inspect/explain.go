@@ -124,7 +124,7 @@ func summary(steps []Step) Verdict {
 func Explain(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) Explanation {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	read := filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
+	read := derive.Filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
 	key = behindDerived(read, key)
 	e := Explanation{Namespace: key.Namespace, Name: key.Name, Health: HealthOK, Found: true}
 	for _, s := range read {

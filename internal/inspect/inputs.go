@@ -100,13 +100,13 @@ func (s *Snapshot) findFamilies() []corev1.IPFamily {
 	for _, ranges := range s.ranges {
 		for _, cidr := range ranges.Spec.CIDRs {
 			if prefix, err := netip.ParsePrefix(cidr); err == nil {
-				families = addOnce(families, corev1.IPFamily(derive.AddressType(prefix.Addr())))
+				families = derive.AddOnce(families, corev1.IPFamily(derive.AddressType(prefix.Addr())))
 			}
 		}
 	}
 	for _, service := range s.services {
 		if !derive.Headless(service) {
-			families = addOnce(families, service.Spec.IPFamilies...)
+			families = derive.AddOnce(families, service.Spec.IPFamilies...)
 		}
 	}
 	if len(families) == 0 {
@@ -119,7 +119,7 @@ func (s *Snapshot) findFamilies() []corev1.IPFamily {
 func (s *Snapshot) assumeFederations() []*v1alpha1.Federation {
 	names := []string{v1alpha1.DefaultFederation}
 	for _, received := range s.received {
-		names = addOnce(names, received.Spec.Federations...)
+		names = derive.AddOnce(names, received.Spec.Federations...)
 	}
 	here := &metav1.LabelSelector{}
 	if s.Namespace != "" {
@@ -226,15 +226,6 @@ func federationStatus(peer *v1alpha1.Peer, federation string) *v1alpha1.PeerFede
 		return &peer.Status.Federations[i]
 	}
 	return nil
-}
-
-func addOnce[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }
 
 // tally counts endpoints.

@@ -39,7 +39,7 @@ func (s *Snapshot) explainTargetGroups(ctx context.Context, key client.ObjectKey
 // targetSteps say which targets the group should hold.
 func (s *Snapshot) targetSteps(ctx context.Context, t *trail, group *v1alpha1.LatticeTargetGroup) {
 	source := client.ObjectKey{Namespace: group.Namespace, Name: group.Spec.ServiceName}
-	in := targets.Input{Spec: group.Spec, Slices: filter(s.slices, func(slice *discoveryv1.EndpointSlice) bool {
+	in := targets.Input{Spec: group.Spec, Slices: derive.Filter(s.slices, func(slice *discoveryv1.EndpointSlice) bool {
 		return slice.Namespace == group.Namespace && targets.Follows(group.Spec, slice)
 	})}
 	if group.Spec.ServiceKind == v1alpha1.LatticeKindServiceImport {

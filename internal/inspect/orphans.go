@@ -84,7 +84,7 @@ func (s *Snapshot) sharedOrphans(key client.ObjectKey, add func(string, client.O
 }
 
 func unwanted[T client.Object](have, want []T) []T {
-	return filter(have, func(object T) bool {
+	return derive.Filter(have, func(object T) bool {
 		return !slices.ContainsFunc(want, func(wanted T) bool { return byKey(object, wanted) == 0 })
 	})
 }

@@ -51,7 +51,7 @@ func (s *Snapshot) sharings(key client.ObjectKey, others []*Snapshot) []*sharing
 	}
 	for i, v := range views {
 		v.Snapshot, v.others, v.key, v.mode, v.in, v.want = s, others, key, modes[i], in, want
-		v.offers = filter(in.Offers, func(offer clusterset.Offer) bool { return offer.Mode == v.mode })
+		v.offers = derive.Filter(in.Offers, func(offer clusterset.Offer) bool { return offer.Mode == v.mode })
 	}
 	return views
 }
@@ -125,12 +125,12 @@ func (v *sharing) status() ServiceStatus {
 
 // explainShared has a path for each mode: first each source's links, then each importer's.
 func explainShared(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) []Path {
-	read := filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
+	read := derive.Filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
 	byCluster := Each(read, func(s *Snapshot) []*sharing {
 		views := s.sharings(key, snapshots)
 		published := s.publications(ctx, key, read)
 		for _, v := range views {
-			v.elsewhere = filter(published, func(p publication) bool { return p.mode == v.mode })
+			v.elsewhere = derive.Filter(published, func(p publication) bool { return p.mode == v.mode })
 		}
 		return views
 	})
@@ -180,7 +180,7 @@ func (s *Snapshot) publications(ctx context.Context, key client.ObjectKey, other
 			}
 		}
 	}
-	unseen := filter(s.Peers, func(peer *v1alpha1.Peer) bool {
+	unseen := derive.Filter(s.Peers, func(peer *v1alpha1.Peer) bool {
 		return Named(others, peer.Name) == nil && peer.Status.State != v1alpha1.PeerSilent
 	})
 	return append(found, slices.Concat(Each(unseen, func(peer *v1alpha1.Peer) []publication { return s.askPeer(ctx, peer, key) })...)...)

@@ -80,7 +80,7 @@ func (v *sharing) outboxVerdict(federation string) Verdict {
 	ofMode := func(slice *discoveryv1.EndpointSlice) bool {
 		return slice.Namespace == outbox && slice.Annotations[v1alpha1.AnnotationMode] == string(v.mode)
 	}
-	have, want := serving(filter(v.in.OutboxSlices, ofMode)), serving(filter(v.want.Outboxes[federation].Slices, ofMode))
+	have, want := serving(derive.Filter(v.in.OutboxSlices, ofMode)), serving(derive.Filter(v.want.Outboxes[federation].Slices, ofMode))
 	switch {
 	case v.lacks(kindOutboxes):
 		return v.exportCondition(Unknown("you may not read %s", outbox))

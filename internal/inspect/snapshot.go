@@ -282,7 +282,3 @@ func values[T any](pointers []*T) []T {
 	}
 	return list
 }
-
-func filter[T any](list []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
-}

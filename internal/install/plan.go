@@ -19,6 +19,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/gitops"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/settings"
 )
 
@@ -85,7 +86,7 @@ func (p *Plan) Has(kind string, key client.ObjectKey) bool {
 
 func resolveValues(ctx context.Context, c client.Client, options Options) (Values, error) {
 	var stored corev1.ConfigMap
-	if err := c.Get(ctx, inSystem(settings.ConfigMap), &stored); client.IgnoreNotFound(err) != nil {
+	if err := c.Get(ctx, kube.InSystem(settings.ConfigMap), &stored); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("looking for an earlier installation: %w", err)
 	}
 	if owner := gitops.Owner(&stored); owner != "" {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 // RecordSecret holds the values of the last install, under the key values.yaml.
@@ -20,21 +21,17 @@ const RecordSecret = "patchbay-values"
 
 const recordKey = "values.yaml"
 
-func inSystem(name string) client.ObjectKey {
-	return client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: name}
-}
-
 // recordedValues returns nil where the CLI has never installed.
 func recordedValues(ctx context.Context, c client.Reader) (Values, error) {
 	var record corev1.Secret
-	if err := c.Get(ctx, inSystem(RecordSecret), &record); apierrors.IsNotFound(err) {
+	if err := c.Get(ctx, kube.InSystem(RecordSecret), &record); apierrors.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the earlier values: %w", err)
 	}
 	values, err := ReadValues(strings.NewReader(string(record.Data[recordKey])))
 	if err != nil {
-		return nil, fmt.Errorf("the earlier values in Secret %s are damaged; give them all again with --reset-values: %w", inSystem(RecordSecret), err)
+		return nil, fmt.Errorf("the earlier values in Secret %s are damaged; give them all again with --reset-values: %w", kube.InSystem(RecordSecret), err)
 	}
 	return values, nil
 }

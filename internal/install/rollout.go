@@ -10,13 +10,14 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/progress"
 )
 
 // The chart's Deployments, in the system namespace. DNS names a Service too.
 var (
-	Controller = inSystem("patchbay")
-	DNS        = inSystem("patchbay-dns")
+	Controller = kube.InSystem("patchbay")
+	DNS        = kube.InSystem("patchbay-dns")
 )
 
 // AwaitRollout waits until the plan's Deployments have rolled out.

@@ -28,3 +28,8 @@ func NewClient(config *rest.Config) (client.WithWatch, error) {
 	config.QPS = -1
 	return client.NewWithWatch(config, client.Options{Scheme: Scheme, FieldOwner: v1alpha1.Manager})
 }
+
+// InSystem is the key of an object in Patchbay's own namespace.
+func InSystem(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: name}
+}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/progress"
 )
 
@@ -64,7 +65,7 @@ func (l *link) readiness(ctx context.Context) (metav1.Condition, error) {
 		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
 	}
 	var secret corev1.Secret
-	if err := l.reader.Get(ctx, inSystem(l.secret), &secret); err != nil {
+	if err := l.reader.Get(ctx, kube.InSystem(l.secret), &secret); err != nil {
 		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
 	}
 	ready := meta.FindStatusCondition(peer.Status.Conditions, v1alpha1.ConditionReady)

@@ -72,10 +72,6 @@ func (c *Cluster) validateOther(name string) error {
 	return settings.ValidateClusterName(name)
 }
 
-func inSystem(name string) client.ObjectKey {
-	return client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: name}
-}
-
 // declaredError is a change to an object that Git, the chart or a secret store would undo.
 type declaredError struct{ object, source string }
 

@@ -18,6 +18,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/gitops"
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 // The chart uses these names too. No cluster's name has a dot, so they cannot collide.
@@ -33,7 +34,7 @@ func grantedFederations(grant *corev1.ServiceAccount) []string {
 // granted lists the federations whose outboxes a reader may already read.
 func (c *Cluster) granted(ctx context.Context, reader string) ([]string, error) {
 	var grant corev1.ServiceAccount
-	if err := c.Get(ctx, inSystem(grantPrefix+reader), &grant); client.IgnoreNotFound(err) != nil {
+	if err := c.Get(ctx, kube.InSystem(grantPrefix+reader), &grant); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
 	return grantedFederations(&grant), nil
@@ -41,7 +42,7 @@ func (c *Cluster) granted(ctx context.Context, reader string) ([]string, error) 
 
 // grant lets a reader read more outboxes, and returns all that it may now read.
 func (c *Cluster) grant(ctx context.Context, reader string, federations []string) ([]string, error) {
-	grant, err := ensure(ctx, c, inSystem(grantPrefix+reader), func(grant *corev1.ServiceAccount) {
+	grant, err := ensure(ctx, c, kube.InSystem(grantPrefix+reader), func(grant *corev1.ServiceAccount) {
 		if grant.UID == "" {
 			grant.AutomountServiceAccountToken = new(false)
 		}
@@ -98,7 +99,7 @@ func (c *Cluster) token(ctx context.Context, reader string, fresh bool) (*corev1
 		}
 		next = max(next, serial(newest)+1)
 	}
-	token, err := ensure(ctx, c, inSystem(fmt.Sprint(grantPrefix, reader, tokenInfix, next)), func(token *corev1.Secret) {
+	token, err := ensure(ctx, c, kube.InSystem(fmt.Sprint(grantPrefix, reader, tokenInfix, next)), func(token *corev1.Secret) {
 		token.Type = corev1.SecretTypeServiceAccountToken
 		metav1.SetMetaDataLabel(&token.ObjectMeta, v1alpha1.LabelGrant, reader)
 		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountNameKey, grantPrefix+reader)
@@ -112,11 +113,11 @@ func (c *Cluster) token(ctx context.Context, reader string, fresh bool) (*corev1
 func (c *Cluster) awaitToken(ctx context.Context, name string) (*corev1.Secret, error) {
 	var token corev1.Secret
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		err := c.Get(ctx, inSystem(name), &token)
+		err := c.Get(ctx, kube.InSystem(name), &token)
 		return len(token.Data[corev1.ServiceAccountTokenKey]) > 0, err
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("%s has put no token in Secret %s: is its kube-controller-manager running?", c.Name, inSystem(name))
+		return nil, fmt.Errorf("%s has put no token in Secret %s: is its kube-controller-manager running?", c.Name, kube.InSystem(name))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/install"
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 // link is one direction of a join: reader reads source's outboxes.
@@ -53,7 +54,7 @@ func (l *link) plan(ctx context.Context) error {
 		l.secret = credentialPrefix + source.Name
 	}
 	var stored corev1.Secret
-	if err := reader.Get(ctx, inSystem(l.secret), &stored); client.IgnoreNotFound(err) != nil {
+	if err := reader.Get(ctx, kube.InSystem(l.secret), &stored); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("%s: %w", reader.Name, err)
 	}
 
@@ -97,7 +98,7 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = ensure(ctx, reader, inSystem(l.secret), func(secret *corev1.Secret) {
+	_, err = ensure(ctx, reader, kube.InSystem(l.secret), func(secret *corev1.Secret) {
 		if bytes.Equal(secret.Data[v1alpha1.KubeconfigKey], want.Data[v1alpha1.KubeconfigKey]) {
 			return
 		}

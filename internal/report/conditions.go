@@ -3,6 +3,7 @@ package report
 
 import (
 	"errors"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -71,12 +72,12 @@ func Refused(err error) []derive.Problem {
 
 func summary(problems []derive.Problem) string {
 	const most = 10
-	message := problems[0].Message
-	for _, problem := range problems[1:min(most, len(problems))] {
-		message += "; " + problem.Message
+	var messages []string
+	for _, problem := range problems[:min(most, len(problems))] {
+		messages = append(messages, problem.Message)
 	}
 	if len(problems) > most {
-		message += "; and more"
+		messages = append(messages, "and more")
 	}
-	return message
+	return strings.Join(messages, "; ")
 }

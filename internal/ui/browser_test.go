@@ -48,7 +48,7 @@ func TestBrowserShowsALargeFleet(t *testing.T) {
 	page.Wait(count(".link.Failed"), "19")
 	page.WaitForText("#panel", "reads eu-central-2")
 	page.Click("#problems")
-	page.WaitForText("#count", "1–50 of 350")
+	page.WaitForText("#count", "1–50 of 400")
 	page.WaitForText("#rows tr", "silent")
 	page.Screenshot("fleet")
 

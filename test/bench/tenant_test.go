@@ -45,6 +45,7 @@ func BenchmarkTenantStatus(b *testing.B) {
 
 	var times []time.Duration
 	for _, address := range freshAddresses(100) {
+		time.Sleep(100 * time.Millisecond) // a tenant's loop rests after each pass
 		copies.Items[0].Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
 		began := time.Now()
 		harness.Must(b, host.Status().Update(b.Context(), &copies.Items[0]))

@@ -27,6 +27,19 @@ func (r Result) String() string {
 	return fmt.Sprintf("exit code %d\nstdout:\n%s\nstderr:\n%s", r.Code, r.Stdout, r.Stderr)
 }
 
+// Says ends the test unless a command had this exit code, and fails it unless it printed each phrase.
+func Says(t T, result Result, code int, phrases ...string) {
+	t.Helper()
+	if result.Code != code {
+		t.Fatalf("want exit code %d, got %s", code, result)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(result.Stdout+result.Stderr, phrase) {
+			t.Errorf("want %q in: %s", phrase, result)
+		}
+	}
+}
+
 // Try runs the patchbay command line in this process, with Env's kubeconfig.
 func (e *Env) Try(args ...string) Result { return e.TryWithInput("", args...) }
 

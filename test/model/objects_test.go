@@ -37,9 +37,10 @@ func port(name string, number int32) corev1.ServicePort {
 
 func service(namespace, name string, kind corev1.ServiceType) *corev1.Service {
 	s := &corev1.Service{ObjectMeta: harness.Meta(namespace, name), Spec: corev1.ServiceSpec{Type: kind, Ports: []corev1.ServicePort{httpPort}}}
-	if kind == headless {
+	switch kind {
+	case headless:
 		s.Spec.Type, s.Spec.ClusterIP = corev1.ServiceTypeClusterIP, corev1.ClusterIPNone
-	} else if kind == corev1.ServiceTypeExternalName {
+	case corev1.ServiceTypeExternalName:
 		s.Spec.ExternalName = "example.invalid"
 	}
 	return s

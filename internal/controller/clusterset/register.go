@@ -41,7 +41,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	}
 	writer := apply.New(mgr.GetClient(), "clusterset")
 	services := &serviceReconciler{
-		cache: mgr.GetClient(), writer: writer, events: env.Events,
+		cache: mgr.GetClient(), server: mgr.GetAPIReader(), writer: writer, events: env.Events,
 		cluster: env.Settings.ClusterName, families: families, ledger: newLedger(), statuses: newStatuses(writer),
 	}
 	services.peers = newPeers(env, &services.trigger)

@@ -22,6 +22,7 @@ import (
 // serviceReconciler keeps everything that follows from one namespace and name.
 type serviceReconciler struct {
 	cache    client.Client
+	server   client.Reader
 	writer   *apply.Writer
 	events   *report.Events
 	cluster  string

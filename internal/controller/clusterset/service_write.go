@@ -17,6 +17,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/apply"
+	"patchbay.dev/patchbay/internal/controller/feature"
 	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/derive/clusterset"
 	"patchbay.dev/patchbay/internal/derive/owned"
@@ -76,6 +77,11 @@ func (r *serviceReconciler) writeImport(ctx context.Context, seen gathered, want
 		return errors.Join(deleteIf(ctx, r.writer, owner, seen.Import), deleteIf(ctx, r.writer, owner, live), r.writer.Slices(ctx, owner, seen.ImportSlices, nil))
 	}
 
+	if live == nil && want.Derived != nil && want.Derived.Spec.ClusterIP == "" {
+		if err := r.confirmAddresses(ctx, seen); err != nil {
+			return err
+		}
+	}
 	derived, err := r.writeService(ctx, owner, live, r.reclaim(ctx, seen, want.Derived), seen.ImportSlices, want.Slices)
 	object, importErr := seen.Import, error(nil)
 	switch {
@@ -98,6 +104,16 @@ func (r *serviceReconciler) writeImport(ctx context.Context, seen gathered, want
 		err = errors.Join(err, deleteIf(ctx, r.writer, owner, live))
 	}
 	r.reportImport(object, want, err)
+	return err
+}
+
+// confirmAddresses comes before a virtual IP is allocated. The cache of imports
+// may lag that of Services, and hide the address that a deleted one had.
+func (r *serviceReconciler) confirmAddresses(ctx context.Context, seen gathered) error {
+	now, err := feature.Find[mcs.ServiceImport](ctx, r.server, seen.Key)
+	if now != nil && (seen.Import == nil || !slices.Equal(now.Spec.IPs, seen.Import.Spec.IPs)) {
+		return apply.ErrStale
+	}
 	return err
 }
 

@@ -2,7 +2,10 @@
 // object to another.
 package carry
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Keys that say who owns an object: on a copy, that tool would prune or adopt it.
 var (
@@ -55,16 +58,8 @@ func Copy(values map[string]string) map[string]string {
 }
 
 func matches(key string, keys, domains []string) bool {
-	for _, exact := range keys {
-		if key == exact {
-			return true
-		}
-	}
 	prefix, _, qualified := strings.Cut(key, "/")
-	for _, domain := range domains {
-		if qualified && (prefix == domain || strings.HasSuffix(prefix, "."+domain)) {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(keys, key) || qualified && slices.ContainsFunc(domains, func(domain string) bool {
+		return prefix == domain || strings.HasSuffix(prefix, "."+domain)
+	})
 }

@@ -90,8 +90,8 @@ func chosenFederations(in Inputs, annotations map[string]string) ([]*v1alpha1.Fe
 	if len(listed) == 0 {
 		return nil, problem(derive.Stalled(v1alpha1.ReasonUnknownFederation, "%s is empty, so nothing is shared; name a federation or remove the annotation", key))
 	}
-	chosen := filter(in.Federations, func(f *v1alpha1.Federation) bool { return slices.Contains(listed, f.Name) })
-	if unknown := filter(listed, func(name string) bool { return in.federation(name) == nil }); len(unknown) > 0 {
+	chosen := derive.Filter(in.Federations, func(f *v1alpha1.Federation) bool { return slices.Contains(listed, f.Name) })
+	if unknown := derive.Filter(listed, func(name string) bool { return in.federation(name) == nil }); len(unknown) > 0 {
 		return chosen, problem(derive.Stalled(v1alpha1.ReasonUnknownFederation,
 			"%s names %.200q, which this cluster is not in; correct the name or join that federation", key, strings.Join(unknown, ",")))
 	}

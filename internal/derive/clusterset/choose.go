@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive"
 )
 
 // candidate is a source that the preference allows for one port and IP family.
@@ -41,7 +42,7 @@ func choose(candidates []candidate, minReady int) []string {
 			return chosen
 		}
 	}
-	silent := filter(candidates, func(c candidate) bool { return c.state == v1alpha1.PeerSilent && (c.ready > 0 || endpoints == 0) })
+	silent := derive.Filter(candidates, func(c candidate) bool { return c.state == v1alpha1.PeerSilent && (c.ready > 0 || endpoints == 0) })
 	if len(silent) == 0 {
 		return chosen
 	}

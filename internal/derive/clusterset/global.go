@@ -27,7 +27,7 @@ type Attached struct {
 func deriveAttached(in Inputs, own Share, offers []Offer) Attached {
 	switch {
 	case in.Service == nil || Delegate(in.Service):
-		return deriveDelegate(in, own, filter(offers, func(o Offer) bool { return makesDelegates(in.federation(o.Federation)) }))
+		return deriveDelegate(in, own, derive.Filter(offers, func(o Offer) bool { return makesDelegates(in.federation(o.Federation)) }))
 	case own.Definition == nil:
 		if definitions := definitionsOf(sourcesOf(offers)); len(definitions) > 0 && own.Invalid == nil {
 			return Attached{Problems: problem(derive.Stalled(v1alpha1.ReasonNotGlobal,
@@ -36,7 +36,7 @@ func deriveAttached(in Inputs, own Share, offers []Offer) Attached {
 		}
 		return Attached{}
 	}
-	offers = filter(offers, func(o Offer) bool { return slices.Contains(own.takesFrom, in.federation(o.Federation)) })
+	offers = derive.Filter(offers, func(o Offer) bool { return slices.Contains(own.takesFrom, in.federation(o.Federation)) })
 	return attach(in, target{owner: GlobalOwner(in.Key.Name), service: in.Service, global: true}, own, offers)
 }
 
@@ -60,7 +60,7 @@ func deriveDelegate(in Inputs, own Share, offers []Offer) Attached {
 	var definers []string
 	for _, offer := range offers {
 		if defines(offer.Definition) {
-			definers = addOnce(definers, offer.Federation)
+			definers = derive.AddOnce(definers, offer.Federation)
 			if !hasGlobalEndpoints(in.federation(offer.Federation)) {
 				delegate.Annotations[v1alpha1.AnnotationCiliumGlobal] = "true"
 				delegate.Annotations[v1alpha1.AnnotationCiliumGlobalLegacy] = "true"
@@ -77,7 +77,7 @@ func deriveDelegate(in Inputs, own Share, offers []Offer) Attached {
 
 // attach places other clusters' endpoints behind a global Service, the user's or a delegate.
 func attach(in Inputs, t target, own Share, offers []Offer) Attached {
-	sources := sourcesOf(filter(offers, func(o Offer) bool { return hasGlobalEndpoints(in.federation(o.Federation)) }))
+	sources := sourcesOf(derive.Filter(offers, func(o Offer) bool { return hasGlobalEndpoints(in.federation(o.Federation)) }))
 	if own.Definition != nil {
 		sources = append(sources, localSource(in, own))
 	}

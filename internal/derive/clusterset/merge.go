@@ -28,7 +28,7 @@ func merge(definitions []*v1alpha1.Definition, headless *bool) v1alpha1.Definiti
 			merged.Headless = *headless
 		}
 		for _, family := range d.IPFamilies {
-			merged.IPFamilies = addOnce(merged.IPFamilies, family)
+			merged.IPFamilies = derive.AddOnce(merged.IPFamilies, family)
 		}
 		for _, port := range d.Ports {
 			if len(merged.Ports) < MaxPorts && !slices.ContainsFunc(merged.Ports, func(have v1alpha1.DefinitionPort) bool { return clash(have, port) }) {

@@ -90,7 +90,7 @@ func admitted(in Inputs, mode v1alpha1.Mode) []Offer {
 	if in.Namespace != nil && in.Namespace.DeletionTimestamp != nil {
 		return nil
 	}
-	return filter(in.Offers, func(offer Offer) bool {
+	return derive.Filter(in.Offers, func(offer Offer) bool {
 		federation := in.federation(offer.Federation)
 		return offer.Mode == mode && offer.Cluster != in.Cluster && (offer.Definition != nil || offer.Recalled) &&
 			federation != nil && Selects(federation.Spec.ImportInto, in.Key.Namespace, in.Namespace)
@@ -108,16 +108,6 @@ func wantsNamespace(in Inputs, exported, global []Offer) bool {
 // defines reports whether a definition is a real Service's.
 func defines(definition *v1alpha1.Definition) bool {
 	return definition != nil && !definition.EndpointsOnly
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }
 
 func splitKey(text string) (types.NamespacedName, bool) {

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/derive"
 )
 
 func TestMain(m *testing.M) {
@@ -108,7 +109,7 @@ func TestNoStateOfThePeersEmptiesAPort(t *testing.T) {
 			for _, slice := range Derive(in).Import.Slices {
 				for _, port := range slice.Ports {
 					if len(slice.Endpoints) > 0 {
-						ports = addOnce(ports, *port.Name)
+						ports = derive.AddOnce(ports, *port.Name)
 					}
 				}
 			}

@@ -48,7 +48,7 @@ func mayReach(in Inputs, reach v1alpha1.Reach) bool {
 func reachable(in Inputs, share *Share, federation *v1alpha1.Federation) []*Slice {
 	reach, mistyped := reachOverride(share.annotations)
 	if len(mistyped) > 0 {
-		share.Problems = addOnce(share.Problems, mistyped[0])
+		share.Problems = derive.AddOnce(share.Problems, mistyped[0])
 		reach = publishedReach(in, share.Definition, federation)
 	}
 	reach = cmp.Or(reach, federation.Spec.Reach, v1alpha1.ReachPods)
@@ -57,7 +57,7 @@ func reachable(in Inputs, share *Share, federation *v1alpha1.Federation) []*Slic
 	}
 	if misfit := misfit(in, reach); misfit != nil {
 		if !share.Definition.EndpointsOnly {
-			share.Blocked = addOnce(share.Blocked, *misfit)
+			share.Blocked = derive.AddOnce(share.Blocked, *misfit)
 		}
 		return nil
 	}
@@ -65,7 +65,7 @@ func reachable(in Inputs, share *Share, federation *v1alpha1.Federation) []*Slic
 	if reach == v1alpha1.ReachNodePort {
 		zones = nodeAddresses(in, share)
 	} else if zones = loadBalancerAddresses(in, share, federation); len(zones) == 0 {
-		share.Blocked = addOnce(share.Blocked, derive.Waiting(v1alpha1.ReasonAddressPending, "the load balancer has no address yet, or its hostname does not resolve"))
+		share.Blocked = derive.AddOnce(share.Blocked, derive.Waiting(v1alpha1.ReasonAddressPending, "the load balancer has no address yet, or its hostname does not resolve"))
 	}
 	serving := slices.ContainsFunc(share.Slices, func(s *Slice) bool { return derive.CountReady(s.Endpoints) > 0 })
 	var result []*Slice
@@ -111,7 +111,7 @@ func misfit(in Inputs, reach v1alpha1.Reach) *derive.Problem {
 
 // publishedSlices returns what a federation's outbox holds for a reach other than Pods.
 func publishedSlices(in Inputs, definition *v1alpha1.Definition, federation *v1alpha1.Federation, reach v1alpha1.Reach) []*discoveryv1.EndpointSlice {
-	return filter(in.OutboxSlices, func(slice *discoveryv1.EndpointSlice) bool {
+	return derive.Filter(in.OutboxSlices, func(slice *discoveryv1.EndpointSlice) bool {
 		return slice.Namespace == v1alpha1.OutboxNamespace(federation.Name) && slice.Name == newSlice(definition, string(reach), slice.AddressType).Origin
 	})
 }
@@ -196,11 +196,4 @@ func endpointsAt(zones map[netip.Addr]string, addressType discoveryv1.AddressTyp
 		endpoints = append(endpoints, endpoint)
 	}
 	return endpoints
-}
-
-func addOnce[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }

@@ -96,13 +96,13 @@ func shareGlobal(in Inputs) Share {
 	share.takesFrom, problems = chosenFederations(in, share.annotations)
 	if ours {
 		definers := derive.List(in.Service.Annotations[v1alpha1.AnnotationDelegateOf])
-		share.takesFrom = filter(in.Federations, func(f *v1alpha1.Federation) bool { return slices.Contains(definers, f.Name) })
+		share.takesFrom = derive.Filter(in.Federations, func(f *v1alpha1.Federation) bool { return slices.Contains(definers, f.Name) })
 	}
 	if ours || admiraltyDelegate(in.Service) {
 		share.define(in, v1alpha1.ModeGlobal, in.Service.CreationTimestamp, nil, nil)
 		if share.Definition != nil {
 			share.Definition.EndpointsOnly, share.Definition.Prefer, share.Definition.MinReady = true, "", ""
-			share.Federations = permitting(in, filter(share.takesFrom, func(f *v1alpha1.Federation) bool {
+			share.Federations = permitting(in, derive.Filter(share.takesFrom, func(f *v1alpha1.Federation) bool {
 				return f.Spec.ShareDelegateEndpoints && hasGlobalEndpoints(f)
 			}))
 		}
@@ -197,7 +197,7 @@ func clip(value string) string {
 func droppedKeys(spec mcs.ServiceExportSpec) []string {
 	labels, annotations := safeLabels(spec.ExportedLabels), safeAnnotations(spec.ExportedAnnotations)
 	missing := func(all, kept map[string]string) []string {
-		return filter(slices.Sorted(maps.Keys(all)), func(key string) bool { _, ok := kept[key]; return !ok })
+		return derive.Filter(slices.Sorted(maps.Keys(all)), func(key string) bool { _, ok := kept[key]; return !ok })
 	}
 	return append(missing(spec.ExportedLabels, labels), missing(spec.ExportedAnnotations, annotations)...)
 }
@@ -245,5 +245,5 @@ func podSlices(in Inputs, definition *v1alpha1.Definition) []*Slice {
 }
 
 func intersect[T comparable](items, allowed []T) []T {
-	return filter(items, func(item T) bool { return slices.Contains(allowed, item) })
+	return derive.Filter(items, func(item T) bool { return slices.Contains(allowed, item) })
 }

@@ -13,7 +13,7 @@ var entry = v1alpha1.FromHost{Service: "shop/db", To: "data/sql"}
 func TestConsent(t *testing.T) {
 	absent := FromHost(clusterKey, Offered{Entry: entry})
 	for value, want := range map[string]bool{
-		"team-a/tenant": true, "team-a/*": true, "team-a": true, "*": true, "\uFEFFother/x ,\r\n Team-A/tenant ": true,
+		"team-a/tenant": true, "team-a/*": true, "team-a": true, "*": true, "\uFEFFother/x ,\r\n Team-A/tenant , ,": true,
 		"": false, "true": false, "tenant": false, "team-a/tenant2": false, "team-*": false, "*/tenant": false, "team-b/*": false,
 	} {
 		db := loadBalancer("db")

@@ -45,10 +45,11 @@ func (s *backendSet) group(kind discoveryv1.AddressType, ports []discoveryv1.End
 	ports = slices.SortedFunc(slices.Values(ports), func(a, b discoveryv1.EndpointPort) int {
 		return cmp.Compare(ptr.Deref(a.Name, ""), ptr.Deref(b.Name, ""))
 	})
-	key := string(kind)
+	identity := []byte(kind)
 	for _, port := range ports {
-		key += fmt.Sprintf(" %q/%d/%s/%q", ptr.Deref(port.Name, ""), ptr.Deref(port.Port, 0), ptr.Deref(port.Protocol, ""), ptr.Deref(port.AppProtocol, ""))
+		identity = fmt.Appendf(identity, " %q/%d/%s/%q", ptr.Deref(port.Name, ""), ptr.Deref(port.Port, 0), ptr.Deref(port.Protocol, ""), ptr.Deref(port.AppProtocol, ""))
 	}
+	key := string(identity)
 	if s.groups == nil {
 		s.groups = map[string]*backendGroup{}
 	}

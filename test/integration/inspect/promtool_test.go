@@ -31,11 +31,11 @@ func TestAlertsFireWhenTheyShould(t *testing.T) {
 }
 
 func TestAlertAndDashboardQueriesParse(t *testing.T) {
-	file := "groups:\n- name: queries\n  rules:\n"
+	file := []byte("groups:\n- name: queries\n  rules:\n")
 	for i, query := range queries(t) {
-		file += fmt.Sprintf("  - {record: query_%d, expr: %q}\n", i, strings.ReplaceAll(query[0], "$__rate_interval", "5m"))
+		file = fmt.Appendf(file, "  - {record: query_%d, expr: %q}\n", i, strings.ReplaceAll(query[0], "$__rate_interval", "5m"))
 	}
 	path := filepath.Join(t.TempDir(), "queries.yaml")
-	harness.Must(t, os.WriteFile(path, []byte(file), 0o600))
+	harness.Must(t, os.WriteFile(path, file, 0o600))
 	promtool(t, "check", "rules", path)
 }

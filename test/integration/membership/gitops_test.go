@@ -36,7 +36,7 @@ func TestInviteAndRotateWithSeparateAdmins(t *testing.T) {
 	partAfter(t)
 	admin := pluginKubeconfig(t, east)
 	apply := func(invitation harness.Result) {
-		says(t, west.Kubectl(t, invitation.Stdout, "apply", "--server-side", "--field-manager=invite-east", "-f-"), 0)
+		harness.Says(t, west.Kubectl(t, invitation.Stdout, "apply", "--server-side", "--field-manager=invite-east", "-f-"), 0)
 	}
 	policy := federation("invited")
 	policy.Spec.CreateNamespaces = true
@@ -78,14 +78,14 @@ func TestFromGitAloneWithNoDrift(t *testing.T) {
 		root := harness.Root(t)
 		rendered := c.Helm(t, "template", "patchbay", filepath.Join(root, "charts", "patchbay"), "--namespace", system,
 			"-f", filepath.Join(root, "examples", "gitops", c.Name+".yaml"), "--show-only=templates/membership.yaml")
-		says(t, rendered, 0)
+		harness.Says(t, rendered, 0)
 		manifests[c] = rendered.Stdout
-		says(t, c.Kubectl(t, rendered.Stdout, "apply", "--server-side", "--field-manager=git", "-f-"), 0)
+		harness.Says(t, c.Kubectl(t, rendered.Stdout, "apply", "--server-side", "--field-manager=git", "-f-"), 0)
 		defer c.Kubectl(t, rendered.Stdout, "delete", "--ignore-not-found", "-f-")
 	}
 	partAfter(t)
 	for from, to := range map[*harness.Cluster]*harness.Cluster{east: west, west: east} {
-		says(t, to.Kubectl(t, from.Run(t, "invite", to.Name, "--only=credential").Stdout, "apply", "-f-"), 0)
+		harness.Says(t, to.Kubectl(t, from.Run(t, "invite", to.Name, "--only=credential").Stdout, "apply", "-f-"), 0)
 	}
 	ns := env.Namespace(t)
 	export(t, east, ns, "web", "10.1.0.1")
@@ -96,8 +96,8 @@ func TestFromGitAloneWithNoDrift(t *testing.T) {
 
 	env.Join(t, "east", "west")
 	east.Run(t, "drain", "--federation=default")
-	says(t, env.Try("join", "east", "west", "--reach=NodePort"), 1, "comes from the chart's values")
+	harness.Says(t, env.Try("join", "east", "west", "--reach=NodePort"), 1, "comes from the chart's values")
 	for c, manifest := range manifests {
-		says(t, c.Kubectl(t, manifest, "diff", "--server-side", "--field-manager=git", "-f-"), 0)
+		harness.Says(t, c.Kubectl(t, manifest, "diff", "--server-side", "--field-manager=git", "-f-"), 0)
 	}
 }

@@ -18,14 +18,14 @@ import (
 )
 
 func TestJoinRefusals(t *testing.T) {
-	says(t, env.Try("join", "east", "east"), 1, "the same cluster")
-	says(t, env.Try("join", "east", "nowhere"), 1, "nowhere")
-	says(t, env.Try("join", "east", "west", "--federation=Prod"), 1, "lower-case")
-	says(t, env.Try("join", "east", "west", "--address=north=https://127.0.0.1:1"), 1, `"north"`)
-	says(t, env.Try("join", "east", "west", "--address=west=http://127.0.0.1:1"), 1, "https")
-	says(t, env.Try("join", "east", "west", "--rotate"), 1, "nothing to rotate")
+	harness.Says(t, env.Try("join", "east", "east"), 1, "the same cluster")
+	harness.Says(t, env.Try("join", "east", "nowhere"), 1, "nowhere")
+	harness.Says(t, env.Try("join", "east", "west", "--federation=Prod"), 1, "lower-case")
+	harness.Says(t, env.Try("join", "east", "west", "--address=north=https://127.0.0.1:1"), 1, `"north"`)
+	harness.Says(t, env.Try("join", "east", "west", "--address=west=http://127.0.0.1:1"), 1, "https")
+	harness.Says(t, env.Try("join", "east", "west", "--rotate"), 1, "nothing to rotate")
 	spare.Run(t, "install", "--no-controller", "--cluster-name=west")
-	says(t, env.Try("join", "east", "west", "spare"), 1, `both named "west"`)
+	harness.Says(t, env.Try("join", "east", "west", "spare"), 1, `both named "west"`)
 
 	for _, c := range []*harness.Cluster{east, west} {
 		node := harness.Node("overlapping")
@@ -33,7 +33,7 @@ func TestJoinRefusals(t *testing.T) {
 		c.Add(t, node)
 		defer c.Remove(t, node)
 	}
-	says(t, env.Try("join", "east", "west", "--federation=gateway"), 1, "10.244.0.0/24 in east", "--reach NodePort")
+	harness.Says(t, env.Try("join", "east", "west", "--federation=gateway"), 1, "10.244.0.0/24 in east", "--reach NodePort")
 	harness.Must(t, east.Lacks(peer("west"))())
 	harness.Must(t, east.Lacks(federation("gateway"))())
 
@@ -42,7 +42,7 @@ func TestJoinRefusals(t *testing.T) {
 	defer east.Remove(t, federation("gateway"))
 	defer west.Remove(t, federation("gateway"))
 	env.Join(t, "east", "west", "--federation=gateway", "--reach=nodeport")
-	says(t, env.Try("join", "east", "west", "--federation=gateway"), 0, "reach NodePort")
+	harness.Says(t, env.Try("join", "east", "west", "--federation=gateway"), 0, "reach NodePort")
 }
 
 func TestJoinAgainAndRotate(t *testing.T) {
@@ -77,7 +77,7 @@ func TestJoinAgainAndRotate(t *testing.T) {
 	harness.Eventually(t, revoked(t, old))
 	harness.Must(t, reads(t, fresh, "second")())
 
-	says(t, west.Try("leave", "east", "--federation=second"), 0, "stays a peer in: default")
+	harness.Says(t, west.Try("leave", "east", "--federation=second"), 0, "stays a peer in: default")
 	harness.Eventually(t, fails(reads(t, fresh, "second"), apierrors.IsForbidden))
 	harness.Must(t, reads(t, fresh, "default")())
 }
@@ -93,7 +93,7 @@ func TestJoinTellsFaultsApart(t *testing.T) {
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
 	harness.Must(t, os.WriteFile(caFile, stranger, 0o600))
 
-	says(t, env.Try("join", "east", "west", "--rotate", "--address=west="+closed.URL, "--ca-file=east="+caFile), 1,
+	harness.Says(t, env.Try("join", "east", "west", "--rotate", "--address=west="+closed.URL, "--ca-file=east="+caFile), 1,
 		"east cannot reach west at the address "+closed.URL, "west does not trust the certificate")
 	if err := reads(t, old, "default")(); err != nil {
 		t.Errorf("a rotation that failed revoked the old token: %v", err)
@@ -101,7 +101,7 @@ func TestJoinTellsFaultsApart(t *testing.T) {
 
 	// Spare's API server has never heard of west's tokens.
 	harness.Must(t, os.WriteFile(caFile, spare.Config.CAData, 0o600))
-	says(t, env.Try("join", "east", "west", "--address=west="+spare.Config.Host, "--ca-file=west="+caFile), 1, "rejects the token", "west hears east")
+	harness.Says(t, env.Try("join", "east", "west", "--address=west="+spare.Config.Host, "--ca-file=west="+caFile), 1, "rejects the token", "west hears east")
 	env.Join(t, "east", "west", "--address=west="+west.Config.Host)
 }
 

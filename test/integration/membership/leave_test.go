@@ -20,14 +20,14 @@ func TestExportAndUnexport(t *testing.T) {
 	partAfter(t)
 	env.Join(t, "east", "west")
 	ns := env.Namespace(t)
-	says(t, east.Try("export", ns+"/web"), 0, "no Service "+ns+"/web yet", "web."+ns+".svc.clusterset.local")
-	says(t, east.Try("export", "web.shop"), 1, "NAMESPACE/NAME")
-	says(t, east.Try("export", ns+"/web", "--namespace=other"), 1, "different namespaces")
+	harness.Says(t, east.Try("export", ns+"/web"), 0, "no Service "+ns+"/web yet", "web."+ns+".svc.clusterset.local")
+	harness.Says(t, east.Try("export", "web.shop"), 1, "NAMESPACE/NAME")
+	harness.Says(t, east.Try("export", ns+"/web", "--namespace=other"), 1, "different namespaces")
 	export(t, east, ns, "web", "10.1.0.1")
 	harness.Eventually(t, imports(west, ns, "web", "10.1.0.1"))
 
-	says(t, east.Try("unexport", "svc/web", "--namespace", ns), 0, "deleted")
-	says(t, east.Try("unexport", ns+"/web"), 0, "there is no ServiceExport")
+	harness.Says(t, east.Try("unexport", "svc/web", "--namespace", ns), 0, "deleted")
+	harness.Says(t, east.Try("unexport", ns+"/web"), 0, "there is no ServiceExport")
 	harness.Eventually(t, west.Lacks(&mcs.ServiceImport{ObjectMeta: harness.Meta(ns, "web")}))
 	harness.Must(t, east.HasAddresses(ns, "web", "10.1.0.1")())
 }
@@ -40,7 +40,7 @@ func TestDrain(t *testing.T) {
 	export(t, west, ns, "web", "10.2.0.1")
 	harness.Eventually(t, imports(east, ns, "web", "10.1.0.1", "10.2.0.1"))
 
-	says(t, west.Try("drain", "--federation=nowhere"), 1, `"nowhere"`)
+	harness.Says(t, west.Try("drain", "--federation=nowhere"), 1, `"nowhere"`)
 	for _, step := range []struct {
 		command   string
 		addresses []string
@@ -71,7 +71,7 @@ func TestDeadClusterIsLeftAndRebuilt(t *testing.T) {
 	stolen := credential(t, west, "east")
 
 	spare.Run(t, "install", "--no-controller", "--cluster-name=west")
-	says(t, env.Try("join", "east", "spare"), 1, `another cluster named "west", which is still live`)
+	harness.Says(t, env.Try("join", "east", "spare"), 1, `another cluster named "west", which is still live`)
 
 	westController.Stop(t)
 	west.StopAPIServer()
@@ -84,13 +84,13 @@ func TestDeadClusterIsLeftAndRebuilt(t *testing.T) {
 	partAfter(t)
 
 	result := east.Try("leave", "west", "--dry-run")
-	says(t, result, 0, ns+"/only-west (ServiceImport)", "Still to do, in each of north")
+	harness.Says(t, result, 0, ns+"/only-west (ServiceImport)", "Still to do, in each of north")
 	if strings.Contains(result.Stderr, ns+"/both") {
 		t.Errorf("lists a Service that keeps a backend: %s", result)
 	}
 	harness.Must(t, east.Has(peer("west"))())
-	says(t, east.Try("leave", "west"), 0, "revoked")
-	says(t, east.Try("leave", "west"), 0, "has no Peer west")
+	harness.Says(t, east.Try("leave", "west"), 0, "revoked")
+	harness.Says(t, east.Try("leave", "west"), 0, "has no Peer west")
 	harness.Must(t, east.Lacks(secret("west"))())
 	harness.Eventually(t, east.Lacks(&mcs.ServiceImport{ObjectMeta: harness.Meta(ns, "only-west")}))
 	harness.Eventually(t, imports(east, ns, "both", "10.1.0.2"))
@@ -113,6 +113,6 @@ func TestDeadClusterIsLeftAndRebuilt(t *testing.T) {
 		return nil
 	})
 	restart()
-	says(t, env.Try("join", "east", "west"), 0, "west has been rebuilt")
+	harness.Says(t, env.Try("join", "east", "west"), 0, "west has been rebuilt")
 	harness.Eventually(t, revoked(t, stolen))
 }

@@ -4,7 +4,6 @@ package membership
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,18 +44,6 @@ func partAfter(t *testing.T) {
 		east.Run(t, "leave", "west", "--all-federations")
 		west.Run(t, "leave", "east", "--all-federations")
 	})
-}
-
-func says(t *testing.T, result harness.Result, code int, phrases ...string) {
-	t.Helper()
-	if result.Code != code {
-		t.Fatalf("want exit code %d, got %s", code, result)
-	}
-	for _, phrase := range phrases {
-		if !strings.Contains(result.Stdout+result.Stderr, phrase) {
-			t.Errorf("want %q in: %s", phrase, result)
-		}
-	}
 }
 
 func peer(name string) *v1alpha1.Peer { return &v1alpha1.Peer{ObjectMeta: harness.Meta("", name)} }

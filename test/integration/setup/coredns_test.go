@@ -47,10 +47,10 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 		}
 	}
 
-	says(t, c.Try("install", "--coredns"), 1, "1.11.3 is older than 1.12.2")
+	harness.Says(t, c.Try("install", "--coredns"), 1, "1.11.3 is older than 1.12.2")
 	c.Edit(t, deployment, func() { deployment.Spec.Template.Spec.Containers[0].Image = "registry.example/coredns:v1.12.2" })
 	c.Edit(t, config, func() { config.Data["Corefile"] = corefile + corefile })
-	says(t, c.Try("install", "--coredns"), 1, "expected one kubernetes plugin")
+	harness.Says(t, c.Try("install", "--coredns"), 1, "expected one kubernetes plugin")
 	c.Edit(t, config, func() { config.Data["Corefile"] = corefile })
 	c.Run(t, "install", "--coredns", "--dry-run")
 	untouched()
@@ -82,7 +82,7 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 	if !strings.Contains(config.Data["Corefile"], "multicluster clusterset.local") || len(deployment.Spec.Template.Annotations) == 0 {
 		t.Fatalf("Pod annotations %v, Corefile:\n%s", deployment.Spec.Template.Annotations, config.Data["Corefile"])
 	}
-	says(t, c.Kubectl(t, "", "auth", "can-i", "list", "serviceimports.multicluster.x-k8s.io", "--as=system:serviceaccount:kube-system:coredns"), 0)
+	harness.Says(t, c.Kubectl(t, "", "auth", "can-i", "list", "serviceimports.multicluster.x-k8s.io", "--as=system:serviceaccount:kube-system:coredns"), 0)
 	generation := deployment.Generation
 	c.Run(t, "install", "--coredns")
 	c.Run(t, "uninstall")
@@ -97,8 +97,8 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 	c.Edit(t, config, func() {
 		config.Data["Corefile"] = strings.Replace(corefile, "ip6.arpa {", "ip6.arpa clusterset.local {\n multicluster clusterset.local", 1)
 	})
-	says(t, c.Try("install", "--coredns", "--cluster-name=east", "--no-controller"), 0, "already has")
-	says(t, c.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "CoreDNS would not start")
+	harness.Says(t, c.Try("install", "--coredns", "--cluster-name=east", "--no-controller"), 0, "already has")
+	harness.Says(t, c.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "CoreDNS would not start")
 	c.Run(t, "uninstall", "--purge", "--yes")
 	present(t, c, role)
 	c.Remove(t, deployment)

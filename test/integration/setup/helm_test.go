@@ -29,36 +29,36 @@ func TestHelm(t *testing.T) {
 	controller := &appsv1.Deployment{ObjectMeta: harness.Meta(system, "patchbay")}
 	peers := crd("peers.patchbay.dev")
 
-	says(t, east.Helm(t, "lint", "--strict", chart, "-f", values), 0)
-	says(t, helm("install", "--create-namespace", "--wait", "--set=controller.enabled=false,peers.north.staleAfter=1m"), 0, "patchbay invite west")
+	harness.Says(t, east.Helm(t, "lint", "--strict", chart, "-f", values), 0)
+	harness.Says(t, helm("install", "--create-namespace", "--wait", "--set=controller.enabled=false,peers.north.staleAfter=1m"), 0, "patchbay invite west")
 	present(t, east, peer, token("1"), &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")})
 	uid := peer.UID
 
-	says(t, east.Try("install"), 1, `Helm release "patchbay"`)
-	says(t, east.Try("uninstall", "--purge", "--yes"), 1, `Helm release "patchbay"`)
-	says(t, east.Try("leave", "west"), 1, `Peer west in east comes from Helm release "patchbay"`)
-	says(t, east.Try("invite", "west", "--federation=other", "--only=manifests"), 1, `Helm release "patchbay"`)
-	says(t, east.Try("invite", "west", "--rotate"), 1, "add 2 to grants.west.tokens")
+	harness.Says(t, east.Try("install"), 1, `Helm release "patchbay"`)
+	harness.Says(t, east.Try("uninstall", "--purge", "--yes"), 1, `Helm release "patchbay"`)
+	harness.Says(t, east.Try("leave", "west"), 1, `Peer west in east comes from Helm release "patchbay"`)
+	harness.Says(t, east.Try("invite", "west", "--federation=other", "--only=manifests"), 1, `Helm release "patchbay"`)
+	harness.Says(t, east.Try("invite", "west", "--rotate"), 1, "add 2 to grants.west.tokens")
 	absent(t, east, &v1alpha1.Federation{ObjectMeta: harness.Meta("", "other")})
 
 	// The first install made the Peers by a hook, so Helm does not know yet that it could remove one.
-	says(t, helm("upgrade"), 1, "kubectl delete peer.patchbay.dev north")
+	harness.Says(t, helm("upgrade"), 1, "kubectl delete peer.patchbay.dev north")
 	east.Remove(t, &v1alpha1.Peer{ObjectMeta: harness.Meta("", "north")})
 	east.Edit(t, peers, func() { peers.Spec.Versions[0].AdditionalPrinterColumns = nil })
 	east.Run(t, "drain", "--wait=false")
-	says(t, helm("upgrade", "--force-conflicts", "--set=grants.west.tokens={1,2}"), 0)
+	harness.Says(t, helm("upgrade", "--force-conflicts", "--set=grants.west.tokens={1,2}"), 0)
 	federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")}
 	present(t, east, peer, peers, controller, federation, token("1"), token("2"))
 	if peer.UID != uid || len(peers.Spec.Versions[0].AdditionalPrinterColumns) == 0 || federation.Annotations[v1alpha1.AnnotationDrain] != "true" {
 		t.Errorf("the upgrade recreated the Peer, left the CRD old or undid the drain: %v", federation.Annotations)
 	}
-	says(t, east.Try("invite", "west", "--only=credential"), 0, "grant-west.token-2")
-	says(t, helm("upgrade", "--set=grants.west.tokens={2}"), 0)
+	harness.Says(t, east.Try("invite", "west", "--only=credential"), 0, "grant-west.token-2")
+	harness.Says(t, helm("upgrade", "--set=grants.west.tokens={2}"), 0)
 	absent(t, east, token("1"))
 
-	says(t, helm("upgrade"), 0)
+	harness.Says(t, helm("upgrade"), 0)
 	byHelm := slices.Sorted(maps.Keys(versions(t, east)))
-	says(t, east.Helm(t, "uninstall", "patchbay", "--namespace", system), 0)
+	harness.Says(t, east.Helm(t, "uninstall", "patchbay", "--namespace", system), 0)
 	present(t, east, peers)
 	absent(t, east, controller, peer)
 

@@ -38,26 +38,26 @@ func TestInstallAndUpgrade(t *testing.T) {
 	exports := crd("serviceexports.multicluster.x-k8s.io")
 
 	t.Run("refusals and dry runs write nothing", func(t *testing.T) {
-		says(t, east.Try("install", "--image", image), 1, "--cluster-name")
-		says(t, east.Try("install", "--cluster-name=east"), 1, "--image", "--no-controller")
-		says(t, east.Try("install", "--cluster-name=East_1", "--no-controller"), 1, "lower-case")
-		says(t, east.Try("install", "--cluster-name=east", "--no-controller", "--set=replicas=1"), 1, "replicas")
-		says(t, east.Try("install", "--cluster-name=east", "--no-controller", "--coredns"), 1, "kube-system/coredns", "dns.enabled")
-		says(t, east.Try("install", "--cluster-name=east", "--image", image, "--dry-run"), 0, "kind: Deployment", "kind: Namespace")
-		says(t, east.Try("export", "web"), 1, "patchbay install")
+		harness.Says(t, east.Try("install", "--image", image), 1, "--cluster-name")
+		harness.Says(t, east.Try("install", "--cluster-name=east"), 1, "--image", "--no-controller")
+		harness.Says(t, east.Try("install", "--cluster-name=East_1", "--no-controller"), 1, "lower-case")
+		harness.Says(t, east.Try("install", "--cluster-name=east", "--no-controller", "--set=replicas=1"), 1, "replicas")
+		harness.Says(t, east.Try("install", "--cluster-name=east", "--no-controller", "--coredns"), 1, "kube-system/coredns", "dns.enabled")
+		harness.Says(t, east.Try("install", "--cluster-name=east", "--image", image, "--dry-run"), 0, "kind: Deployment", "kind: Namespace")
+		harness.Says(t, east.Try("export", "web"), 1, "patchbay install")
 		absent(t, east, namespace, exports)
 	})
 
 	t.Run("MCS CRDs that are too old are refused, and others left alone", func(t *testing.T) {
-		says(t, east.Kubectl(t, strings.ReplaceAll(string(mcscrd.ServiceExportCRD), "name: v1beta1", "name: v1alpha0"), "create", "-f-"), 0)
-		says(t, east.Try("install", "--cluster-name=east", "--no-controller"), 1, "does not serve v1beta1")
-		says(t, east.Kubectl(t, "", "delete", "crd", exports.Name), 0)
-		says(t, east.Kubectl(t, string(mcscrd.ServiceExportCRD), "create", "-f-"), 0)
+		harness.Says(t, east.Kubectl(t, strings.ReplaceAll(string(mcscrd.ServiceExportCRD), "name: v1beta1", "name: v1alpha0"), "create", "-f-"), 0)
+		harness.Says(t, east.Try("install", "--cluster-name=east", "--no-controller"), 1, "does not serve v1beta1")
+		harness.Says(t, east.Kubectl(t, "", "delete", "crd", exports.Name), 0)
+		harness.Says(t, east.Kubectl(t, string(mcscrd.ServiceExportCRD), "create", "-f-"), 0)
 	})
 
 	t.Run("a first install", func(t *testing.T) {
 		values := "\uFEFFreplicaCount: 3\r\nfederations: {default: {}}\r\npeers: {west: {}}\r\n"
-		says(t, env.TryWithInput(values, "install", "--context=east", "--cluster-name=east", "--image", image, "-f", "-", "--set=dns.enabled=True"),
+		harness.Says(t, env.TryWithInput(values, "install", "--context=east", "--cluster-name=east", "--image", image, "-f", "-", "--set=dns.enabled=True"),
 			0, exports.Name+" is already there", "stubDomains", "NodeLocal")
 		present(t, east, controller, exports, &v1alpha1.Peer{ObjectMeta: harness.Meta("", "west")})
 		if _, taken := exports.Labels[v1alpha1.LabelManagedBy]; taken {
@@ -80,14 +80,14 @@ func TestInstallAndUpgrade(t *testing.T) {
 			before := versions(t, east)
 			dns := &corev1.Service{ObjectMeta: harness.Meta(system, "patchbay-dns")}
 			present(t, east, dns)
-			says(t, east.Try("install"), 0, "forward . "+dns.Spec.ClusterIP)
+			harness.Says(t, east.Try("install"), 0, "forward . "+dns.Spec.ClusterIP)
 			return differs(before, versions(t, east))
 		})
 	})
 
 	t.Run("a value that the API server refuses is neither applied nor kept", func(t *testing.T) {
 		before := versions(t, east)
-		says(t, east.Try("install", "--set=lattice.region=eu-west-1,resources.requests.cpu=lots"), 1, "Deployment")
+		harness.Says(t, east.Try("install", "--set=lattice.region=eu-west-1,resources.requests.cpu=lots"), 1, "Deployment")
 		east.Run(t, "install")
 		harness.Must(t, differs(before, versions(t, east)))
 	})
@@ -96,8 +96,8 @@ func TestInstallAndUpgrade(t *testing.T) {
 		users := &corev1.ConfigMap{ObjectMeta: harness.Meta(system, "notes")}
 		users.Labels = map[string]string{"app.kubernetes.io/name": "patchbay", "app.kubernetes.io/part-of": "patchbay"}
 		east.Add(t, users)
-		says(t, east.Try("install", "--set=dns.enabled=false", "--dry-run"), 0, "would remove Deployment patchbay-system/patchbay-dns")
-		says(t, east.Try("install", "--cluster-name=north"), 1, `named "east"`)
+		harness.Says(t, east.Try("install", "--set=dns.enabled=false", "--dry-run"), 0, "would remove Deployment patchbay-system/patchbay-dns")
+		harness.Says(t, east.Try("install", "--cluster-name=north"), 1, `named "east"`)
 
 		east.Run(t, "install", "--image=registry.example/patchbay:v2", "--set=dns.enabled=false,peers.west=null,crds.mcs=false")
 		present(t, east, controller, users, crd("serviceimports.multicluster.x-k8s.io"))
@@ -116,16 +116,16 @@ func TestInstallAndUpgrade(t *testing.T) {
 		east.Edit(t, config, func() {
 			config.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "fleet:/ConfigMap:patchbay-system/patchbay"}
 		})
-		says(t, east.Try("install"), 1, `Argo CD application "fleet"`)
-		says(t, east.Try("uninstall"), 1, `Argo CD application "fleet"`)
+		harness.Says(t, east.Try("install"), 1, `Argo CD application "fleet"`)
+		harness.Says(t, east.Try("uninstall"), 1, `Argo CD application "fleet"`)
 		east.Edit(t, config, func() { config.Annotations = nil })
 	})
 
 	t.Run("CoreDNS", func(t *testing.T) { testCoreDNS(t, east) })
 
 	t.Run("a purge keeps CRDs and a namespace that are not Patchbay's alone", func(t *testing.T) {
-		says(t, east.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "something else installed")
-		says(t, east.Try("uninstall", "--purge", "--yes"), 0, "namespace patchbay-system stays")
+		harness.Says(t, east.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "something else installed")
+		harness.Says(t, east.Try("uninstall", "--purge", "--yes"), 0, "namespace patchbay-system stays")
 		present(t, east, exports, namespace, &corev1.ConfigMap{ObjectMeta: harness.Meta(system, "notes")})
 	})
 }

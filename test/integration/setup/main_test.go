@@ -3,7 +3,6 @@
 package setup
 
 import (
-	"strings"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -17,18 +16,6 @@ const (
 	system = v1alpha1.SystemNamespace
 	image  = "registry.example/patchbay:v1"
 )
-
-func says(t *testing.T, result harness.Result, code int, phrases ...string) {
-	t.Helper()
-	if result.Code != code {
-		t.Fatalf("want exit code %d, got %s", code, result)
-	}
-	for _, phrase := range phrases {
-		if !strings.Contains(result.Stdout+result.Stderr, phrase) {
-			t.Errorf("want %q in: %s", phrase, result)
-		}
-	}
-}
 
 func present(t *testing.T, c *harness.Cluster, objects ...client.Object) {
 	t.Helper()

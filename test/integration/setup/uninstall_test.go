@@ -27,7 +27,7 @@ func census(t *testing.T, c *harness.Cluster) []string {
 	t.Helper()
 	result := c.Kubectl(t, "", "get", "--all-namespaces", "--no-headers", "-o=custom-columns=:.kind,:.metadata.namespace,:.metadata.name",
 		"namespaces,crds,services,endpointslices,secrets,configmaps,serviceaccounts,leases,roles,rolebindings,clusterroles,clusterrolebindings,deployments,pdb")
-	says(t, result, 0)
+	harness.Says(t, result, 0)
 	var names []string
 	for line := range strings.Lines(result.Stdout) {
 		// Kubernetes is still making its own when a cluster is new.
@@ -85,7 +85,7 @@ func TestUninstallThenPurge(t *testing.T) {
 	controller.Stop(t)
 
 	// A user takes over a delegate, and a LatticeTargetGroup stands as a controller with AWS would leave it.
-	says(t, east.Kubectl(t, fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {name: adopted, namespace: %s}\nspec: {ports: [{name: http, port: 80}]}", ns),
+	harness.Says(t, east.Kubectl(t, fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {name: adopted, namespace: %s}\nspec: {ports: [{name: http, port: 80}]}", ns),
 		"apply", "-f-"), 0)
 	group := &v1alpha1.LatticeTargetGroup{ObjectMeta: harness.Meta(ns, "web"), Spec: v1alpha1.LatticeTargetGroupSpec{ServiceName: "mine", VPCID: "vpc-0123456789abcdef0"}}
 	group.Finalizers = []string{v1alpha1.Finalizer}
@@ -98,15 +98,15 @@ func TestUninstallThenPurge(t *testing.T) {
 
 	deployment := &appsv1.Deployment{ObjectMeta: harness.Meta(system, "patchbay")}
 	installed := census(t, east)
-	says(t, east.Try("uninstall", "--dry-run"), 0, "Deployment patchbay-system/patchbay\n")
-	says(t, east.Try("uninstall", "--purge", "--dry-run"), 0, "Service "+ns+"/global", "the attached ports of Service "+ns+"/base", arn)
-	says(t, env.TryWithInput("no\n", "uninstall", "--purge", "--context=east"), 1, "nothing was removed")
-	says(t, east.Try("uninstall", "--purge"), 1, "nothing was removed")
+	harness.Says(t, east.Try("uninstall", "--dry-run"), 0, "Deployment patchbay-system/patchbay\n")
+	harness.Says(t, east.Try("uninstall", "--purge", "--dry-run"), 0, "Service "+ns+"/global", "the attached ports of Service "+ns+"/base", arn)
+	harness.Says(t, env.TryWithInput("no\n", "uninstall", "--purge", "--context=east"), 1, "nothing was removed")
+	harness.Says(t, east.Try("uninstall", "--purge"), 1, "nothing was removed")
 	if diff := cmp.Diff(installed, census(t, east)); diff != "" {
 		t.Fatalf("a dry run or a refusal changed the cluster:\n%s", diff)
 	}
 
-	says(t, east.Try("uninstall"), 0, "go stale", "withdraw", "PortAttachment "+ns+"/extra", "Pod "+ns+"/gated")
+	harness.Says(t, east.Try("uninstall"), 0, "go stale", "withdraw", "PortAttachment "+ns+"/extra", "Pod "+ns+"/gated")
 	absent(t, east, deployment, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Meta("", "patchbay")})
 	present(t, east, &appsv1.Deployment{ObjectMeta: harness.Meta(system, "patchbay-dns")})
 	for _, check := range flowing {
@@ -115,7 +115,7 @@ func TestUninstallThenPurge(t *testing.T) {
 	east.Run(t, "install", "--wait=false")
 	present(t, east, deployment)
 
-	says(t, env.TryWithInput(" Yes\r\n", "uninstall", "--purge", "--context=east"), 0, arn, "patchbay leave")
+	harness.Says(t, env.TryWithInput(" Yes\r\n", "uninstall", "--purge", "--context=east"), 0, arn, "patchbay leave")
 	want := slices.Concat(before, []string{
 		"Service " + ns + " adopted",
 		"CustomResourceDefinition <none> serviceexports.multicluster.x-k8s.io",
@@ -135,7 +135,7 @@ func TestUninstallThenPurge(t *testing.T) {
 	if !open || len(export.Status.Conditions) > 0 || len(adopted.OwnerReferences) > 0 {
 		t.Errorf("gate open: %t; export's conditions: %v; owners: %v", open, export.Status.Conditions, adopted.OwnerReferences)
 	}
-	says(t, east.Try("uninstall", "--purge"), 0, "nothing left")
+	harness.Says(t, east.Try("uninstall", "--purge"), 0, "nothing left")
 	east.Run(t, "uninstall", "--purge", "--yes", "--exports")
 	absent(t, east, export)
 }
