@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,7 +25,9 @@ func TestExport(t *testing.T) {
 	ownName := fmt.Sprintf("%s.%s.", strings.ReplaceAll(eastPod.ip, ".", "-"), ordinaryName(shop))
 
 	westPod.awaitAnswers(t, ordinaryName(shop), "west")
-	eastPod.await(t, reverse, eastPod.ip, ownName)
+	// A Pod finds its own address in its hosts file, so another must ask.
+	neighbour := east.newClient(t, shop)
+	neighbour.await(t, reverse, eastPod.ip, ownName)
 	must(t, westPod.checkUnknown(clustersetName(shop)))
 
 	east.patchbay(t, "export", "--namespace", shop, "web")
@@ -39,11 +42,18 @@ func TestExport(t *testing.T) {
 		loop.finishClean(t, "west")
 	})
 
-	t.Run("the exported Pod's reverse lookup is unchanged", func(t *testing.T) {
+	t.Run("the exported Pod's reverse lookup still gives its name", func(t *testing.T) {
 		// The old answer is cached, and would hide a new one.
 		east.restart(t, "kube-system", "coredns")
 		eastPod.await(t, fetch, clustersetName(shop), "east")
-		eastPod.await(t, reverse, eastPod.ip, ownName)
+		eventually(t, func() error {
+			// CoreDNS adds a name for each other slice that has the address.
+			names, err := neighbour.ask(reverse, eastPod.ip)
+			if err == nil && !slices.Contains(strings.Fields(names), ownName) {
+				return fmt.Errorf("the reverse lookup gave %q, without %s", names, ownName)
+			}
+			return err
+		})
 	})
 
 	t.Run("unexport withdraws the name", func(t *testing.T) {

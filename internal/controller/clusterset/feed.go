@@ -170,9 +170,12 @@ func (f *feed) onSlice(c change[*discoveryv1.EndpointSlice]) {
 }
 
 func (f *feed) seen(name clusterset.Name, object client.Object, c content, refused error, initial bool) {
-	owner, _ := owned.Of(object)
+	var madeFor types.NamespacedName
+	if owner, _ := owned.Of(object); owner.Role == owned.Published {
+		madeFor, _ = clusterset.KeyOf(object.GetNamespace(), owner)
+	}
 	wasSuspect := f.inbox.suspect[name] != nil
-	affected := f.inbox.see(name, c, refused, owner.Role == owned.Published)
+	affected := f.inbox.see(name, c, refused, madeFor)
 	if initial {
 		f.services.AddBacklog(affected...)
 	} else {

@@ -39,8 +39,8 @@ type entry struct {
 	allowed *clusterset.Slice
 	// refused says why the object's latest version was not taken, and dropped why some addresses were not.
 	refused, dropped error
-	// counted is true while the entry is in the inbox's digest.
-	counted bool
+	// countedFor is the Service under which the entry is in the inbox's digest, while it is.
+	countedFor types.NamespacedName
 	// recalled is true of what was read back from this cluster and not yet seen in the outbox.
 	recalled bool
 }
@@ -76,11 +76,11 @@ func (in *inbox) entry(name clusterset.Name) *entry {
 }
 
 // see takes an object that the outbox holds. If it was refused, the version before stands.
-// counts is false for an object that the exporter did not make, and so does not vouch for.
-func (in *inbox) see(name clusterset.Name, c content, refused error, counts bool) []types.NamespacedName {
+// madeFor is empty for an object that the exporter did not make, and so does not vouch for.
+func (in *inbox) see(name clusterset.Name, c content, refused error, madeFor types.NamespacedName) []types.NamespacedName {
 	e := in.entry(name)
 	delete(in.missing, name)
-	in.count(e, counts)
+	in.count(e, madeFor)
 	if key, ok := c.service(); refused == nil && ok && in.byService[key][name] == nil && len(in.byService[key]) >= clusterset.MaxObjectsPerService {
 		refused = fmt.Errorf("its Service has more than the limit of %d slices", clusterset.MaxObjectsPerService)
 	}
@@ -109,7 +109,7 @@ func (in *inbox) recall(name clusterset.Name, c content) {
 // miss notes that the outbox no longer holds an object.
 func (in *inbox) miss(name clusterset.Name) {
 	if e := in.entries[name]; e != nil {
-		in.count(e, false)
+		in.count(e, types.NamespacedName{})
 		in.missing[name] = e
 		if _, filled := e.content.service(); !filled {
 			in.forget(e)
@@ -126,8 +126,8 @@ func (in *inbox) missAll() {
 
 // vouch forgets what is missing, where a heartbeat says that it is meant to be.
 func (in *inbox) vouch(intended *clusterset.Digest) (affected []types.NamespacedName) {
-	for name, e := range in.missing {
-		if in.present.AgreesOn(name, intended) {
+	for _, e := range in.missing {
+		if key, _ := e.content.service(); in.present.AgreesOn(key, intended) {
 			affected = append(affected, in.forget(e)...)
 		}
 	}
@@ -161,11 +161,16 @@ func (in *inbox) limit(ranges derive.Ranges) []types.NamespacedName {
 	return in.services("")
 }
 
-func (in *inbox) count(e *entry, counted bool) {
-	if e.counted != counted {
-		e.counted = counted
-		in.present.Toggle(e.name)
+func (in *inbox) count(e *entry, service types.NamespacedName) {
+	if e.countedFor == service {
+		return
 	}
+	for _, key := range []types.NamespacedName{e.countedFor, service} {
+		if key.Name != "" {
+			in.present.Toggle(key, e.name)
+		}
+	}
+	e.countedFor = service
 }
 
 func (in *inbox) fill(e *entry, c content) (affected []types.NamespacedName) {

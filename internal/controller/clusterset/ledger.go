@@ -1,6 +1,7 @@
 package clusterset
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -83,13 +84,13 @@ func (l *ledger) intend(key types.NamespacedName, basis string, outboxes map[str
 			delete(l.owed, debt{key, federation})
 		}
 		if !slices.Equal(names, intent[federation]) {
-			l.toggle(federation, names)
+			l.toggle(federation, key, names)
 			l.shrunk[key] = l.shrunk[key] || slices.ContainsFunc(names, func(name clusterset.Name) bool { return !slices.Contains(intent[federation], name) })
 		}
 	}
 	for federation, names := range intent {
 		if !slices.Equal(names, before[federation]) {
-			l.toggle(federation, names)
+			l.toggle(federation, key, names)
 		}
 		if _, owed := l.owed[debt{key, federation}]; !owed {
 			l.owed[debt{key, federation}] = time.Now()
@@ -100,12 +101,12 @@ func (l *ledger) intend(key types.NamespacedName, basis string, outboxes map[str
 	}
 }
 
-func (l *ledger) toggle(federation string, names []clusterset.Name) {
+func (l *ledger) toggle(federation string, key types.NamespacedName, names []clusterset.Name) {
 	if l.digests[federation] == nil {
 		l.digests[federation] = &clusterset.Digest{}
 	}
 	for _, name := range names {
-		l.digests[federation].Toggle(name)
+		l.digests[federation].Toggle(key, name)
 	}
 }
 
@@ -136,8 +137,7 @@ func (l *ledger) digest(federation string) string {
 	if l.basis == "" || len(l.awaited) > 0 {
 		return ""
 	}
-	l.toggle(federation, nil)
-	return l.digests[federation].String()
+	return cmp.Or(l.digests[federation], &clusterset.Digest{}).String()
 }
 
 // stuck returns a Service whose writes to an outbox have been failing or hanging for too long.

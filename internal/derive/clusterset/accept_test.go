@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/derive"
@@ -109,7 +110,7 @@ func FuzzAccept(f *testing.F) {
 
 func FuzzParseDigest(f *testing.F) {
 	var digest Digest
-	digest.Toggle(SliceName("a"))
+	digest.Toggle(types.NamespacedName{Namespace: "shop", Name: "web"}, SliceName("a"))
 	f.Add(digest.String())
 	f.Add("")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 const (
@@ -26,19 +28,21 @@ func SliceName(name string) Name { return Name("EndpointSlice/" + name) }
 // and an importer keeps that of what it sees. Where the two agree, a name that
 // the importer does not see is meant to be gone, and was not merely wiped.
 //
-// It has many buckets so that one name can be judged while others are changing.
+// It has many buckets so that one Service can be judged while others are changing.
+// All of a Service's names share a bucket, so that no slice is believed gone
+// before the one that replaces it has been seen.
 type Digest [digestBuckets]uint64
 
-// Toggle adds a name that is absent, or removes one that is present.
-func (d *Digest) Toggle(name Name) {
-	bucket, hash := place(name)
-	d[bucket] ^= hash
+// Toggle adds one of a Service's names that is absent, or removes one that is present.
+func (d *Digest) Toggle(service types.NamespacedName, name Name) {
+	sum := sha256.Sum256([]byte(name))
+	d[bucket(service)] ^= binary.BigEndian.Uint64(sum[:8])
 }
 
-// AgreesOn reports whether two digests hold the same names in one name's bucket.
-func (d *Digest) AgreesOn(name Name, other *Digest) bool {
-	bucket, _ := place(name)
-	return d[bucket] == other[bucket]
+// AgreesOn reports whether two digests hold the same names in a Service's bucket.
+func (d *Digest) AgreesOn(service types.NamespacedName, other *Digest) bool {
+	i := bucket(service)
+	return d[i] == other[i]
 }
 
 // String is the value of the heartbeat's digest annotation.
@@ -67,7 +71,6 @@ func ParseDigest(text string) (*Digest, error) {
 	return &digest, nil
 }
 
-func place(name Name) (bucket int, hash uint64) {
-	sum := sha256.Sum256([]byte(name))
-	return int(sum[8]) % digestBuckets, binary.BigEndian.Uint64(sum[:8])
+func bucket(service types.NamespacedName) int {
+	return int(sha256.Sum256([]byte(service.String()))[0]) % digestBuckets
 }

@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
     kubernetes.io/metadata.name: patchbay-fed-default
   name: patchbay-fed-default
-  uid: 460a4d95-bccb-4396-81a6-4a435a42821d
+  uid: e625f77a-5f92-4959-b460-e16469762cbe
 spec:
   finalizers:
   - kubernetes
@@ -22,7 +22,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: patchbay-outbox-reader
   namespace: patchbay-fed-default
-  uid: 2be16bf8-398e-4a8a-9758-0630fbe6ad59
+  uid: f2f60c2e-d4ff-41c1-8b3a-553557124156
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -36,7 +36,7 @@ apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
   annotations:
-    patchbay.dev/digest: v1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAEYw4dAlzwrEAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAALNbW/2rgp8SAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAB9w7rVJcBtCAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAMRERF+FRNpcAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAphD7FNXzSpsAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAALnDOU57ae5pAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA==
+    patchbay.dev/digest: v1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAANsKRY8mbLgDAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAH9PCWq6apPIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA==
     patchbay.dev/drain: "false"
     patchbay.dev/owner: outbox/default
     patchbay.dev/version: devel
@@ -44,10 +44,10 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: heartbeat
   namespace: patchbay-fed-default
-  uid: d5c73498-d8d2-46f2-8b84-1ad44d11d77c
+  uid: bd6fbdcb-78e4-49ca-be19-db5a6c6c7879
 spec:
   holderIdentity: east
-  renewTime: "2026-12-25T10:01:57.278764Z"
+  renewTime: "2026-12-25T10:20:59.237967Z"
 ---
 apiVersion: v1
 kind: Service
@@ -61,11 +61,11 @@ metadata:
     patchbay.dev/app: cart
   name: cart
   namespace: shop
-  uid: e739dd40-8986-43ab-9983-797e8afd46a2
+  uid: 5bd374e7-584d-4072-ad22-8604d22d37fe
 spec:
-  clusterIP: 10.150.246.113
+  clusterIP: 10.150.163.53
   clusterIPs:
-  - 10.150.246.113
+  - 10.150.163.53
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -93,11 +93,11 @@ metadata:
     patchbay.dev/version: v1
   name: cart-v1
   namespace: shop
-  uid: 07b4c7be-c030-4862-b881-745db300def6
+  uid: fbb619d2-76aa-49a5-9c09-d7a061ff22cf
 spec:
-  clusterIP: 10.150.218.112
+  clusterIP: 10.150.195.217
   clusterIPs:
-  - 10.150.218.112
+  - 10.150.195.217
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -121,7 +121,7 @@ metadata:
     patchbay.dev/owner: host/tenant
     patchbay.dev/source-name: tenants
     patchbay.dev/source-namespace: shop
-    patchbay.dev/source-uid: cf450097-4a5d-4b4c-9345-43bf720a8def
+    patchbay.dev/source-uid: b9cb4fc4-36ec-4788-9cca-f6fd5ba6ff25
   labels:
     app.kubernetes.io/managed-by: patchbay.dev
     patchbay.dev/virtual-cluster: tenant
@@ -132,13 +132,13 @@ metadata:
     controller: true
     kind: VirtualCluster
     name: tenant
-    uid: 0aa4f274-8953-4c67-ac42-b312e9ad995b
-  uid: bf3c3383-8b08-4625-bde8-0e91bbd0a73c
+    uid: 2318bfd1-be31-4063-b3db-771f39e8d63e
+  uid: 417c4efc-431e-4904-af2e-89aa756a1377
 spec:
   allocateLoadBalancerNodePorts: true
-  clusterIP: 10.150.242.39
+  clusterIP: 10.150.88.86
   clusterIPs:
-  - 10.150.242.39
+  - 10.150.88.86
   externalTrafficPolicy: Cluster
   internalTrafficPolicy: Cluster
   ipFamilies:
@@ -146,7 +146,7 @@ spec:
   ipFamilyPolicy: SingleStack
   ports:
   - name: http
-    nodePort: 30198
+    nodePort: 30464
     port: 80
     protocol: TCP
     targetPort: 8080
@@ -162,11 +162,11 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: web-clusterset-shh2zoeis5h
   namespace: shop
-  uid: dd937d23-d037-4edc-a266-dd76e93931d9
+  uid: 997c9462-67a2-4a2f-bbae-a0fb4b3d9e5f
 spec:
-  clusterIP: 10.150.138.169
+  clusterIP: 10.150.47.97
   clusterIPs:
-  - 10.150.138.169
+  - 10.150.47.97
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -192,7 +192,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: db
   namespace: shop
-  uid: 2849f0af-7fab-4328-ae73-58cf48f469d2
+  uid: 569968ae-79d2-447c-b3bf-c29d9fe41a33
 spec:
   internalTrafficPolicy: Cluster
   ipFamilies:
@@ -216,13 +216,13 @@ metadata:
     tier: front
   name: web
   namespace: shop
-  uid: 750e6e70-1c6d-40dd-9b7b-7def7e621988
+  uid: 0b87ccf0-8671-44da-bccb-0470c811b7b5
 spec:
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
   ips:
-  - 10.150.138.169
+  - 10.150.47.97
   ports:
   - name: http
     port: 80
@@ -242,7 +242,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: shop-db-jwlio6i6x3k
   namespace: patchbay-fed-default
-  uid: 504756c0-0c78-4dec-b436-9ef3aef25240
+  uid: f67e5d5d-18f4-41ba-a2a4-dc7c75866019
 spec:
   cluster: east
   headless: true
@@ -257,7 +257,7 @@ spec:
     port: 80
     protocol: TCP
   sessionAffinity: None
-  since: "2026-12-25T10:01:43Z"
+  since: "2026-12-25T10:20:33Z"
 ---
 apiVersion: patchbay.dev/v1alpha1
 kind: PublishedService
@@ -268,7 +268,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: shop-global-46qwvojdnlc
   namespace: patchbay-fed-default
-  uid: ef23703e-d241-44fc-a084-77b99c55f2ac
+  uid: df36d3ef-687b-411b-b64b-e57c098b2be8
 spec:
   cluster: east
   internalTrafficPolicy: Cluster
@@ -283,7 +283,7 @@ spec:
     protocol: TCP
     targetPort: 8080
   sessionAffinity: None
-  since: "2026-12-25T10:01:43Z"
+  since: "2026-12-25T10:20:33Z"
 ---
 apiVersion: patchbay.dev/v1alpha1
 kind: PublishedService
@@ -294,7 +294,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: shop-web-fr6ol5bnjbm
   namespace: patchbay-fed-default
-  uid: 4e4b21f0-093e-40ac-8916-cc666d6620c2
+  uid: 66022ce8-ea21-4ee0-a36f-9f149c0764d4
 spec:
   cluster: east
   internalTrafficPolicy: Cluster
@@ -314,7 +314,7 @@ spec:
     protocol: UDP
   prefer: local,*
   sessionAffinity: None
-  since: "2026-12-25T10:01:43Z"
+  since: "2026-12-25T10:20:33Z"
 ---
 apiVersion: patchbay.dev/v1alpha1
 kind: ReceivedService
@@ -325,7 +325,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: web-west-lobligcdntq
   namespace: shop
-  uid: 8b8b7f81-f383-4898-9ed0-fe058ca9910e
+  uid: 887071e5-d047-464a-9e4f-01ec94466b92
 spec:
   cluster: west
   federations:
@@ -347,7 +347,7 @@ spec:
     protocol: UDP
   prefer: local,*
   sessionAffinity: None
-  since: "2026-12-25T10:01:37Z"
+  since: "2026-12-25T10:20:45Z"
 ---
 addressType: IPv4
 apiVersion: discovery.k8s.io/v1
@@ -366,7 +366,7 @@ metadata:
     patchbay.dev/mode: Export
     patchbay.dev/owner: published/shop/db
     patchbay.dev/port-map: '[{"name":"http","protocol":"TCP","servicePort":80,"port":8080}]'
-    patchbay.dev/published-at: "2026-12-25T10:01:46.378831728Z"
+    patchbay.dev/published-at: "2026-12-25T10:20:48.350584049Z"
     patchbay.dev/source-name: db
     patchbay.dev/source-namespace: shop
   labels:
@@ -376,7 +376,7 @@ metadata:
     service.kubernetes.io/headless: ""
   name: shop-db-2tu6s746hdi
   namespace: patchbay-fed-default
-  uid: 7a36b778-55e7-466a-b3a4-90cf0f534175
+  uid: 9b93c28d-e931-4058-bbe3-71ef67bd987c
 ports:
 - name: http
   port: 8080
@@ -397,7 +397,7 @@ metadata:
     patchbay.dev/mode: Global
     patchbay.dev/owner: published/shop/global
     patchbay.dev/port-map: '[{"name":"http","protocol":"TCP","servicePort":80,"port":8080}]'
-    patchbay.dev/published-at: "2026-12-25T10:01:46.382317245Z"
+    patchbay.dev/published-at: "2026-12-25T10:20:48.350148323Z"
     patchbay.dev/source-name: global
     patchbay.dev/source-namespace: shop
   labels:
@@ -407,7 +407,7 @@ metadata:
     service.kubernetes.io/headless: ""
   name: shop-global-cvobnfaodx4
   namespace: patchbay-fed-default
-  uid: 65a606a4-0bc3-47e0-8ab7-fb8c9f88fd2d
+  uid: cb4607df-61fe-4407-9c42-fa21fa04679c
 ports:
 - name: http
   port: 8080
@@ -434,7 +434,7 @@ metadata:
     patchbay.dev/mode: Export
     patchbay.dev/owner: published/shop/web
     patchbay.dev/port-map: '[{"name":"http","protocol":"TCP","servicePort":80,"port":8080},{"name":"dns","protocol":"UDP","servicePort":53,"port":5353}]'
-    patchbay.dev/published-at: "2026-12-25T10:01:46.378303229Z"
+    patchbay.dev/published-at: "2026-12-25T10:20:48.30328814Z"
     patchbay.dev/source-name: web
     patchbay.dev/source-namespace: shop
   labels:
@@ -444,7 +444,7 @@ metadata:
     service.kubernetes.io/headless: ""
   name: shop-web-aa2jpabljtg
   namespace: patchbay-fed-default
-  uid: 0aad2fd5-b76c-4221-8def-afb79587b4af
+  uid: c44b893c-098c-47f2-887c-7c121217f48d
 ports:
 - name: http
   port: 8080
@@ -479,7 +479,7 @@ metadata:
     service.kubernetes.io/headless: ""
   name: db-east-tzi3zeti3wr
   namespace: shop
-  uid: 86092d01-fcf5-4bdf-bbc5-eed4242fb481
+  uid: bf9b1b6b-2f1a-451b-acc6-62e5a53cf3e8
 ports:
 - name: http
   port: 8080
@@ -509,8 +509,8 @@ metadata:
     controller: true
     kind: Service
     name: tenants-shop-tenant-b6vggeu7qu5
-    uid: bf3c3383-8b08-4625-bde8-0e91bbd0a73c
-  uid: eb62d947-db5a-44db-b2b4-752c28e8f233
+    uid: 417c4efc-431e-4904-af2e-89aa756a1377
+  uid: 260143d2-3000-422a-9795-93f41fa8757e
 ports:
 - name: http
   port: 8080
@@ -545,7 +545,7 @@ metadata:
     patchbay.dev/source-cluster: east
   name: web-east-7mhit67od6p
   namespace: shop
-  uid: 4c8170b2-219c-4b87-8b35-2aa7959076f7
+  uid: 87ab29c7-3518-4327-8536-5abd5c8e5a59
 ports:
 - name: http
   port: 8080
@@ -577,5 +577,5 @@ metadata:
     service.kubernetes.io/headless: ""
   name: web-west-ietay5tqncs
   namespace: shop
-  uid: 4784e71b-dd32-4fe5-a204-c09485f90d67
+  uid: d1740d66-07ef-4f66-9b8c-2123709aa819
 ports: null

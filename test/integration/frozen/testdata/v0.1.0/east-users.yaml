@@ -7,7 +7,7 @@ metadata:
     patchbay.dev/version: v1
   name: cart
   namespace: shop
-  uid: 696bcb6f-cf4a-462d-a2fa-1da68ab7e8fc
+  uid: 007bb939-bc5a-40e0-b0d5-6a1d4f408dee
 spec:
   progressDeadlineSeconds: 600
   replicas: 1
@@ -51,7 +51,7 @@ metadata:
   - patchbay.dev/cleanup
   name: tenant
   namespace: shop
-  uid: 0aa4f274-8953-4c67-ac42-b312e9ad995b
+  uid: 2318bfd1-be31-4063-b3db-771f39e8d63e
 spec:
   fromHost:
   - service: web
@@ -72,7 +72,7 @@ kind: ServiceExport
 metadata:
   name: db
   namespace: shop
-  uid: 0a3f018b-47d9-45eb-8b4b-5312d0ef89c5
+  uid: 0276638c-e451-43ec-a0d9-f4e2bd3bf667
 spec: {}
 ---
 apiVersion: multicluster.x-k8s.io/v1beta1
@@ -82,7 +82,7 @@ metadata:
     patchbay.dev/prefer: local,*
   name: web
   namespace: shop
-  uid: deee2e4d-e407-4a51-a5ef-f71d4329c5ce
+  uid: bdcd0550-3d78-4abd-808c-eef2f67a3403
 spec:
   exportedLabels:
     tier: front
@@ -92,7 +92,7 @@ kind: Service
 metadata:
   name: db
   namespace: shop
-  uid: 1f5414e8-7fd1-4ea2-8923-5f4cb0c3a3d9
+  uid: 413ab140-f12e-41d7-a639-71909e6cdfc8
 spec:
   clusterIP: None
   clusterIPs:
@@ -117,11 +117,11 @@ metadata:
     patchbay.dev/global: "true"
   name: global
   namespace: shop
-  uid: bb75227f-3435-4465-96ca-d2265f40f5fd
+  uid: 373e1d85-c1bb-4c7e-9602-86127c9660d5
 spec:
-  clusterIP: 10.150.167.98
+  clusterIP: 10.150.93.117
   clusterIPs:
-  - 10.150.167.98
+  - 10.150.93.117
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -139,11 +139,11 @@ kind: Service
 metadata:
   name: web
   namespace: shop
-  uid: bf6436e5-f25b-4b04-9765-bddd78efc151
+  uid: 65342bf2-14a0-4042-8791-6893a26e33b6
 spec:
-  clusterIP: 10.150.194.64
+  clusterIP: 10.150.247.41
   clusterIPs:
-  - 10.150.194.64
+  - 10.150.247.41
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -178,7 +178,7 @@ metadata:
     kubernetes.io/service-name: db
   name: db-a
   namespace: shop
-  uid: e727eac9-1d3c-4882-bbb2-8057f9dcfb9c
+  uid: 4906cccb-062a-4e5d-90b7-8d1130c06eb8
 ports:
 - name: http
   port: 8080
@@ -200,7 +200,7 @@ metadata:
     kubernetes.io/service-name: global
   name: global-a
   namespace: shop
-  uid: 939d7a64-d2a8-4734-b193-e890343750e3
+  uid: 54898e14-1a5e-4041-a407-65b6e65c075b
 ports:
 - name: http
   port: 8080
@@ -228,7 +228,7 @@ metadata:
     kubernetes.io/service-name: web
   name: web-a
   namespace: shop
-  uid: 00bc273a-7320-469b-87df-e71fbf838d92
+  uid: 2fcf8c0f-1775-45e9-9b01-c05f72868df9
 ports:
 - name: http
   port: 8080

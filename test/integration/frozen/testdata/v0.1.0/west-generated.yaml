@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
     kubernetes.io/metadata.name: patchbay-fed-default
   name: patchbay-fed-default
-  uid: bb70d314-240a-428b-b527-2c0b62bef41b
+  uid: 00a45823-4844-4c12-b0a4-30ae6ff5941c
 spec:
   finalizers:
   - kubernetes
@@ -22,7 +22,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: patchbay-outbox-reader
   namespace: patchbay-fed-default
-  uid: 92f89c5c-be49-42f8-b41f-659913bf1819
+  uid: 67bc6d8a-77c1-4c41-88fb-29eec0ab92be
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -36,7 +36,7 @@ apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
   annotations:
-    patchbay.dev/digest: v1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAEYw4dAlzwrEAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAALNbW/2rgp8SAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA==
+    patchbay.dev/digest: v1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAPVrui2OTZXWAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA==
     patchbay.dev/drain: "false"
     patchbay.dev/owner: outbox/default
     patchbay.dev/version: devel
@@ -44,10 +44,10 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: heartbeat
   namespace: patchbay-fed-default
-  uid: b5951017-02ef-482e-a1fa-6246d077b17a
+  uid: 949179ff-0025-46ac-ab76-ba6f6b5d57e5
 spec:
   holderIdentity: west
-  renewTime: "2026-12-25T10:01:57.182406Z"
+  renewTime: "2026-12-25T10:20:59.290838Z"
 ---
 apiVersion: v1
 kind: Service
@@ -61,11 +61,11 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: from-host
   namespace: shop
-  uid: 0403e833-8a3c-4a13-93ca-6b101495e3a7
+  uid: 7a66c880-53a5-4305-a8a3-d19639eabb04
 spec:
-  clusterIP: 10.151.130.6
+  clusterIP: 10.151.23.51
   clusterIPs:
-  - 10.151.130.6
+  - 10.151.23.51
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -94,11 +94,11 @@ metadata:
     patchbay.dev/delegate: "true"
   name: global
   namespace: shop
-  uid: 660ed52c-0904-4b5c-b345-ab8d7e5e7c72
+  uid: 647c7e5a-fc01-4729-9532-e51ba55bc6e0
 spec:
-  clusterIP: 10.151.11.184
+  clusterIP: 10.151.122.78
   clusterIPs:
-  - 10.151.11.184
+  - 10.151.122.78
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -120,11 +120,11 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: web-clusterset-shh2zoeis5h
   namespace: shop
-  uid: 7d293f75-8f56-4d49-a643-4c2e4efd5f5e
+  uid: 4f1d2eab-891e-4fcc-b2b4-62db1daa71e6
 spec:
-  clusterIP: 10.151.115.123
+  clusterIP: 10.151.190.135
   clusterIPs:
-  - 10.151.115.123
+  - 10.151.190.135
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -150,7 +150,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: db
   namespace: shop
-  uid: bc096b59-4d17-46b2-82b3-b67ed7d8fd24
+  uid: 07f8cf3f-4467-406a-afc2-57bf226a066e
 spec:
   internalTrafficPolicy: Cluster
   ipFamilies:
@@ -174,13 +174,13 @@ metadata:
     tier: front
   name: web
   namespace: shop
-  uid: 205a3a23-bad6-47f2-b4cc-aeb8e741d562
+  uid: fc7e6f86-c91a-4c79-a730-e03b1395245f
 spec:
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
   ips:
-  - 10.151.115.123
+  - 10.151.190.135
   ports:
   - name: http
     port: 80
@@ -200,7 +200,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: shop-web-fr6ol5bnjbm
   namespace: patchbay-fed-default
-  uid: f5b0a514-961a-4c29-8ef3-9f8fd6fade28
+  uid: 47599225-4fdc-4abe-a8f8-d68e6cc32e83
 spec:
   cluster: west
   internalTrafficPolicy: Cluster
@@ -220,7 +220,7 @@ spec:
     protocol: UDP
   prefer: local,*
   sessionAffinity: None
-  since: "2026-12-25T10:01:37Z"
+  since: "2026-12-25T10:20:45Z"
 ---
 apiVersion: patchbay.dev/v1alpha1
 kind: ReceivedService
@@ -231,7 +231,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: db-east-t4i7rkfpfwm
   namespace: shop
-  uid: a2294621-e1b9-4e5b-9e57-03b0996a53f6
+  uid: d6a45058-a6c1-4779-a27f-aeca7c7cd6c8
 spec:
   cluster: east
   federations:
@@ -248,7 +248,7 @@ spec:
     port: 80
     protocol: TCP
   sessionAffinity: None
-  since: "2026-12-25T10:01:43Z"
+  since: "2026-12-25T10:20:33Z"
 ---
 apiVersion: patchbay.dev/v1alpha1
 kind: ReceivedService
@@ -259,7 +259,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: global-east-pqeglwly42m
   namespace: shop
-  uid: e748691c-599d-4c0c-b768-c8d748a8bf7c
+  uid: aa4018c8-ef1b-4289-9e3f-823865c26fc8
 spec:
   cluster: east
   federations:
@@ -276,7 +276,7 @@ spec:
     protocol: TCP
     targetPort: 8080
   sessionAffinity: None
-  since: "2026-12-25T10:01:43Z"
+  since: "2026-12-25T10:20:33Z"
 ---
 apiVersion: patchbay.dev/v1alpha1
 kind: ReceivedService
@@ -287,7 +287,7 @@ metadata:
     app.kubernetes.io/managed-by: patchbay.dev
   name: web-east-adyyzabue3a
   namespace: shop
-  uid: 40d66eaf-1569-4a78-833c-3971c508ea57
+  uid: 6769b60d-cf07-4fd3-bbc6-a0bb54e82b67
 spec:
   cluster: east
   federations:
@@ -309,7 +309,7 @@ spec:
     protocol: UDP
   prefer: local,*
   sessionAffinity: None
-  since: "2026-12-25T10:01:43Z"
+  since: "2026-12-25T10:20:33Z"
 ---
 addressType: IPv4
 apiVersion: discovery.k8s.io/v1
@@ -326,7 +326,7 @@ metadata:
     patchbay.dev/mode: Export
     patchbay.dev/owner: published/shop/web
     patchbay.dev/port-map: '[{"name":"http","protocol":"TCP","servicePort":80,"port":8080},{"name":"dns","protocol":"UDP","servicePort":53,"port":5353}]'
-    patchbay.dev/published-at: "2026-12-25T10:01:45.416735861Z"
+    patchbay.dev/published-at: "2026-12-25T10:20:47.570835346Z"
     patchbay.dev/source-name: web
     patchbay.dev/source-namespace: shop
   labels:
@@ -336,7 +336,7 @@ metadata:
     service.kubernetes.io/headless: ""
   name: shop-web-aa2jpabljtg
   namespace: patchbay-fed-default
-  uid: 027c1cf7-0897-485b-ad9d-6ea8b80a18ac
+  uid: f38d2259-0211-4395-87cc-f3b280e87591
 ports:
 - name: http
   port: 8080
@@ -371,7 +371,7 @@ metadata:
     service.kubernetes.io/headless: ""
   name: db-east-tzi3zeti3wr
   namespace: shop
-  uid: b0e3b4a0-82a6-4ad5-b8ae-fa30e722f723
+  uid: b82bee68-22ca-42d7-ae72-0801bcbe5916
 ports:
 - name: http
   port: 8080
@@ -406,8 +406,8 @@ metadata:
     controller: true
     kind: Service
     name: from-host
-    uid: 0403e833-8a3c-4a13-93ca-6b101495e3a7
-  uid: 0c91c0f2-7ea0-4ac7-8522-8d89e038fe48
+    uid: 7a66c880-53a5-4305-a8a3-d19639eabb04
+  uid: d2fd300b-80f8-466f-9b44-5ca6b046732c
 ports:
 - name: dns
   port: 5353
@@ -437,7 +437,7 @@ metadata:
     patchbay.dev/source-cluster: east
   name: global-east-o6m3a7lam2a
   namespace: shop
-  uid: af7d8775-5e55-400a-b0a2-47c6928d1791
+  uid: 5c4906ba-999f-444c-85ba-170f661c3e24
 ports:
 - name: http
   port: 8080
@@ -472,7 +472,7 @@ metadata:
     service.kubernetes.io/headless: ""
   name: web-east-jjen2ncvxg4
   namespace: shop
-  uid: 876e9fa6-5354-47ff-bea0-2e6609de8a2d
+  uid: 6a2f2960-b2c1-4035-ad1d-295d1b1eba19
 ports: null
 ---
 addressType: IPv4
@@ -498,7 +498,7 @@ metadata:
     patchbay.dev/source-cluster: west
   name: web-west-l7imdbrtwbb
   namespace: shop
-  uid: 00ec75e7-ef2b-4d95-ab53-edca5651029c
+  uid: 58dd6a52-a544-4320-bd3e-8574da65470e
 ports:
 - name: http
   port: 8080

@@ -6,7 +6,7 @@ metadata:
     patchbay.dev/prefer: local,*
   name: web
   namespace: shop
-  uid: a6f172a3-cfd2-42b3-afa3-1956d54290e0
+  uid: 204780d4-ff64-40e3-8f6e-fae9bd19335f
 spec:
   exportedLabels:
     tier: front
@@ -16,12 +16,12 @@ kind: Service
 metadata:
   name: tenants
   namespace: shop
-  uid: cf450097-4a5d-4b4c-9345-43bf720a8def
+  uid: b9cb4fc4-36ec-4788-9cca-f6fd5ba6ff25
 spec:
   allocateLoadBalancerNodePorts: true
-  clusterIP: 10.151.194.26
+  clusterIP: 10.151.77.26
   clusterIPs:
-  - 10.151.194.26
+  - 10.151.77.26
   externalTrafficPolicy: Cluster
   internalTrafficPolicy: Cluster
   ipFamilies:
@@ -29,7 +29,7 @@ spec:
   ipFamilyPolicy: SingleStack
   ports:
   - name: http
-    nodePort: 32354
+    nodePort: 31408
     port: 80
     protocol: TCP
     targetPort: 8080
@@ -41,11 +41,11 @@ kind: Service
 metadata:
   name: web
   namespace: shop
-  uid: d0d56a76-e625-48c2-a4f6-1a3eeeef9d0f
+  uid: 0b4b19c1-bde6-4020-b495-b8f888618fad
 spec:
-  clusterIP: 10.151.124.99
+  clusterIP: 10.151.36.19
   clusterIPs:
-  - 10.151.124.99
+  - 10.151.36.19
   internalTrafficPolicy: Cluster
   ipFamilies:
   - IPv4
@@ -78,7 +78,7 @@ metadata:
     kubernetes.io/service-name: tenants
   name: tenants-a
   namespace: shop
-  uid: 149a8aba-e951-4a68-8759-a5b8be43a32a
+  uid: a132b4e6-ed65-461d-8947-67cadacdb000
 ports:
 - name: http
   port: 8080
@@ -100,7 +100,7 @@ metadata:
     kubernetes.io/service-name: web
   name: web-a
   namespace: shop
-  uid: e94dccf6-f812-4f0d-b233-c2a19139ffdc
+  uid: 506c9f61-9b13-49f4-845f-18eec3545229
 ports:
 - name: http
   port: 8080
