@@ -81,7 +81,11 @@ func serial(token corev1.Secret) int64 {
 
 // token returns a reader's newest token, after making one if there is none or fresh is set.
 func (c *Cluster) token(ctx context.Context, reader string, fresh bool) (*corev1.Secret, error) {
-	tokens, err := c.tokens(ctx, grantPrefix+reader)
+	var grant corev1.ServiceAccount
+	if err := c.Get(ctx, kube.InSystem(grantPrefix+reader), &grant); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	tokens, err := c.tokens(ctx, grant.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +106,9 @@ func (c *Cluster) token(ctx context.Context, reader string, fresh bool) (*corev1
 	token, err := ensure(ctx, c, kube.InSystem(fmt.Sprint(grantPrefix, reader, tokenInfix, next)), func(token *corev1.Secret) {
 		token.Type = corev1.SecretTypeServiceAccountToken
 		metav1.SetMetaDataLabel(&token.ObjectMeta, v1alpha1.LabelGrant, reader)
-		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountNameKey, grantPrefix+reader)
+		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountNameKey, grant.Name)
+		// Without this, a token controller whose cache is behind signs for an earlier grant of the same name.
+		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountUIDKey, string(grant.UID))
 	})
 	if err != nil {
 		return nil, err

@@ -93,7 +93,11 @@ func (v *sight) state(object client.Object) {
 	case *v1alpha1.ReceivedService:
 		v.say(fmt.Sprintf("received %s %s/%s from %s", o.Spec.Mode, o.Namespace, o.Spec.Name, o.Spec.Cluster), "exists")
 	case *v1alpha1.Peer:
-		v.say("Peer "+o.Name, string(o.Status.State))
+		fact := string(o.Status.State)
+		if ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+			fact += ": " + ready.Message
+		}
+		v.say("Peer "+o.Name, fact)
 	case *v1alpha1.VirtualCluster:
 		v.say("VirtualCluster in "+o.Namespace, "exists")
 	case *v1alpha1.PortAttachment:
