@@ -24,6 +24,20 @@ func (w *Writer) Service(ctx context.Context, want *corev1.Service) (*corev1.Ser
 	if err != nil {
 		return nil, err
 	}
+	return w.service(ctx, have, want)
+}
+
+// UpdateService is Service for one that was seen to exist. If that has gone since,
+// it returns ErrStale, because want was derived with no thought of its address.
+func (w *Writer) UpdateService(ctx context.Context, want *corev1.Service) (*corev1.Service, error) {
+	have, err := current(ctx, w, want)
+	if have == nil {
+		return nil, cmp.Or(err, ErrStale)
+	}
+	return w.service(ctx, have, want)
+}
+
+func (w *Writer) service(ctx context.Context, have, want *corev1.Service) (*corev1.Service, error) {
 	want = withDefaults(want)
 	if have == nil {
 		return converge(ctx, w, nil, want, nil)

@@ -118,3 +118,12 @@ func TestOnlyOurOwnKeysAreRemoved(t *testing.T) {
 		t.Errorf("the labels are %v", got)
 	}
 }
+
+func TestAnUpdateNeverCreates(t *testing.T) {
+	cache := freeze()
+	gone := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
+	importer.Mark(gone)
+	if _, err := apply.New(cache, "test").UpdateService(t.Context(), gone); !errors.Is(err, apply.ErrStale) || len(cache.writes) > 0 {
+		t.Errorf("got %v, and the writes %v", err, cache.writes)
+	}
+}

@@ -85,9 +85,8 @@ func (r *serviceReconciler) writeImport(ctx context.Context, seen gathered, want
 	derived, err := r.writeService(ctx, owner, live, r.reclaim(ctx, seen, want.Derived), seen.ImportSlices, want.Slices)
 	object, importErr := seen.Import, error(nil)
 	switch {
-	case derived != nil:
+	case derived != nil, want.Derived == nil:
 		r.reclaiming.remove(seen.Key)
-	case want.Derived == nil:
 	case apierrors.IsInvalid(err) && want.Derived.Spec.ClusterIP != "":
 		r.reclaiming.add(seen.Key)
 	case apply.Failure(err) == nil:
@@ -165,7 +164,7 @@ func (r *serviceReconciler) writeService(ctx context.Context, owner owned.Owner,
 		return created, r.writer.Slices(ctx, owner, haveSlices, wantSlices)
 	}
 	slicesErr := r.writer.Slices(ctx, owner, haveSlices, wantSlices)
-	updated, err := r.writer.Service(ctx, want)
+	updated, err := r.writer.UpdateService(ctx, want)
 	if apply.Failure(err) != nil {
 		updated = live
 	}
