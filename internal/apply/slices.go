@@ -19,36 +19,44 @@ import (
 )
 
 // Slices turns an owner's slices, have, into want. Writes that add capacity go
-// first, and nothing is deleted until they have all succeeded, so that traffic
-// always has somewhere to go. A slice's address type must follow from its name.
+// first. Until they have all succeeded, nothing is deleted and the last slice
+// that serves is not emptied, so that traffic always has somewhere to go.
+// A slice's address type must follow from its name.
 func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice) error {
 	type change struct{ have, want *discoveryv1.EndpointSlice }
 	var growing, shrinking []change
 	var errs []error
+	serving := false
 	for _, slice := range want {
 		old, err := current(ctx, w, slice)
 		switch {
 		case err != nil:
 			errs = append(errs, err)
 		case old != nil && upToDate(old, slice):
+			serving = serving || capacity(slice) > 0
 		case old != nil && capacity(slice) < capacity(old):
 			shrinking = append(shrinking, change{old, slice})
 		default:
 			growing = append(growing, change{old, slice})
 		}
 	}
-	for _, c := range append(growing, shrinking...) {
+	// A taken name does not pass by itself, so it must not keep dead addresses alive.
+	failed := func() bool { return Without(errors.Join(errs...), ErrNameTaken) != nil }
+	slices.SortStableFunc(shrinking, func(a, b change) int { return capacity(b.want) - capacity(a.want) })
+	for i, c := range append(growing, shrinking...) {
+		if i >= len(growing) && capacity(c.want) == 0 && !serving && failed() {
+			break
+		}
 		if owner.Role == owned.Published {
 			c.want = stamped(c.want)
 		}
-		errs = append(errs, w.slice(ctx, c.have, c.want))
+		err := w.slice(ctx, c.have, c.want)
+		errs, serving = append(errs, err), serving || err == nil && capacity(c.want) > 0
 	}
-	err := errors.Join(errs...)
-	// A taken name does not pass by itself, so it must not keep dead addresses alive.
-	if Without(err, ErrNameTaken) != nil {
-		return err
+	if !failed() {
+		errs = append(errs, Prune(ctx, w, owner, have, want))
 	}
-	return errors.Join(err, Prune(ctx, w, owner, have, want))
+	return errors.Join(errs...)
 }
 
 // slice writes a slice that is missing or not up to date.

@@ -127,3 +127,14 @@ func TestAnUpdateNeverCreates(t *testing.T) {
 		t.Errorf("got %v, and the writes %v", err, cache.writes)
 	}
 }
+
+func TestTheLastServingSliceOutlastsAFailedCreate(t *testing.T) {
+	for others, want := range [][]string{{"create new"}, {"create new", "update old"}} {
+		cache := freeze(sliceOf("old", 2), sliceOf("other", others))
+		cache.refuse = errors.New("no answer")
+		err := apply.New(cache, "test").Slices(t.Context(), importer, nil, []*discoveryv1.EndpointSlice{sliceOf("old", 0), sliceOf("new", 2), sliceOf("other", others)})
+		if !errors.Is(err, cache.refuse) || !slices.Equal(cache.writes, want) {
+			t.Errorf("with %d other endpoints: %v after %v, want %v", others, err, cache.writes, want)
+		}
+	}
+}
