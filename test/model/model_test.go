@@ -89,7 +89,9 @@ func (w *world) settle(period time.Duration) {
 		defer func() {
 			select {
 			case <-slow:
-				w.t.Logf("slow to settle: %v", err)
+				if err != nil {
+					w.t.Logf("slow to settle: %v", err)
+				}
 			default:
 			}
 		}()
