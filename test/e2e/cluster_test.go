@@ -74,7 +74,8 @@ func (c *cluster) describe(t *testing.T, namespace string) {
 		"patchbay,serviceexports,serviceimports",
 		"events --field-selector type=Warning",
 	} {
-		args := append([]string{"--context", c.Name, "--namespace", namespace, "get"}, strings.Fields(query)...)
+		// A discovery cache may be from before the CRDs.
+		args := append([]string{"--cache-dir=", "--context", c.Name, "--namespace", namespace, "get"}, strings.Fields(query)...)
 		output, _ := exec.CommandContext(context.Background(), "kubectl", args...).CombinedOutput()
 		t.Logf("%s:\n%s", c.Name, output)
 	}

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -12,7 +13,12 @@ func TestLab(t *testing.T) {
 	namespace := newNamespace(t, "lab")
 	east.create(t, service(namespace, "web"))
 	backend := east.podOf(t, east.backend(t, namespace))
-	east.newClient(t, namespace).awaitAnswers(t, ordinaryName(namespace), "east")
+	local := east.newClient(t, namespace)
+	local.awaitAnswers(t, ordinaryName(namespace), "east")
+	unused := east.DNSIP.Next().String()
+	if _, err := local.ask(fetch, unused); err == nil || !strings.Contains(err.Error(), "connection refused") {
+		t.Errorf("a request to %s, which no Service has, was not refused: %v", unused, err)
+	}
 
 	remote := west.newClient(t, namespace)
 	remote.await(t, fetch, fmt.Sprintf("%s:%d", backend.ip, probePort), "east")

@@ -22,6 +22,9 @@ done
 # Pods and takes its node's towards everything else.
 echo 1 >/proc/sys/net/ipv4/ip_forward
 iptables -t nat -A POSTROUTING -s {{.PodCIDR}} ! -d 10.96.0.0/11 -o eth0 -j MASQUERADE
+# A connection to a Service that kube-proxy has no rule for yet is refused, as in its nftables mode. If it
+# were dropped, its conntrack entry would stay for two minutes and swallow the next one from the same port.
+iptables -A FORWARD -d {{.ServiceCIDR}} -p tcp -j REJECT --reject-with tcp-reset
 
 start() {
   { "$@" &>"/var/log/$1.log" || echo "{{.Name}}: $1 ended with status $?; see $logs/$1.log"; } &
