@@ -119,6 +119,18 @@ type PeerFederationStatus struct {
 	LastHeard *metav1.Time `json:"lastHeard,omitempty"`
 }
 
+// StatusIn returns the peer's state in a federation, if one is recorded. A nil Peer has none.
+func (p *Peer) StatusIn(federation string) (PeerFederationStatus, bool) {
+	if p != nil {
+		for _, status := range p.Status.Federations {
+			if status.Name == federation {
+				return status, true
+			}
+		}
+	}
+	return PeerFederationStatus{}, false
+}
+
 // PeerList is a list of Peers.
 // +kubebuilder:object:root=true
 type PeerList struct {

@@ -185,7 +185,7 @@ func (s *Snapshot) inputs(key client.ObjectKey) clusterset.Inputs {
 					continue
 				}
 				offer := clusterset.Offer{Cluster: cluster, Federation: federation, Mode: memory.Mode, Definition: memory.Definition, Slices: memory.Slices}
-				if status := federationStatus(peer, federation); status != nil {
+				if status, known := peer.StatusIn(federation); known {
 					offer.State, offer.LastHeard = status.State, ptr.Deref(status.LastHeard, metav1.Time{}).Time
 				} else {
 					offer.State = stateOnSlices(cluster, imported)
@@ -216,16 +216,6 @@ func (s *Snapshot) Peer(name string) *v1alpha1.Peer {
 // Federation returns the Federation of that name, or nil.
 func (s *Snapshot) Federation(name string) *v1alpha1.Federation {
 	return find(s.Federations, client.ObjectKey{Name: name})
-}
-
-func federationStatus(peer *v1alpha1.Peer, federation string) *v1alpha1.PeerFederationStatus {
-	if peer == nil {
-		return nil
-	}
-	if i := slices.IndexFunc(peer.Status.Federations, func(f v1alpha1.PeerFederationStatus) bool { return f.Name == federation }); i >= 0 {
-		return &peer.Status.Federations[i]
-	}
-	return nil
 }
 
 // tally counts endpoints.

@@ -113,8 +113,8 @@ func (v *sharing) peerVerdict(cluster string, published []string) (Verdict, []st
 	}
 	verdict := v.PeerVerdict(peer, v.others)
 	live := slices.ContainsFunc(common, func(name string) bool {
-		status := federationStatus(peer, name)
-		return status != nil && status.State == v1alpha1.PeerLive
+		status, _ := peer.StatusIn(name)
+		return status.State == v1alpha1.PeerLive
 	})
 	// A Peer's conditions cover all of its federations and Services, and may be about others.
 	aboutOthers := verdict.Reason == ReasonDrained || verdict.Health == HealthFailed && peer.Status.State == v1alpha1.PeerSilent ||

@@ -196,7 +196,7 @@ func (r *peerReconciler) announce(ctx context.Context, peer *v1alpha1.Peer, now 
 		}
 	}
 	for _, status := range now.Federations {
-		before, known := federationStatus(peer, status.Name)
+		before, known := peer.StatusIn(status.Name)
 		if before.State == status.State || !known && status.State == v1alpha1.PeerSilent {
 			continue
 		}

@@ -125,7 +125,7 @@ func (p *peers) configure(id feedID, peer *v1alpha1.Peer, kubeconfig []byte) (ar
 	f := p.feeds[id]
 	if f == nil {
 		f = &feed{feedID: id, opened: time.Now(), services: p.services, statuses: &p.statuses, inbox: newInbox(), state: v1alpha1.PeerSilent}
-		if status, ok := federationStatus(peer, id.federation); ok {
+		if status, ok := peer.StatusIn(id.federation); ok {
 			f.resume(status, time.Now())
 		}
 		f.link = p.remotes.Open(f.target())
@@ -159,15 +159,6 @@ func (p *peers) close(f *feed) {
 	labels := prometheus.Labels{"peer": f.peer, "federation": f.federation}
 	metrics.PeerUp.Delete(labels)
 	metrics.PeerHeartbeatAge.Delete(labels)
-}
-
-func federationStatus(peer *v1alpha1.Peer, federation string) (v1alpha1.PeerFederationStatus, bool) {
-	for _, status := range peer.Status.Federations {
-		if status.Name == federation {
-			return status, true
-		}
-	}
-	return v1alpha1.PeerFederationStatus{}, false
 }
 
 // Start runs on the leader: it recalls what was imported, then watches for silence.

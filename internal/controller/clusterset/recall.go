@@ -53,7 +53,7 @@ func (f *feed) recall(peer *v1alpha1.Peer, memories []clusterset.Memory) {
 		}
 	}
 	// A peer that has endpoints here and no status to say otherwise is presumed live.
-	if status, known := federationStatus(peer, f.federation); known || len(f.inbox.missing) > 0 {
+	if status, known := peer.StatusIn(f.federation); known || len(f.inbox.missing) > 0 {
 		f.resume(status, time.Now())
 	}
 	f.judge(time.Now())
