@@ -41,7 +41,9 @@ func eventually(t *testing.T, what string, done func() bool) {
 // server answers as much as a link asks of an API server. Tokens that start with "good" may read its three Services.
 type server struct {
 	*httptest.Server
-	down    atomic.Bool
+	down atomic.Bool
+	// endless makes the list that fills a cache go on for ever.
+	endless atomic.Bool
 	watches atomic.Int32
 }
 
@@ -56,6 +58,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 	case query.Has("sendInitialEvents"):
 		w.WriteHeader(http.StatusUnprocessableEntity)
+	case s.endless.Load() && query.Has("resourceVersion"):
+		for blank := []byte(strings.Repeat(" ", 1<<10)); r.Context().Err() == nil; {
+			_, _ = w.Write(blank)
+		}
 	case query.Has("watch"):
 		s.watches.Add(1)
 		defer s.watches.Add(-1)
@@ -169,7 +175,7 @@ func TestCredentialsAreSwappedWithoutAGap(t *testing.T) {
 }
 
 func TestProblemsNameTheirCause(t *testing.T) {
-	s, link := open(t, func(target *Target) { target.MaxObjects = 2 })
+	s, link := open(t, func(target *Target) { target.Limits.Objects = 2 })
 	for _, step := range []struct {
 		kubeconfig []byte
 		reason     string
@@ -185,4 +191,13 @@ func TestProblemsNameTheirCause(t *testing.T) {
 			t.Errorf("there is a session despite %s", step.reason)
 		}
 	}
+}
+
+func TestAListThatNeverEndsIsGivenUp(t *testing.T) {
+	s, link := open(t, func(target *Target) { target.Limits.MiB = 1 })
+	s.endless.Store(true)
+	link.SetKubeconfig(s.kubeconfig("good"))
+	awaitProblem(t, link, v1alpha1.ReasonTooLarge)
+	s.endless.Store(false)
+	awaitSession(t, link, nil)
 }

@@ -18,8 +18,7 @@ type Target struct {
 	Namespace string
 	// Objects are the kinds to cache. Reading any other through the cache fails.
 	Objects map[client.Object]cache.ByObject
-	// MaxObjects, if set, is the most objects to cache. Past it, the connection fails.
-	MaxObjects int
+	Limits  Limits
 	// Index, if set, adds indexes to each new cache before it starts.
 	Index func(ctx context.Context, indexer client.FieldIndexer) error
 	// Probe makes one cheap request with a reader that is not cached. An error ends the session.

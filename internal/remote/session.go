@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -21,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/kube"
 )
 
@@ -44,6 +42,7 @@ type Session struct {
 	Cache  cache.Cache
 
 	target  Target
+	intake  *intake
 	started time.Time
 	end     context.CancelCauseFunc
 	done    <-chan struct{}
@@ -60,6 +59,8 @@ func newSession(ctx context.Context, end context.CancelCauseFunc, config *rest.C
 		}
 		return conn, err
 	}
+	s := &Session{target: target, intake: &intake{limits: target.Limits, end: end}, started: time.Now(), end: end, done: ctx.Done()}
+	config.Wrap(s.intake.meter)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return watchGuard{next, end} })
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -76,7 +77,6 @@ func newSession(ctx context.Context, end context.CancelCauseFunc, config *rest.C
 	if target.Namespace != "" {
 		options.DefaultNamespaces = map[string]cache.Config{target.Namespace: {}}
 	}
-	s := &Session{target: target, started: time.Now(), end: end, done: ctx.Done()}
 	if s.Cache, err = cache.New(config, options); err != nil {
 		return nil, err
 	}
@@ -102,14 +102,13 @@ func (s *Session) sync(ctx context.Context) error {
 			return err
 		}
 	}
-	counter := s.counter()
 	var counted []toolscache.InformerSynced
 	for object := range s.target.Objects {
 		informer, err := s.Cache.GetInformer(ctx, object)
 		if err != nil {
 			return err
 		}
-		registration, err := informer.AddEventHandler(counter)
+		registration, err := informer.AddEventHandler(s.intake)
 		if err != nil {
 			return err
 		}
@@ -124,6 +123,7 @@ func (s *Session) sync(ctx context.Context) error {
 	if !s.Cache.WaitForCacheSync(waiting) || !toolscache.WaitForCacheSync(waiting.Done(), counted...) || ctx.Err() != nil {
 		return context.Cause(waiting)
 	}
+	s.intake.synced.Store(true)
 	return nil
 }
 
@@ -137,19 +137,6 @@ func (s *Session) keepProbing(ctx context.Context) {
 		if err := s.probe(ctx, probeTimeout); err != nil {
 			s.end(err)
 		}
-	}
-}
-
-// counter ends the session when the cluster sends more objects than it may.
-func (s *Session) counter() toolscache.ResourceEventHandler {
-	var count atomic.Int64
-	return toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(any) {
-			if most := int64(s.target.MaxObjects); count.Add(1) > most && most > 0 {
-				s.end(Fault{derive.Stalled(v1alpha1.ReasonTooLarge, "the cluster has more than the limit of %d objects to watch", most)})
-			}
-		},
-		DeleteFunc: func(any) { count.Add(-1) },
 	}
 }
 

@@ -60,8 +60,8 @@ func (f *feed) target() remote.Target {
 			&discoveryv1.EndpointSlice{}: {},
 			&coordinationv1.Lease{}:      {Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.HeartbeatLease)},
 		},
-		MaxObjects: clusterset.MaxObjectsPerOutbox,
-		Probe:      f.probe, ProbeEvery: probeEvery,
+		Limits: remote.Limits{Objects: clusterset.MaxObjectsPerOutbox, MiB: clusterset.MaxMiBPerOutbox},
+		Probe:  f.probe, ProbeEvery: probeEvery,
 		Attach: f.attach, Changed: f.statusChanged,
 	}
 }

@@ -23,11 +23,10 @@ import (
 	"patchbay.dev/patchbay/internal/remote"
 )
 
-const (
-	// maxTenantObjects is the most Services, slices and Nodes that a tenant may have.
-	maxTenantObjects = 50000
-	probeEvery       = 5 * time.Second
-)
+const probeEvery = 5 * time.Second
+
+// tenantLimits cover a tenant's Services, slices and Nodes together.
+var tenantLimits = remote.Limits{Objects: 50_000, MiB: 256}
 
 // needs are what a connection is made for. A tenant's credential need allow no more.
 type needs struct {
@@ -138,7 +137,7 @@ func (n needs) kubeconfig(namespace string, watch *selection) ([]byte, *derive.P
 func (n needs) target(wake func()) remote.Target {
 	objects := map[client.Object]cache.ByObject{&corev1.Service{}: {Transform: slimTenantService}}
 	target := remote.Target{
-		Objects: objects, MaxObjects: maxTenantObjects, ProbeEvery: probeEvery,
+		Objects: objects, Limits: tenantLimits, ProbeEvery: probeEvery,
 		Probe: func(ctx context.Context, reader client.Reader) error {
 			return reader.List(ctx, &corev1.ServiceList{}, client.InNamespace(metav1.NamespaceDefault), client.Limit(1))
 		},

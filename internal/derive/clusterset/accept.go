@@ -24,6 +24,7 @@ const (
 	MaxEndpointsPerSlice = 1000
 	MaxObjectsPerService = 2000
 	MaxObjectsPerOutbox  = 100_000
+	MaxMiBPerOutbox      = 256
 	MaxMetadataBytes     = 64 << 10
 
 	maxPreferenceBytes = 4096
