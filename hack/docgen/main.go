@@ -12,7 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"patchbay.dev/patchbay/internal/cli"
-	"patchbay.dev/patchbay/internal/metrics"
+	"patchbay.dev/patchbay/internal/kube/metrics"
 )
 
 func main() {

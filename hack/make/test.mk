@@ -25,7 +25,7 @@ soak: programs ## Run the model test for ROUNDS of 100 actions and 5 faults; SEE
 
 .PHONY: test-browser
 test-browser: programs ## Test the web page in headless Chromium
-	go test -tags browser -run '^TestBrowser' -p $(JOBS) -timeout 20m ./internal/ui/... ./test/integration/inspect/... $(TESTFLAGS)
+	go test -tags browser -run '^TestBrowser' -p $(JOBS) -timeout 20m ./internal/inspect/ui/... ./test/integration/inspect/... $(TESTFLAGS)
 
 .PHONY: test-alerts
 test-alerts: programs ## Test the alert rules with promtool

@@ -8,7 +8,7 @@ import (
 	"log"
 	"os"
 
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
 func main() {

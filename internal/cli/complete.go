@@ -17,9 +17,9 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/owned"
 	"patchbay.dev/patchbay/internal/inspect"
-	"patchbay.dev/patchbay/internal/install"
+	"patchbay.dev/patchbay/internal/model/owned"
+	"patchbay.dev/patchbay/internal/setup/install"
 )
 
 // completionTimeout keeps a shell from hanging on a cluster that does not answer.

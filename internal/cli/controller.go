@@ -10,11 +10,11 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"patchbay.dev/patchbay/internal/controller"
+	"patchbay.dev/patchbay/internal/manager"
 )
 
 func (a *app) controllerCommand() *cobra.Command {
-	var options controller.Options
+	var options manager.Options
 	var level, format string
 	command := &cobra.Command{
 		Use:   "controller",
@@ -40,7 +40,7 @@ and its settings from the cluster.`,
 			}
 			// A timeout would cut every watch.
 			config.Timeout = 0
-			return controller.Run(command.Context(), config, options)
+			return manager.Run(command.Context(), config, options)
 		},
 	}
 	flags := command.Flags()

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"patchbay.dev/patchbay/internal/demo"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
 // interrupted is what a shell reports of a command ended by Ctrl-C.

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/inspect/text"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -82,7 +82,7 @@ The exit code is 0 for any explanation, and 1 if there is nothing of that name.`
 // parseName reads what people paste: a name, kubectl's KIND/NAME, NAMESPACE/NAME,
 // or a DNS name, perhaps with a Pod's labels before it and a port after.
 func parseName(argument string) (client.ObjectKey, error) {
-	key := client.ObjectKey{Name: strings.ToLower(derive.Trim(argument))}
+	key := client.ObjectKey{Name: strings.ToLower(model.Trim(argument))}
 	host, _, _ := strings.Cut(key.Name, ":")
 	labels := strings.Split(host, ".")
 	if prefix, name, found := strings.Cut(key.Name, "/"); found {

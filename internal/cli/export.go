@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"patchbay.dev/patchbay/internal/exports"
+	"patchbay.dev/patchbay/internal/setup/exports"
 )
 
 func (a *app) exportCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/inspect/text"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 func (a *app) inspectCommands() []*cobra.Command {
@@ -102,7 +102,7 @@ func (f *format) String() string { return f.name }
 func (f *format) Type() string   { return "string" }
 
 func (f *format) Set(value string) error {
-	if f.name = strings.ToLower(derive.Trim(value)); f.name != "" && !slices.Contains(f.allowed, f.name) {
+	if f.name = strings.ToLower(model.Trim(value)); f.name != "" && !slices.Contains(f.allowed, f.name) {
 		return fmt.Errorf("the formats are %s", strings.Join(f.allowed, ", "))
 	}
 	return nil

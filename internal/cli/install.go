@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/coredns"
-	"patchbay.dev/patchbay/internal/install"
+	"patchbay.dev/patchbay/internal/setup/coredns"
+	"patchbay.dev/patchbay/internal/setup/install"
 )
 
 type installFlags struct {

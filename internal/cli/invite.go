@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"patchbay.dev/patchbay/internal/membership"
+	"patchbay.dev/patchbay/internal/setup/membership"
 )
 
 type inviteFlags struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/membership"
+	"patchbay.dev/patchbay/internal/setup/membership"
 )
 
 type joinFlags struct {

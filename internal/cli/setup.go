@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/membership"
-	"patchbay.dev/patchbay/internal/progress"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/setup/membership"
+	"patchbay.dev/patchbay/internal/setup/progress"
 )
 
 func (a *app) setupCommands() []*cobra.Command {
@@ -33,7 +33,7 @@ func (a *app) member(ctx context.Context) (*membership.Cluster, error) {
 }
 
 // listFlag tidies a list flag, so that "a, b" means what it says.
-func listFlag(values []string) []string { return derive.List(strings.Join(values, ",")) }
+func listFlag(values []string) []string { return model.List(strings.Join(values, ",")) }
 
 // printManifest writes objects as a YAML stream that kubectl can apply.
 func printManifest[T any](out io.Writer, objects []T) error {

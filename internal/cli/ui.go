@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"patchbay.dev/patchbay/internal/ui"
+	"patchbay.dev/patchbay/internal/inspect/ui"
 )
 
 const defaultUIPort = 7228

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/discovery"
 
-	"patchbay.dev/patchbay/internal/progress"
-	"patchbay.dev/patchbay/internal/uninstall"
+	"patchbay.dev/patchbay/internal/setup/progress"
+	"patchbay.dev/patchbay/internal/setup/uninstall"
 )
 
 type uninstallFlags struct {

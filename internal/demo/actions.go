@@ -23,8 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/sandbox"
 )
 
 // patience allows for a machine that is busy with much else.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
 // Options say how to run the demo.

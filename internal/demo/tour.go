@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
 // shop is the namespace of the tour's Services.

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/apps"
+	apps "patchbay.dev/patchbay/internal/feature/apps/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // app is one app's workloads, and what the controller makes of them.
@@ -35,7 +35,7 @@ func (s *Snapshot) apps() []app {
 				in.Services = append(in.Services, service)
 			}
 		}
-		all = append(all, app{s, key, in.Workloads, apps.Derive(in)})
+		all = append(all, app{s, key, in.Workloads, apps.Services(in)})
 	}
 	return all
 }
@@ -61,7 +61,7 @@ func (a app) status() AppStatus {
 func (a app) steps(name string) []Step {
 	t := a.trail()
 	for _, workload := range a.revisions {
-		own := derive.Filter(a.want.Problems, func(p apps.Problem) bool { return p.Workload.String() == workload.String() })
+		own := model.Filter(a.want.Problems, func(p apps.Problem) bool { return p.Workload.String() == workload.String() })
 		for _, problem := range own {
 			verdict := failure(problem.Problem, a.kubectl("edit", workload.Kind, client.ObjectKey{Namespace: a.key.Namespace, Name: workload.GetName()}))
 			verdict.Message = workload.String() + ": " + verdict.Message

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"regexp"
 
-	"patchbay.dev/patchbay/internal/coredns"
+	"patchbay.dev/patchbay/internal/setup/coredns"
 )
 
 var importsFiles = regexp.MustCompile(`(?m)^\s*import\s`)

@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/owned"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // Explanation is the output of the explain command. Its JSON form changes only by adding.
@@ -91,11 +91,11 @@ type trail struct {
 	steps   []Step
 }
 
-func (s *Snapshot) trail() *trail { return &trail{cluster: derive.Text(s.Name)} }
+func (s *Snapshot) trail() *trail { return &trail{cluster: model.Text(s.Name)} }
 
 func (t *trail) add(link Link, verdict Verdict, details ...string) {
 	for i := range details {
-		details[i] = derive.Text(details[i])
+		details[i] = model.Text(details[i])
 	}
 	t.steps = append(t.steps, Step{Cluster: t.cluster, Link: link, Verdict: verdict, Details: details})
 }
@@ -124,7 +124,7 @@ func summary(steps []Step) Verdict {
 func Explain(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) Explanation {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	read := derive.Filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
+	read := model.Filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
 	key = behindDerived(read, key)
 	e := Explanation{Namespace: key.Namespace, Name: key.Name, Health: HealthOK, Found: true}
 	for _, s := range read {
@@ -144,12 +144,12 @@ func Explain(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) E
 	}
 	var steps []Step
 	for i := range e.Paths {
-		e.Paths[i].Title = derive.Text(e.Paths[i].Title)
+		e.Paths[i].Title = model.Text(e.Paths[i].Title)
 		steps = append(steps, e.Paths[i].Steps...)
 	}
 	for _, s := range snapshots {
 		if s.Err != nil && !slices.ContainsFunc(steps, func(step Step) bool { return step.Link == LinkCluster }) {
-			e.Notes = append(e.Notes, derive.Text(s.Name+" was left out: "+s.Access().Message))
+			e.Notes = append(e.Notes, model.Text(s.Name+" was left out: "+s.Access().Message))
 		}
 	}
 	if e.FirstBroken = worst(steps); e.FirstBroken != nil {

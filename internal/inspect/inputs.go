@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
-	"patchbay.dev/patchbay/internal/derive/owned"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // index arranges a snapshot as the derivations need it.
@@ -55,7 +55,7 @@ func (s *Snapshot) buildIndex() {
 		}
 	}
 	for _, service := range s.services {
-		if s.madeFor(service); clusterset.Concerns(service) {
+		if s.madeFor(service); clusterset.UsesGlobalMode(service) {
 			s.entry(client.ObjectKeyFromObject(service))
 		}
 	}
@@ -100,13 +100,13 @@ func (s *Snapshot) findFamilies() []corev1.IPFamily {
 	for _, ranges := range s.ranges {
 		for _, cidr := range ranges.Spec.CIDRs {
 			if prefix, err := netip.ParsePrefix(cidr); err == nil {
-				families = derive.AddOnce(families, corev1.IPFamily(derive.AddressType(prefix.Addr())))
+				families = model.AddOnce(families, corev1.IPFamily(model.AddressType(prefix.Addr())))
 			}
 		}
 	}
 	for _, service := range s.services {
-		if !derive.Headless(service) {
-			families = derive.AddOnce(families, service.Spec.IPFamilies...)
+		if !model.Headless(service) {
+			families = model.AddOnce(families, service.Spec.IPFamilies...)
 		}
 	}
 	if len(families) == 0 {
@@ -119,7 +119,7 @@ func (s *Snapshot) findFamilies() []corev1.IPFamily {
 func (s *Snapshot) assumeFederations() []*v1alpha1.Federation {
 	names := []string{v1alpha1.DefaultFederation}
 	for _, received := range s.received {
-		names = derive.AddOnce(names, received.Spec.Federations...)
+		names = model.AddOnce(names, received.Spec.Federations...)
 	}
 	here := &metav1.LabelSelector{}
 	if s.Namespace != "" {
@@ -222,7 +222,7 @@ func (s *Snapshot) Federation(name string) *v1alpha1.Federation {
 type tally struct{ ready, all int }
 
 func (t *tally) add(endpoints []discoveryv1.Endpoint) {
-	t.ready, t.all = t.ready+derive.CountReady(endpoints), t.all+len(endpoints)
+	t.ready, t.all = t.ready+model.CountReady(endpoints), t.all+len(endpoints)
 }
 
 // serving counts the endpoints of the slices that are not withheld.

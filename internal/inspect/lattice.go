@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/targets"
+	targets "patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // What AWS holds is known only from the controller's reports: inspection never calls AWS.
@@ -19,7 +19,7 @@ import (
 func (s *Snapshot) targetGroupStatus(group *v1alpha1.LatticeTargetGroup) TargetGroupStatus {
 	t := s.trail()
 	s.groupSteps(t, group)
-	return TargetGroupStatus{Subject{group.Namespace, group.Name, summary(t.steps)}, group.Spec.ServiceName, derive.Text(group.Status.ARN), group.Status.Targets}
+	return TargetGroupStatus{Subject{group.Namespace, group.Name, summary(t.steps)}, group.Spec.ServiceName, model.Text(group.Status.ARN), group.Status.Targets}
 }
 
 func (s *Snapshot) explainTargetGroups(ctx context.Context, key client.ObjectKey) []Path {
@@ -39,7 +39,7 @@ func (s *Snapshot) explainTargetGroups(ctx context.Context, key client.ObjectKey
 // targetSteps say which targets the group should hold.
 func (s *Snapshot) targetSteps(ctx context.Context, t *trail, group *v1alpha1.LatticeTargetGroup) {
 	source := client.ObjectKey{Namespace: group.Namespace, Name: group.Spec.ServiceName}
-	in := targets.Input{Spec: group.Spec, Slices: derive.Filter(s.slices, func(slice *discoveryv1.EndpointSlice) bool {
+	in := targets.Input{Spec: group.Spec, Slices: model.Filter(s.slices, func(slice *discoveryv1.EndpointSlice) bool {
 		return slice.Namespace == group.Namespace && targets.Follows(group.Spec, slice)
 	})}
 	if group.Spec.ServiceKind == v1alpha1.LatticeKindServiceImport {
@@ -51,8 +51,8 @@ func (s *Snapshot) targetSteps(ctx context.Context, t *trail, group *v1alpha1.La
 	if err := s.List(ctx, &pods, client.InNamespace(group.Namespace)); err != nil {
 		t.add(LinkEndpoints, Unknown("Pods that wait for their readiness gate are not counted: %v", err))
 	}
-	in.Pods = derive.Pointers(pods.Items)
-	want := targets.Derive(in)
+	in.Pods = model.Pointers(pods.Items)
+	want := targets.Targets(in)
 	for _, problem := range want.Problems {
 		t.add(LinkService, failure(problem, s.kubectl("edit", "latticetargetgroup", client.ObjectKeyFromObject(group))))
 	}

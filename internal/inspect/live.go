@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Live is the status of several clusters, kept current. Each has a goroutine
@@ -21,7 +21,7 @@ type Live struct {
 func Watch(ctx context.Context, clusters []*Cluster, namespace string, interval time.Duration) *Live {
 	live := &Live{snapshots: make([]*Snapshot, len(clusters))}
 	for _, c := range clusters {
-		live.status = append(live.status, emptyStatus(derive.Text(c.Context), c.Context, Unknown("connecting")))
+		live.status = append(live.status, emptyStatus(model.Text(c.Context), c.Context, Unknown("connecting")))
 	}
 	for i, c := range clusters {
 		c.Follow(ctx)

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/podrange"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/setup/podrange"
 )
 
 // maxBlocks bounds the ranges that a fix spells out.
@@ -81,14 +81,14 @@ func (v *sharing) backendPods(ctx context.Context) ([]corev1.Pod, error) {
 				listed[endpoint.Addresses[0]] = true
 			}
 		}
-		pods.Items = derive.Filter(pods.Items, func(pod corev1.Pod) bool {
+		pods.Items = model.Filter(pods.Items, func(pod corev1.Pod) bool {
 			return slices.ContainsFunc(pod.Status.PodIPs, func(ip corev1.PodIP) bool { return listed[ip.IP] })
 		})
 	}
 	if len(pods.Items) == 0 {
 		return []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Labels: selector}}}, nil
 	}
-	return derive.Filter(pods.Items, func(pod corev1.Pod) bool { return !pod.Spec.HostNetwork }), nil
+	return model.Filter(pods.Items, func(pod corev1.Pod) bool { return !pod.Spec.HostNetwork }), nil
 }
 
 func (v *sharing) reachesPods() bool {
@@ -96,7 +96,7 @@ func (v *sharing) reachesPods() bool {
 	if !v.global() {
 		asker = v.in.Export.Annotations
 	}
-	if reach := derive.Trim(asker[v1alpha1.AnnotationReach]); reach != "" {
+	if reach := model.Trim(asker[v1alpha1.AnnotationReach]); reach != "" {
 		return strings.EqualFold(reach, string(v1alpha1.ReachPods))
 	}
 	return slices.ContainsFunc(v.policies, func(f *v1alpha1.Federation) bool {
@@ -107,7 +107,7 @@ func (v *sharing) reachesPods() bool {
 // clientRanges are the Pod ranges of the peers that the Service is shared with:
 // from their Nodes if their contexts were given, else from allowedCIDRs.
 func (v *sharing) clientRanges(ctx context.Context) (ranges []netip.Prefix, complete bool) {
-	peers := derive.Filter(v.Peers, func(peer *v1alpha1.Peer) bool {
+	peers := model.Filter(v.Peers, func(peer *v1alpha1.Peer) bool {
 		return slices.ContainsFunc(peer.Spec.Federations, func(name string) bool { return slices.Contains(v.share.Federations, name) })
 	})
 	if !v.reachesPods() || len(peers) == 0 {
@@ -120,13 +120,13 @@ func (v *sharing) clientRanges(ctx context.Context) (ranges []netip.Prefix, comp
 				return found.Prefixes
 			}
 		}
-		return derive.ParseRanges(peer.Spec.AllowedCIDRs)
+		return model.ParseRanges(peer.Spec.AllowedCIDRs)
 	}) {
 		ranges, complete = append(ranges, own...), complete && len(own) > 0
 	}
 	// A client dials in one of the Service's families.
-	return mergeRanges(derive.Filter(ranges, func(r netip.Prefix) bool {
-		return r.IsValid() && slices.Contains(v.share.Definition.IPFamilies, corev1.IPFamily(derive.AddressType(r.Addr())))
+	return mergeRanges(model.Filter(ranges, func(r netip.Prefix) bool {
+		return r.IsValid() && slices.Contains(v.share.Definition.IPFamilies, corev1.IPFamily(model.AddressType(r.Addr())))
 	})), complete
 }
 
@@ -154,7 +154,7 @@ func isolate(policies []networkingv1.NetworkPolicy, pods []corev1.Pod, ports []c
 			selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
 			ingress := len(policy.Spec.PolicyTypes) == 0 || slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress)
 			if err == nil && ingress && selector.Matches(labels.Set(pods[i].Labels)) {
-				isolated, rules, result.policies = true, append(rules, policy.Spec.Ingress...), derive.AddOnce(result.policies, policy.Name)
+				isolated, rules, result.policies = true, append(rules, policy.Spec.Ingress...), model.AddOnce(result.policies, policy.Name)
 			}
 		}
 		for _, port := range ports {
@@ -163,7 +163,7 @@ func isolate(policies []networkingv1.NetworkPolicy, pods []corev1.Pod, ports []c
 				continue
 			}
 			result.open, result.shut = false, result.shut || len(blocks) == 0
-			result.refused = derive.AddOnce(result.refused, derive.Filter(clients, func(r netip.Prefix) bool { return !covers(blocks, r) })...)
+			result.refused = model.AddOnce(result.refused, model.Filter(clients, func(r netip.Prefix) bool { return !covers(blocks, r) })...)
 		}
 	}
 	return result
@@ -229,7 +229,7 @@ func ingressRule(clients []netip.Prefix, ports []corev1.ServicePort, podAddresse
 		lines = append(lines, "  ports:")
 	}
 	for _, port := range ports {
-		lines = derive.AddOnce(lines, "    - {protocol: "+string(port.Protocol)+", port: "+port.TargetPort.String()+"}")
+		lines = model.AddOnce(lines, "    - {protocol: "+string(port.Protocol)+", port: "+port.TargetPort.String()+"}")
 	}
 	return lines
 }

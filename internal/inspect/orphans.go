@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
-	"patchbay.dev/patchbay/internal/derive/owned"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // Orphans names the objects that Patchbay made and that nothing asks for any
@@ -84,7 +84,7 @@ func (s *Snapshot) sharedOrphans(key client.ObjectKey, add func(string, client.O
 }
 
 func unwanted[T client.Object](have, want []T) []T {
-	return derive.Filter(have, func(object T) bool {
+	return model.Filter(have, func(object T) bool {
 		return !slices.ContainsFunc(want, func(wanted T) bool { return byKey(object, wanted) == 0 })
 	})
 }
@@ -99,7 +99,7 @@ func (s *Snapshot) PeerAddresses() map[string][]netip.Addr {
 		}
 		for _, endpoint := range slice.Endpoints {
 			for _, text := range endpoint.Addresses {
-				if address, ok := derive.ParseAddress(text); ok {
+				if address, ok := model.ParseAddress(text); ok {
 					addresses[cluster] = append(addresses[cluster], address)
 				}
 			}

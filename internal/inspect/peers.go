@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
-	"patchbay.dev/patchbay/internal/remote"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 const (
@@ -58,13 +58,13 @@ func (c *Cluster) Open(ctx context.Context, name client.ObjectKey, key string) (
 	defer cancel()
 	var secret corev1.Secret
 	if err := c.Get(ctx, name, &secret); apierrors.IsNotFound(err) || err == nil && len(secret.Data[key]) == 0 {
-		return nil, remote.Fault{Problem: derive.Stalled(v1alpha1.ReasonSecretMissing, "there is no Secret %s with the key %q", name, key)}
+		return nil, remote.Fault{Problem: model.Stalled(v1alpha1.ReasonSecretMissing, "there is no Secret %s with the key %q", name, key)}
 	} else if err != nil {
 		return nil, err
 	}
 	config, err := remote.ParseKubeconfig(secret.Data[key])
 	if err != nil {
-		return nil, remote.Fault{Problem: derive.Stalled(v1alpha1.ReasonInvalidKubeconfig, "Secret %s: %v", name, err)}
+		return nil, remote.Fault{Problem: model.Stalled(v1alpha1.ReasonInvalidKubeconfig, "Secret %s: %v", name, err)}
 	}
 	return Connect("", config)
 }

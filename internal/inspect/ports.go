@@ -6,8 +6,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/ports"
+	ports "patchbay.dev/patchbay/internal/feature/ports/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 func (s *Snapshot) attachmentStatus(attachment *v1alpha1.PortAttachment) AttachmentStatus {
@@ -19,10 +19,10 @@ func (s *Snapshot) attachmentStatus(attachment *v1alpha1.PortAttachment) Attachm
 func (s *Snapshot) attachmentSteps(attachment *v1alpha1.PortAttachment) (steps []Step, attached []string) {
 	t, own := s.trail(), client.ObjectKeyFromObject(attachment)
 	service := find(s.services, client.ObjectKey{Namespace: own.Namespace, Name: attachment.Spec.ServiceName})
-	rivals := derive.Filter(s.attachments, func(other *v1alpha1.PortAttachment) bool {
+	rivals := model.Filter(s.attachments, func(other *v1alpha1.PortAttachment) bool {
 		return other.Namespace == own.Namespace && other.Spec.ServiceName == attachment.Spec.ServiceName
 	})
-	outcome := derive.Filter(ports.Derive(service, rivals).Outcomes, func(o ports.Outcome) bool { return o.Attachment.Name == own.Name })[0]
+	outcome := model.Filter(ports.Ports(service, rivals).Outcomes, func(o ports.Outcome) bool { return o.Attachment.Name == own.Name })[0]
 	edit, link := s.kubectl("edit", "portattachment", own), LinkService
 	if service != nil {
 		t.add(LinkService, OK("%s", describeService(service)))

@@ -7,7 +7,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
-	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // mergeRanges returns the fewest prefixes that hold exactly the same addresses.
@@ -35,7 +35,7 @@ func covers(blocks []*networkingv1.IPBlock, r netip.Prefix) bool {
 	partly := false
 	for _, block := range blocks {
 		cidr, err := netip.ParsePrefix(block.CIDR)
-		except := derive.ParseRanges(block.Except)
+		except := model.ParseRanges(block.Except)
 		if err != nil || !cidr.Overlaps(r) || slices.ContainsFunc(except, func(e netip.Prefix) bool { return holds(e, r) }) {
 			continue
 		}

@@ -10,12 +10,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 func describeService(service *corev1.Service) string {
 	kind := string(cmp.Or(service.Spec.Type, corev1.ServiceTypeClusterIP))
-	if derive.Headless(service) {
+	if model.Headless(service) {
 		kind = "headless"
 	}
 	return fmt.Sprintf("%s Service %s with %s", kind, client.ObjectKeyFromObject(service),

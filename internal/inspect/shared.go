@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 var modes = []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal}
@@ -51,7 +51,7 @@ func (s *Snapshot) sharings(key client.ObjectKey, others []*Snapshot) []*sharing
 	}
 	for i, v := range views {
 		v.Snapshot, v.others, v.key, v.mode, v.in, v.want = s, others, key, modes[i], in, want
-		v.offers = derive.Filter(in.Offers, func(offer clusterset.Offer) bool { return offer.Mode == v.mode })
+		v.offers = model.Filter(in.Offers, func(offer clusterset.Offer) bool { return offer.Mode == v.mode })
 	}
 	return views
 }
@@ -106,7 +106,7 @@ func (v *sharing) status() ServiceStatus {
 	}
 	if front := v.front(); front != nil {
 		status.Ports = describePorts(front.Spec.Ports)
-		if !derive.Headless(front) {
+		if !model.Headless(front) {
 			status.IPs = front.Spec.ClusterIPs
 		}
 	} else if v.in.Import != nil && !v.global() {
@@ -125,12 +125,12 @@ func (v *sharing) status() ServiceStatus {
 
 // explainShared has a path for each mode: first each source's links, then each importer's.
 func explainShared(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) []Path {
-	read := derive.Filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
+	read := model.Filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
 	byCluster := Each(read, func(s *Snapshot) []*sharing {
 		views := s.sharings(key, snapshots)
 		published := s.publications(ctx, key, read)
 		for _, v := range views {
-			v.elsewhere = derive.Filter(published, func(p publication) bool { return p.mode == v.mode })
+			v.elsewhere = model.Filter(published, func(p publication) bool { return p.mode == v.mode })
 		}
 		return views
 	})
@@ -180,7 +180,7 @@ func (s *Snapshot) publications(ctx context.Context, key client.ObjectKey, other
 			}
 		}
 	}
-	unseen := derive.Filter(s.Peers, func(peer *v1alpha1.Peer) bool {
+	unseen := model.Filter(s.Peers, func(peer *v1alpha1.Peer) bool {
 		return Named(others, peer.Name) == nil && peer.Status.State != v1alpha1.PeerSilent
 	})
 	return append(found, slices.Concat(Each(unseen, func(peer *v1alpha1.Peer) []publication { return s.askPeer(ctx, peer, key) })...)...)

@@ -11,8 +11,8 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // importSteps follows a Service from the peers' outboxes to its address here,
@@ -39,7 +39,7 @@ func (v *sharing) importSteps(t *trail) bool {
 	if v.global() {
 		problems = v.want.Attached.Problems
 	}
-	v.problems(t, LinkImport, derive.Filter(problems, func(p derive.Problem) bool { return p.Reason != v1alpha1.ReasonInvalidPreference }))
+	v.problems(t, LinkImport, model.Filter(problems, func(p model.Problem) bool { return p.Reason != v1alpha1.ReasonInvalidPreference }))
 	verdict, exists := v.importVerdict()
 	if t.add(LinkImport, verdict); exists {
 		t.add(LinkVirtualIP, v.addressVerdict())
@@ -66,10 +66,10 @@ func (v *sharing) nothingArrives() Verdict {
 func (v *sharing) peerSteps(t *trail) {
 	through, arrived := map[string][]string{}, map[string]bool{}
 	for _, offer := range v.offers {
-		through[offer.Cluster], arrived[offer.Cluster] = derive.AddOnce(through[offer.Cluster], offer.Federation), true
+		through[offer.Cluster], arrived[offer.Cluster] = model.AddOnce(through[offer.Cluster], offer.Federation), true
 	}
 	for _, p := range v.elsewhere {
-		through[p.cluster] = derive.AddOnce(through[p.cluster], p.federation)
+		through[p.cluster] = model.AddOnce(through[p.cluster], p.federation)
 	}
 	var admitted []string
 	for _, cluster := range slices.Sorted(maps.Keys(through)) {
@@ -102,8 +102,8 @@ func (v *sharing) peerVerdict(cluster string, published []string) (Verdict, []st
 		return Unknown("you may not read the Peer %s", cluster), published
 	}
 	peer := v.Peer(cluster)
-	member := derive.Filter(published, func(name string) bool { return v.Federation(name) != nil })
-	common := derive.Filter(member, func(name string) bool { return peer != nil && slices.Contains(peer.Spec.Federations, name) })
+	member := model.Filter(published, func(name string) bool { return v.Federation(name) != nil })
+	common := model.Filter(member, func(name string) bool { return peer != nil && slices.Contains(peer.Spec.Federations, name) })
 	switch {
 	case len(member) == 0 && v.wanted():
 		return OK("%s shares it only with %s, which this cluster is not in", cluster, federations(published)), nil
@@ -140,7 +140,7 @@ func (v *sharing) refusal(cluster string, common []string) *Verdict {
 		return nil
 	}
 	namespace := v.key.Namespace
-	open := derive.Filter(common, func(name string) bool {
+	open := model.Filter(common, func(name string) bool {
 		return clusterset.Selects(v.Federation(name).Spec.ImportInto, namespace, v.in.Namespace)
 	})
 	allows := func(field func(v1alpha1.FederationSpec) bool) bool {
@@ -261,7 +261,7 @@ func (v *sharing) importVerdict() (Verdict, bool) {
 func (v *sharing) addressVerdict() Verdict {
 	front := v.front()
 	switch {
-	case v.global() && derive.Headless(front) || !v.global() && v.in.Import.Spec.Type == mcs.Headless:
+	case v.global() && model.Headless(front) || !v.global() && v.in.Import.Spec.Type == mcs.Headless:
 		return OK("none: the Service is headless, so its name resolves to the endpoints")
 	case front == nil || !v.global() && !slices.Equal(v.in.Import.Spec.IPs, front.Spec.ClusterIPs):
 		return v.pending("Service %s, which holds the virtual IP, is missing or differs from the import", clusterset.DerivedName(v.key.Name))

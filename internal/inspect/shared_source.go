@@ -11,8 +11,8 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // sourceSteps follows a Service from its Pods to the outboxes.
@@ -35,7 +35,7 @@ func (v *sharing) sourceSteps(t *trail) {
 		return
 	}
 
-	outbox, policy := []derive.Problem{}, []derive.Problem{}
+	outbox, policy := []model.Problem{}, []model.Problem{}
 	for _, problem := range v.share.Blocked {
 		if problem.Reason == v1alpha1.ReasonReachMismatch || problem.Reason == v1alpha1.ReasonAddressPending {
 			outbox = append(outbox, problem)
@@ -80,7 +80,7 @@ func (v *sharing) outboxVerdict(federation string) Verdict {
 	ofMode := func(slice *discoveryv1.EndpointSlice) bool {
 		return slice.Namespace == outbox && slice.Annotations[v1alpha1.AnnotationMode] == string(v.mode)
 	}
-	have, want := serving(derive.Filter(v.in.OutboxSlices, ofMode)), serving(derive.Filter(v.want.Outboxes[federation].Slices, ofMode))
+	have, want := serving(model.Filter(v.in.OutboxSlices, ofMode)), serving(model.Filter(v.want.Outboxes[federation].Slices, ofMode))
 	switch {
 	case v.lacks(kindOutboxes):
 		return v.exportCondition(Unknown("you may not read %s", outbox))
@@ -104,19 +104,19 @@ func (v *sharing) exportCondition(otherwise Verdict) Verdict {
 
 func (v *sharing) complaint(conditions []metav1.Condition, conditionType string, otherwise Verdict) Verdict {
 	if c := meta.FindStatusCondition(conditions, conditionType); c != nil && c.Status == metav1.ConditionFalse {
-		return v.problem(derive.Problem{Reason: c.Reason, Message: c.Message})
+		return v.problem(model.Problem{Reason: c.Reason, Message: c.Message})
 	}
 	return otherwise
 }
 
-func (v *sharing) problems(t *trail, link Link, problems []derive.Problem) {
+func (v *sharing) problems(t *trail, link Link, problems []model.Problem) {
 	for _, problem := range problems {
 		t.add(link, v.problem(problem))
 	}
 }
 
 // problem adds to one of the controller's problems the command that mends it.
-func (v *sharing) problem(p derive.Problem) Verdict {
+func (v *sharing) problem(p model.Problem) Verdict {
 	service, asker := v.kubectl("edit", "service", v.key), v.kubectl("edit", "serviceexport", v.key)
 	if v.global() {
 		asker = service

@@ -21,11 +21,11 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/apps"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
-	"patchbay.dev/patchbay/internal/remote"
-	"patchbay.dev/patchbay/internal/settings"
+	apps "patchbay.dev/patchbay/internal/feature/apps/derive"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Kinds whose absence changes what can be said.
@@ -215,10 +215,10 @@ func (s *Snapshot) Notes() []string {
 		}
 	}
 	if len(forbidden) > 0 {
-		notes = append(notes, derive.Text(fmt.Sprintf("in %s you may not read: %s", s.Name, strings.Join(forbidden, ", "))))
+		notes = append(notes, model.Text(fmt.Sprintf("in %s you may not read: %s", s.Name, strings.Join(forbidden, ", "))))
 	}
 	if len(missing) > 0 {
-		notes = append(notes, derive.Text(fmt.Sprintf("%s has no CRD for: %s", s.Name, strings.Join(missing, ", "))))
+		notes = append(notes, model.Text(fmt.Sprintf("%s has no CRD for: %s", s.Name, strings.Join(missing, ", "))))
 	}
 	return notes
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Status is the output of the status command. Its JSON form changes only by adding.
@@ -124,7 +124,7 @@ func Summarise(ctx context.Context, snapshots []*Snapshot) Status {
 // Status sums up one cluster. It takes a peer's heartbeat from others if the
 // peer is among them, and else asks the peer, briefly, if the user may read its Secret.
 func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus {
-	status := emptyStatus(derive.Text(s.Name), s.Context, s.Access())
+	status := emptyStatus(model.Text(s.Name), s.Context, s.Access())
 	if s.Err != nil {
 		return status
 	}
@@ -133,7 +133,7 @@ func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus
 	status.Peers = Each(s.Peers, func(peer *v1alpha1.Peer) PeerStatus {
 		return PeerStatus{
 			Name: peer.Name, Verdict: s.PeerVerdict(peer, others), State: peer.Status.State, Federations: peer.Spec.Federations,
-			Version: derive.Text(peer.Status.Version), LastHeartbeat: s.lastHeartbeat(ctx, peer, others),
+			Version: model.Text(peer.Status.Version), LastHeartbeat: s.lastHeartbeat(ctx, peer, others),
 		}
 	})
 	for _, key := range s.sharedKeys() {

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Health is how one thing stands.
@@ -85,12 +85,12 @@ func Fail(reason, format string, args ...any) Verdict {
 }
 
 func verdict(health Health, reason, format string, args []any) Verdict {
-	return Verdict{Health: health, Reason: derive.Text(reason), Message: derive.Text(fmt.Sprintf(format, args...))}
+	return Verdict{Health: health, Reason: model.Text(reason), Message: model.Text(fmt.Sprintf(format, args...))}
 }
 
 // WithFix returns the verdict with what to do about it.
 func (v Verdict) WithFix(format string, args ...any) Verdict {
-	v.Fix = derive.Text(fmt.Sprintf(format, args...))
+	v.Fix = model.Text(fmt.Sprintf(format, args...))
 	return v
 }
 
@@ -104,7 +104,7 @@ func (v Verdict) softened() Verdict {
 
 // failure turns one of the controller's problems into a verdict. Its message
 // says what to change, and fix says where.
-func failure(problem derive.Problem, fix string) Verdict {
+func failure(problem model.Problem, fix string) Verdict {
 	return Fail(problem.Reason, "%s", problem.Message).WithFix("%s", fix)
 }
 

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/owned"
-	"patchbay.dev/patchbay/internal/derive/virtual"
+	virtual "patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // tenant is a VirtualCluster, with what could be read of the cluster that it names.
@@ -55,7 +55,7 @@ func (s *Snapshot) readTenant(ctx context.Context, namespace string, secret v1al
 		}
 		return err
 	})
-	seen.HostServices = derive.Filter(s.services, func(service *corev1.Service) bool { return service.Namespace == namespace })
+	seen.HostServices = model.Filter(s.services, func(service *corev1.Service) bool { return service.Namespace == namespace })
 	return seen, err
 }
 
@@ -81,7 +81,7 @@ func (s *Snapshot) explainVirtual(ctx context.Context, key client.ObjectKey) []P
 		}
 	}
 	for _, cluster := range s.virtual {
-		offered := derive.Filter(cluster.Spec.FromHost, func(entry v1alpha1.FromHost) bool { return virtual.Source(cluster.Namespace, entry) == key })
+		offered := model.Filter(cluster.Spec.FromHost, func(entry v1alpha1.FromHost) bool { return virtual.Source(cluster.Namespace, entry) == key })
 		switch {
 		case client.ObjectKeyFromObject(cluster) == key:
 			paths = append(paths, s.tenant(ctx, cluster).whole(ctx)...)
@@ -156,12 +156,12 @@ func (n *tenant) whole(ctx context.Context) []Path {
 	var sources []client.ObjectKey
 	for _, service := range n.seen.HostServices {
 		if virtual.HostOwner(n.key.Name).Owns(service) {
-			sources = derive.AddOnce(sources, sourceOf(service))
+			sources = model.AddOnce(sources, sourceOf(service))
 		}
 	}
 	if policy, _ := virtual.NewPolicy(n.cluster); policy != nil {
-		for _, service := range derive.Filter(n.seen.Services, policy.Selects) {
-			sources = derive.AddOnce(sources, client.ObjectKeyFromObject(service))
+		for _, service := range model.Filter(n.seen.Services, policy.Selects) {
+			sources = model.AddOnce(sources, client.ObjectKeyFromObject(service))
 		}
 	}
 	slices.SortFunc(sources, compareKeys)
@@ -172,7 +172,7 @@ func (n *tenant) whole(ctx context.Context) []Path {
 		paths = append(paths, n.fromHost(ctx, entry))
 	}
 	for i := 1; i < len(paths); i++ {
-		paths[i].Steps = derive.Filter(paths[i].Steps, func(step Step) bool {
+		paths[i].Steps = model.Filter(paths[i].Steps, func(step Step) bool {
 			return step.Link != LinkController && (step.Link != LinkTenant || step.Health == HealthUnknown)
 		})
 	}

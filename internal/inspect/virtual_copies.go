@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/virtual"
+	virtual "patchbay.dev/patchbay/internal/feature/virtual/derive"
 )
 
 // fromHost follows a host Service into the tenant.

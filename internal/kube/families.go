@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // ServiceFamilies returns the IP families that a cluster's Services can have, primary first.
@@ -26,7 +26,7 @@ func ServiceFamilies(ctx context.Context, reader client.Reader, writer client.Wr
 		var families []corev1.IPFamily
 		for _, cidr := range ranges.Items[i].Spec.CIDRs {
 			if prefix, err := netip.ParsePrefix(cidr); err == nil {
-				families = append(families, corev1.IPFamily(derive.AddressType(prefix.Addr())))
+				families = append(families, corev1.IPFamily(model.AddressType(prefix.Addr())))
 			}
 		}
 		return families, nil

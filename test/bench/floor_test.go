@@ -11,7 +11,7 @@ import (
 	"testing"
 	"text/tabwriter"
 
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/test/harness"
 )
 

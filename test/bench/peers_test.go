@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/test/harness"
 )
 

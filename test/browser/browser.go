@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
 // ControllerUser is the name by which the API server knows the controller.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
 // Controller is a `patchbay controller` process under the chart's RBAC.

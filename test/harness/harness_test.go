@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -33,11 +33,11 @@ type affliction struct {
 var faults = []fault{
 	{"SIGKILL", 3, (*world).kill},
 	{"API server restart", 1, (*world).stopAPIServer},
-	{"cut link", 3, onLink(func(w *world, link *harness.Meddler) { link.Refuse(w.t) })},
-	{"hanging link", 2, onLink(func(w *world, link *harness.Meddler) { link.Hang(w.t) })},
-	{"429s", 1, onLink(func(_ *world, link *harness.Meddler) { link.Spoil(harness.Throttle, 0.5) })},
-	{"500s", 2, onLink(func(_ *world, link *harness.Meddler) { link.Spoil(harness.Fail, 0.5) })},
-	{"lost replies", 2, onLink(func(_ *world, link *harness.Meddler) { link.Spoil(harness.LoseReply, 0.5) })},
+	{"cut link", 3, onLink(func(w *world, link *harness.FaultProxy) { link.Refuse(w.t) })},
+	{"hanging link", 2, onLink(func(w *world, link *harness.FaultProxy) { link.Hang(w.t) })},
+	{"429s", 1, onLink(func(_ *world, link *harness.FaultProxy) { link.Inject(harness.Throttle, 0.5) })},
+	{"500s", 2, onLink(func(_ *world, link *harness.FaultProxy) { link.Inject(harness.Fail, 0.5) })},
+	{"lost replies", 2, onLink(func(_ *world, link *harness.FaultProxy) { link.Inject(harness.LoseReply, 0.5) })},
 	{"compaction", 1, atOnce(func(w *world, s *site) { harness.Must(w.t, s.Compact(w.t.Context())) })},
 	{"wiped outbox", 2, atOnce((*world).wipeOutbox)},
 	{"deleted outbox namespace", 1, atOnce(func(w *world, s *site) { s.Remove(w.t, harness.Namespace(outbox)) })},
@@ -102,7 +102,7 @@ func (w *world) mendAll() {
 	}
 }
 
-func onLink(spoil func(*world, *harness.Meddler)) func(*world, route) (affliction, bool) {
+func onLink(spoil func(*world, *harness.FaultProxy)) func(*world, route) (affliction, bool) {
 	return func(w *world, r route) (affliction, bool) {
 		if slices.ContainsFunc(w.inForce, func(a affliction) bool { return a.link == r }) {
 			return affliction{}, false
@@ -110,7 +110,7 @@ func onLink(spoil func(*world, *harness.Meddler)) func(*world, route) (afflictio
 		link := w.links[r]
 		spoil(w, link)
 		return affliction{link: r, mend: func() {
-			link.Spoil(harness.Fail, 0)
+			link.Inject(harness.Fail, 0)
 			link.Heal(w.t)
 		}}, true
 	}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -13,7 +13,7 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/test/harness"
 )
 
@@ -39,7 +39,7 @@ type world struct {
 	east, west, north *site
 	sites             []*site
 	// links has each controller's own way to each API server.
-	links map[route]*harness.Meddler
+	links map[route]*harness.FaultProxy
 	// joined has the clusters that north is a peer of.
 	joined map[*site]bool
 	// restored is true while a backup may have undone a join or a leave.
@@ -63,7 +63,7 @@ func newWorld(t *testing.T, rng *rand.Rand) *world {
 	}
 	w := &world{
 		t: t, rng: rng, env: harness.StartWith(t, options...),
-		links: map[route]*harness.Meddler{}, joined: map[*site]bool{}, actions: map[string]int{}, faults: map[string]int{},
+		links: map[route]*harness.FaultProxy{}, joined: map[*site]bool{}, actions: map[string]int{}, faults: map[string]int{},
 	}
 	for i, c := range w.env.Clusters {
 		w.sites = append(w.sites, &site{Cluster: c, t: t, index: i, record: record{}})
@@ -71,7 +71,7 @@ func newWorld(t *testing.T, rng *rand.Rand) *world {
 	w.east, w.west, w.north = w.sites[0], w.sites[1], w.sites[2]
 	for _, from := range w.sites {
 		for _, to := range w.sites {
-			w.links[route{from, to}] = to.Meddler(t)
+			w.links[route{from, to}] = to.FaultProxy(t)
 		}
 	}
 	for _, s := range w.sites {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 
-	"patchbay.dev/patchbay/internal/install"
+	"patchbay.dev/patchbay/internal/setup/install"
 )
 
 // placeholderName stands in the plain manifest for the one value that has no default.

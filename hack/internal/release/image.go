@@ -6,7 +6,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 
-	"patchbay.dev/patchbay/internal/imagetar"
+	"patchbay.dev/patchbay/hack/imagetar"
 )
 
 // Image is the controller's image: the binary and the public root certificates, and no shell.

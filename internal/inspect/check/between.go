@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/inspect"
-	"patchbay.dev/patchbay/internal/membership"
-	"patchbay.dev/patchbay/internal/podrange"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/setup/membership"
+	"patchbay.dev/patchbay/internal/setup/podrange"
 )
 
 // joins compares whom this cluster reads with who may read it, and, where the
@@ -30,7 +30,7 @@ func (c checker) joins(ctx context.Context) []Result {
 	}
 	for _, account := range accounts.Items {
 		reader := account.Labels[v1alpha1.LabelGrant]
-		grants[reader] = append(grants[reader], derive.List(account.Annotations[v1alpha1.AnnotationFederations])...)
+		grants[reader] = append(grants[reader], model.List(account.Annotations[v1alpha1.AnnotationFederations])...)
 	}
 	return inspect.Each(slices.Sorted(maps.Keys(grants)), func(name string) Result {
 		return Result{ID: OneWay, Subject: name, Title: "the join with " + name + " goes both ways", Verdict: c.join(name, grants[name])}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 const timeout = time.Minute
@@ -77,7 +77,7 @@ func Run(ctx context.Context, snapshots []*inspect.Snapshot, skip []ID) Report {
 	report := Report{Health: inspect.HealthOK}
 	report.Clusters = inspect.Each(snapshots, func(s *inspect.Snapshot) ClusterReport {
 		results := checker{s, snapshots}.run(ctx)
-		return ClusterReport{derive.Text(s.Name), s.Context, slices.DeleteFunc(results, func(r Result) bool { return slices.Contains(skip, r.ID) })}
+		return ClusterReport{model.Text(s.Name), s.Context, slices.DeleteFunc(results, func(r Result) bool { return slices.Contains(skip, r.ID) })}
 	})
 	for _, cluster := range report.Clusters {
 		for _, result := range cluster.Checks {

@@ -13,7 +13,7 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/internal/inspect"
-	"patchbay.dev/patchbay/internal/install"
+	"patchbay.dev/patchbay/internal/setup/install"
 )
 
 func (c checker) dns(ctx context.Context) inspect.Verdict {

@@ -21,8 +21,8 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/inspect"
-	"patchbay.dev/patchbay/internal/install"
-	"patchbay.dev/patchbay/internal/membership"
+	"patchbay.dev/patchbay/internal/setup/install"
+	"patchbay.dev/patchbay/internal/setup/membership"
 )
 
 // chart is what this release installs for a cluster's settings, so that no second list can go stale.

@@ -10,7 +10,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/inspect"
-	"patchbay.dev/patchbay/internal/remote"
+	"patchbay.dev/patchbay/internal/kube/remote"
 )
 
 // stages are the steps of reading a peer. One that fails leaves the later ones unchecked.

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/inspect"
-	"patchbay.dev/patchbay/internal/install"
+	"patchbay.dev/patchbay/internal/setup/install"
 )
 
 const reviewsAtOnce = 8

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
-	"patchbay.dev/patchbay/internal/derive"
 	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Printer writes reports.
@@ -71,7 +71,7 @@ func (p Printer) table(t table) {
 	line := func(cells []string, status, message string) {
 		for i, cell := range cells {
 			if p.Wide || !strings.HasPrefix(t.columns[i], "+") {
-				fmt.Fprint(w, derive.Text(cmp.Or(cell, "-")), "\t")
+				fmt.Fprint(w, model.Text(cmp.Or(cell, "-")), "\t")
 			}
 		}
 		if p.Wide {

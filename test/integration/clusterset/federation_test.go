@@ -14,7 +14,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/remote"
+	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -18,8 +18,8 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/test/harness"
 )
 
@@ -171,7 +171,7 @@ func routes(c *harness.Cluster, namespace, label, name string, want []string) fu
 		var have []string
 		for _, slice := range list {
 			for _, endpoint := range slice.Endpoints {
-				if !derive.Ready(endpoint) {
+				if !model.Ready(endpoint) {
 					continue
 				}
 				if !withPorts {

@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
-	"patchbay.dev/patchbay/internal/remote"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/test/harness"
 )
 
@@ -247,7 +247,7 @@ func TestACacheThatIsSlowToFillIsNotEmpty(t *testing.T) {
 	r := newRotation(t)
 	since := west.Settle(t, 2*time.Second, r.ns)
 	stop(t, west)
-	way := west.Meddler(t)
+	way := west.FaultProxy(t)
 	for _, resource := range []string{"peers", "federations"} {
 		way.Delay(resource, 2*time.Second)
 		controller := west.StartControllerWith(t, sandbox.ControllerOptions{Server: way.URL})

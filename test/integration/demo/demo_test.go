@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/sandbox"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -15,8 +15,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/internal/inspect"
-	"patchbay.dev/patchbay/internal/sandbox"
 	"patchbay.dev/patchbay/test/harness"
 )
 

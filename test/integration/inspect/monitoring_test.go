@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"patchbay.dev/patchbay/internal/install"
-	"patchbay.dev/patchbay/internal/metrics"
+	"patchbay.dev/patchbay/internal/kube/metrics"
+	"patchbay.dev/patchbay/internal/setup/install"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/targets"
-	"patchbay.dev/patchbay/internal/lattice/latticetest"
+	targets "patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 	"patchbay.dev/patchbay/test/harness"
 )
 

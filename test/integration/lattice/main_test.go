@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/lattice/latticetest"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
+	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 	"patchbay.dev/patchbay/test/harness"
 )
 

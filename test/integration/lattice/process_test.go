@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/lattice/latticetest"
+	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/clusterset"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/remote"
+	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/owned"
+	"patchbay.dev/patchbay/internal/model/owned"
 	"patchbay.dev/patchbay/test/harness"
 )
 

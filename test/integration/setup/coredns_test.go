@@ -11,8 +11,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"patchbay.dev/patchbay/internal/coredns"
-	"patchbay.dev/patchbay/internal/progress"
+	"patchbay.dev/patchbay/internal/setup/coredns"
+	"patchbay.dev/patchbay/internal/setup/progress"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -12,8 +12,8 @@ import (
 	mcscrd "sigs.k8s.io/mcs-api/config/crd"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/install"
-	"patchbay.dev/patchbay/internal/settings"
+	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/setup/install"
 	"patchbay.dev/patchbay/test/harness"
 )
 

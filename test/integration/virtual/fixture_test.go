@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/derive/virtual"
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
+	virtual "patchbay.dev/patchbay/internal/feature/virtual/derive"
 	"patchbay.dev/patchbay/test/harness"
 )
 

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"patchbay.dev/patchbay/internal/apply"
-	"patchbay.dev/patchbay/internal/derive"
-	"patchbay.dev/patchbay/internal/derive/owned"
+	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 	"patchbay.dev/patchbay/test/harness"
 )
 
@@ -58,9 +58,9 @@ func TestTheWriterTurnsAnyServiceIntoAnyOther(t *testing.T) {
 			before, after := write(name, from), write(name, to)
 			a, b := before.Spec, after.Spec
 			named := a.Type == corev1.ServiceTypeExternalName || b.Type == corev1.ServiceTypeExternalName
-			replaced := !named && derive.Headless(before) != derive.Headless(after) || a.Type == b.Type && to.LoadBalancerClass != nil
+			replaced := !named && model.Headless(before) != model.Headless(after) || a.Type == b.Type && to.LoadBalancerClass != nil
 			switch {
-			case b.Type != to.Type || derive.Headless(after) != (to.ClusterIP == corev1.ClusterIPNone):
+			case b.Type != to.Type || model.Headless(after) != (to.ClusterIP == corev1.ClusterIPNone):
 				t.Errorf("%s: got %+v", name, b)
 			case replaced != (before.UID != after.UID):
 				t.Errorf("%s: replaced is %t, want %t", name, !replaced, replaced)

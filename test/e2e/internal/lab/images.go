@@ -14,7 +14,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"patchbay.dev/patchbay/internal/imagetar"
+	"patchbay.dev/patchbay/hack/imagetar"
 )
 
 // The images that every cluster needs.

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"patchbay.dev/patchbay/internal/sandbox"
+	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
 const cniPlugins = "/usr/lib/cni"

@@ -1,0 +1,166 @@
+package derive_test
+
+import (
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"pgregory.net/rapid"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/apps/derive"
+)
+
+// TestMain fixes the seed. Flags on the command line are parsed later, and win.
+func TestMain(m *testing.M) {
+	if flag.Set("rapid.seed", "1") != nil || flag.Set("rapid.checks", "300") != nil {
+		os.Exit(2)
+	}
+	m.Run()
+}
+
+// Names and numbers are few, so that most draws clash.
+var (
+	containerPort = rapid.StringMatching(`((http|web|tcp-1)=)?[1-3](/UDP)?`)
+	entry         = rapid.StringMatching(`[1-4](:(http|web|[1-3]))?(/udp)?`)
+)
+
+func revisions(t *rapid.T, annotate bool) []derive.Workload {
+	var workloads []derive.Workload
+	for _, age := range rapid.SliceOfNDistinct(rapid.IntRange(0, 4), 1, 4, rapid.ID).Draw(t, "ages") {
+		spec := strings.Join(rapid.SliceOfN(containerPort, 0, 3).Draw(t, "ports"), " ")
+		if annotate && rapid.Bool().Draw(t, "annotated") {
+			spec += "|" + strings.Join(rapid.SliceOfN(entry, 1, 3).Draw(t, "entries"), ",")
+		}
+		workloads = append(workloads, versioned(rev(age, spec), rapid.SampledFrom([]string{"", "v1", "1.2", "1-2"}).Draw(t, "version")))
+	}
+	return workloads
+}
+
+// invalid says why the API server would refuse a Service, if it would.
+func invalid(service *corev1.Service) []string {
+	faults := validation.IsDNS1035Label(service.Name)
+	if len(service.Spec.Ports) == 0 {
+		faults = append(faults, "no ports")
+	}
+	for i, p := range service.Spec.Ports {
+		faults = slices.Concat(faults, validation.IsDNS1123Label(p.Name), validation.IsValidPortNum(int(p.Port)))
+		if p.TargetPort.Type == intstr.String {
+			faults = append(faults, validation.IsValidPortName(p.TargetPort.StrVal)...)
+		} else {
+			faults = append(faults, validation.IsValidPortNum(p.TargetPort.IntValue())...)
+		}
+		if !slices.Contains([]corev1.Protocol{"TCP", "UDP", "SCTP"}, p.Protocol) {
+			faults = append(faults, "bad protocol")
+		}
+		for _, earlier := range service.Spec.Ports[:i] {
+			if earlier.Name >= p.Name || earlier.Port == p.Port && earlier.Protocol == p.Protocol {
+				faults = append(faults, "repeated or unsorted: "+portsOf(service))
+			}
+		}
+	}
+	return faults
+}
+
+func TestAnyHistoryGivesValidServicesAtRest(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var services []*corev1.Service
+		for range 3 {
+			workloads := revisions(t, true)
+			result := deriveFrom(services, workloads...)
+			for _, service := range result.Services {
+				if faults := invalid(service); len(faults) > 0 {
+					t.Fatalf("%s: %v", service.Name, faults)
+				}
+			}
+			shuffled := deriveFrom(services, rapid.Permutation(workloads).Draw(t, "order")...)
+			if diff := cmp.Diff(result.Services, shuffled.Services) + cmp.Diff(problemsOf(result), problemsOf(shuffled)); diff != "" {
+				t.Fatalf("the order of the input matters:\n%s", diff)
+			}
+			if diff := cmp.Diff(result.Services, deriveFrom(result.Services, workloads...).Services); diff != "" {
+				t.Fatalf("a second pass would write:\n%s", diff)
+			}
+			services = result.Services
+		}
+	})
+}
+
+func TestEachPortIsServedOrReported(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		workloads := revisions(t, false)
+		result := deriveFrom(deriveFrom(nil, revisions(t, true)...).Services, workloads...)
+		for _, w := range workloads {
+			for _, container := range w.Template.Spec.Containers {
+				declared := container.Ports[0]
+				served := slices.ContainsFunc(result.Services[0].Spec.Ports, func(p corev1.ServicePort) bool {
+					return declared.Name != "" && p.TargetPort.StrVal == declared.Name || p.TargetPort.IntVal == declared.ContainerPort
+				})
+				if declared.Name != "" && !served && !strings.Contains(problemsOf(result), w.GetName()+":PortClash") {
+					t.Fatalf("%v of %s is not in %q, and nothing says so", declared, w, portsOf(result.Services[0]))
+				}
+			}
+		}
+	})
+}
+
+func TestRevisionsComeAndGoWithoutMovingAPort(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		all := revisions(t, false)
+		slices.SortFunc(all, func(a, b derive.Workload) int { return strings.Compare(a.GetName(), b.GetName()) })
+		var (
+			present []derive.Workload
+			before  derive.Result
+		)
+		for _, w := range all {
+			if len(present) > 0 && rapid.Bool().Draw(t, "one goes") {
+				i := rapid.IntRange(0, len(present)-1).Draw(t, "which")
+				present = slices.Delete(present, i, i+1)
+			}
+			present = append(present, w)
+			after := deriveFrom(before.Services, present...)
+			for _, service := range before.Services[:min(1, len(before.Services))] {
+				for _, was := range service.Spec.Ports {
+					if slices.ContainsFunc(after.Services[0].Spec.Ports, func(p corev1.ServicePort) bool {
+						return p.Name == was.Name && p.Protocol == was.Protocol && p.TargetPort == was.TargetPort && p.Port != was.Port
+					}) {
+						t.Fatalf("%q became %q", portsOf(service), portsOf(after.Services[0]))
+					}
+				}
+			}
+			before = after
+		}
+	})
+}
+
+func TestVersionsGetValidDistinctNames(t *testing.T) {
+	version := rapid.StringMatching(`(a{58})?[aA1]([-._aA1]{0,3}[aA1])?`)
+	rapid.Check(t, func(t *rapid.T) {
+		app, seen := rapid.StringMatching(`s(h{60})?(-p)?`).Draw(t, "app"), map[string]bool{}
+		for _, v := range append(rapid.SliceOfDistinct(version, rapid.ID).Draw(t, "versions"), "") {
+			name := derive.ServiceName(app, v)
+			if faults := validation.IsDNS1035Label(name); len(faults) > 0 || seen[name] {
+				t.Fatalf("version %q gives %q, which is taken or invalid: %v", v, name, faults)
+			}
+			seen[name] = true
+		}
+	})
+}
+
+func FuzzAnnotations(f *testing.F) {
+	f.Add("80:http, 9090, 53/udp", `[{"name":"http","port":80,"protocol":"TCP","targetPort":"http"}]`)
+	f.Add("80:", `[{"name":"A","port":0},{"name":"a","port":1,"protocol":"TCP","targetPort":1},{"name":"a","port":1,"protocol":"TCP","targetPort":2}]`)
+	f.Add("", `[{"name":"http","port":70000,"protocol":"TCP","targetPort":"http"}]`)
+	f.Fuzz(func(t *testing.T, ports, record string) {
+		services := deriveFrom(nil, rev(0, "http=8080")).Services
+		services[0].Annotations[v1alpha1.AnnotationServedPorts] = record
+		if faults := invalid(deriveFrom(services, rev(0, "http=8080 dns=53/UDP|"+ports)).Services[0]); len(faults) > 0 {
+			t.Fatal(faults)
+		}
+	})
+}

@@ -1,0 +1,86 @@
+package derive
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+// Object is a Kubernetes object.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Workload is a Deployment, a StatefulSet or a DaemonSet.
+type Workload struct {
+	Object
+	Kind     string
+	Template *corev1.PodTemplateSpec
+}
+
+// Workloads gives the three kinds one form. The result points into the lists.
+func Workloads(deployments []appsv1.Deployment, statefulSets []appsv1.StatefulSet, daemonSets []appsv1.DaemonSet) []Workload {
+	var all []Workload
+	for i := range deployments {
+		all = append(all, Workload{&deployments[i], "Deployment", &deployments[i].Spec.Template})
+	}
+	for i := range statefulSets {
+		all = append(all, Workload{&statefulSets[i], "StatefulSet", &statefulSets[i].Spec.Template})
+	}
+	for i := range daemonSets {
+		all = append(all, Workload{&daemonSets[i], "DaemonSet", &daemonSets[i].Spec.Template})
+	}
+	return all
+}
+
+// String is KIND/NAME.
+func (w Workload) String() string { return w.Kind + "/" + w.GetName() }
+
+// Version is the workload's own version label, which its Pods may lack.
+func (w Workload) Version() string { return w.GetLabels()[v1alpha1.LabelVersion] }
+
+// byAge puts the oldest first. Creation times have whole seconds, so ties are common.
+func byAge(a, b Workload) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time),
+		cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.Kind, b.Kind))
+}
+
+// containerPorts returns the ports of the containers that run for the Pod's
+// whole life, in the order in which Kubernetes resolves a port's name.
+func (w Workload) containerPorts() []corev1.ContainerPort {
+	var ports []corev1.ContainerPort
+	for i := range w.Template.Spec.Containers {
+		ports = append(ports, w.Template.Spec.Containers[i].Ports...)
+	}
+	for i := range w.Template.Spec.InitContainers {
+		container := &w.Template.Spec.InitContainers[i]
+		if policy := container.RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
+			ports = append(ports, container.Ports...)
+		}
+	}
+	for i := range ports {
+		ports[i].Protocol = cmp.Or(ports[i].Protocol, corev1.ProtocolTCP)
+	}
+	// Declaring a number again without a name adds nothing.
+	declared := slices.Clone(ports)
+	return slices.DeleteFunc(ports, func(p corev1.ContainerPort) bool {
+		return p.Name == "" && nameOf(declared, p.ContainerPort, p.Protocol) != ""
+	})
+}
+
+// nameOf returns the name under which a container declares a port, if one does.
+func nameOf(ports []corev1.ContainerPort, number int32, protocol corev1.Protocol) string {
+	for _, p := range ports {
+		if p.Name != "" && p.ContainerPort == number && p.Protocol == protocol {
+			return p.Name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,48 @@
+package controller
+
+import (
+	"time"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+// liveness judges a peer by when its heartbeat is seen to be renewed, on the
+// local clock. The times that the peer writes play no part.
+type liveness struct {
+	staleAfter time.Duration
+	// lastHeard is zero if the peer was never heard.
+	lastHeard time.Time
+	// heard is false while lastHeard is only recalled or presumed.
+	heard bool
+	// silenced keeps a peer that was silent before a restart so, until it is heard.
+	silenced bool
+	drained  bool
+}
+
+// resume carries on from a Peer's status. One that was not silent gets a full
+// staleAfter from now, since it could not have been heard while we were down.
+func (l *liveness) resume(status v1alpha1.PeerFederationStatus, now time.Time) {
+	if l.heard && (status.State != v1alpha1.PeerSilent || l.state(now) != v1alpha1.PeerSilent) {
+		return
+	}
+	l.drained = status.State == v1alpha1.PeerDrained
+	l.lastHeard, l.silenced = now, status.State == v1alpha1.PeerSilent
+	if l.silenced {
+		l.lastHeard = time.Time{}
+		if status.LastHeard != nil {
+			l.lastHeard = status.LastHeard.Time
+		}
+	}
+}
+
+func (l *liveness) renew(now time.Time) { l.lastHeard, l.heard, l.silenced = now, true, false }
+
+func (l *liveness) state(now time.Time) v1alpha1.PeerState {
+	switch {
+	case l.silenced || l.lastHeard.IsZero() || now.Sub(l.lastHeard) > l.staleAfter:
+		return v1alpha1.PeerSilent
+	case l.drained:
+		return v1alpha1.PeerDrained
+	}
+	return v1alpha1.PeerLive
+}

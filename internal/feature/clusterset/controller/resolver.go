@@ -1,0 +1,130 @@
+package controller
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+const (
+	resolveEvery   = 5 * time.Second
+	resolveTimeout = 4 * time.Second
+)
+
+type lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
+
+// resolver follows load balancers' hostnames in the background, so that slow
+// DNS delays no Service. A failed lookup keeps the last answer.
+type resolver struct {
+	lookup  lookup
+	changed func(...types.NamespacedName)
+	wake    chan struct{}
+
+	mu      sync.Mutex
+	users   map[types.NamespacedName][]string
+	answers map[string][]netip.Addr
+	busy    map[string]bool
+}
+
+func newResolver(lookup lookup, changed func(...types.NamespacedName)) *resolver {
+	return &resolver{
+		lookup: lookup, changed: changed, wake: make(chan struct{}, 1),
+		users: map[types.NamespacedName][]string{}, answers: map[string][]netip.Addr{}, busy: map[string]bool{},
+	}
+}
+
+// addresses sets the hostnames that a Service needs, and returns the answers so far.
+func (r *resolver) addresses(key types.NamespacedName, hostnames []string) map[string][]netip.Addr {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(hostnames) == 0 {
+		delete(r.users, key)
+		return nil
+	}
+	if !slices.Equal(r.users[key], hostnames) {
+		r.users[key] = hostnames
+		select {
+		case r.wake <- struct{}{}:
+		default:
+		}
+	}
+	answers := map[string][]netip.Addr{}
+	for _, hostname := range hostnames {
+		if answer, ok := r.answers[hostname]; ok {
+			answers[hostname] = answer
+		}
+	}
+	return answers
+}
+
+// Start implements manager.Runnable.
+func (r *resolver) Start(ctx context.Context) error {
+	var lookups sync.WaitGroup
+	defer lookups.Wait()
+	ticker := time.NewTicker(resolveEvery)
+	defer ticker.Stop()
+	for {
+		again := false
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-r.wake:
+		case <-ticker.C:
+			again = true
+		}
+		for _, hostname := range r.due(again) {
+			lookups.Go(func() { r.resolve(ctx, hostname) })
+		}
+	}
+}
+
+// due returns the hostnames without an answer or, again, all that are in use.
+func (r *resolver) due(again bool) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var due []string
+	used := map[string]bool{}
+	for _, hostnames := range r.users {
+		for _, hostname := range hostnames {
+			used[hostname] = true
+			if _, answered := r.answers[hostname]; !r.busy[hostname] && (again || !answered) {
+				r.busy[hostname] = true
+				due = append(due, hostname)
+			}
+		}
+	}
+	maps.DeleteFunc(r.answers, func(hostname string, _ []netip.Addr) bool { return !used[hostname] })
+	return due
+}
+
+func (r *resolver) resolve(ctx context.Context, hostname string) {
+	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
+	defer cancel()
+	// The final dot keeps the Pod's search path out of it.
+	answer, err := r.lookup(ctx, "ip", strings.TrimSuffix(hostname, ".")+".")
+	slices.SortFunc(answer, netip.Addr.Compare)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.busy, hostname)
+	if err != nil {
+		log.FromContext(ctx).V(1).Info("could not resolve a load balancer", "hostname", hostname, "error", err.Error())
+		return
+	}
+	if slices.Equal(answer, r.answers[hostname]) {
+		return
+	}
+	r.answers[hostname] = answer
+	for key, hostnames := range r.users {
+		if slices.Contains(hostnames, hostname) {
+			r.changed(key)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package derive
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+func sampleOutbox() Outbox {
+	return Derive(exporter("east", 0, []string{"10.1.0.1"})).Outboxes["default"]
+}
+
+func TestAcceptDefinitionRefuses(t *testing.T) {
+	for words, spoil := range map[string]func(*v1alpha1.Definition){
+		"claims to come":   func(d *v1alpha1.Definition) { d.Cluster = "west" },
+		"is not a Service": func(d *v1alpha1.Definition) { d.Namespace = "Shop" },
+		"does not fit":     func(d *v1alpha1.Definition) { d.Namespace = "other" },
+		"no ports":         func(d *v1alpha1.Definition) { d.Ports = nil },
+		"index 0":          func(d *v1alpha1.Definition) { d.Ports[0].Protocol = "ICMP" },
+		"repeats":          func(d *v1alpha1.Definition) { d.Ports = append(d.Ports, d.Ports[0]) },
+		"1001 ports":       func(d *v1alpha1.Definition) { d.Ports = make([]v1alpha1.DefinitionPort, MaxPorts+1) },
+		"IP families":      func(d *v1alpha1.Definition) { d.IPFamilies = []corev1.IPFamily{"IPv4", "IPv4"} },
+		"affinity":         func(d *v1alpha1.Definition) { d.SessionAffinity = "Cookie" },
+		"traffic policy":   func(d *v1alpha1.Definition) { d.InternalTrafficPolicy = "Near" },
+		"selector is not":  func(d *v1alpha1.Definition) { d.Selector = map[string]string{"a": "b,c"} },
+		"64 KiB": func(d *v1alpha1.Definition) {
+			d.Annotations = map[string]string{"a": strings.Repeat("x", MaxMetadataBytes)}
+		},
+	} {
+		published := sampleOutbox().Definitions[0]
+		spoil(&published.Spec)
+		if _, err := AcceptDefinition("east", published); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("want an error with %q, got %v", words, err)
+		}
+	}
+}
+
+func TestAPeerCannotSetKeysThatAct(t *testing.T) {
+	published := sampleOutbox().Definitions[0]
+	published.Spec.Annotations = map[string]string{
+		"note": "kept", v1alpha1.AnnotationOwner: "app/x", corev1.LastAppliedConfigAnnotation: "{}",
+		"service.beta.kubernetes.io/aws-load-balancer-type": "nlb", "not valid": "x",
+	}
+	definition, err := AcceptDefinition("east", published)
+	if err != nil || len(definition.Annotations) != 1 || definition.Annotations["note"] != "kept" {
+		t.Errorf("got %+v, %v", definition, err)
+	}
+}
+
+func TestALaterReleasesModeIsNoFault(t *testing.T) {
+	published := sampleOutbox().Definitions[0]
+	published.Spec.Mode, published.Name = "Future", PublishedName(web, "Future")
+	if _, err := AcceptDefinition("east", published); !errors.Is(err, ErrUnknownMode) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWithinDropsAddresses(t *testing.T) {
+	slice := &Slice{AddressType: discoveryv1.AddressTypeIPv4}
+	for _, address := range []string{"127.0.0.1", "169.254.1.1", "0.0.0.0", "224.0.0.1", "fd00::1", "010.1.0.1", "10.2.0.1", "10.1.0.1"} {
+		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{Addresses: []string{address}})
+	}
+	for cidr, want := range map[string]int{"": 2, "10.1.0.0/16": 1, "nonsense": 0} {
+		kept, err := slice.Within(model.ParseRanges(model.List(cidr)))
+		if len(kept.Endpoints) != want || err == nil {
+			t.Errorf("within %q: %v, %v", cidr, kept.Endpoints, err)
+		}
+	}
+}
+
+// FuzzAccept checks that whatever is accepted from a peer can be derived from, into valid ports.
+func FuzzAccept(f *testing.F) {
+	outbox := sampleOutbox()
+	definition, _ := json.Marshal(outbox.Definitions[0])
+	slice, _ := json.Marshal(outbox.Slices[0])
+	f.Add(definition, slice)
+	f.Fuzz(func(t *testing.T, definitionJSON, sliceJSON []byte) {
+		var published v1alpha1.PublishedService
+		var object discoveryv1.EndpointSlice
+		if json.Unmarshal(definitionJSON, &published) != nil || json.Unmarshal(sliceJSON, &object) != nil {
+			return
+		}
+		definition, definitionErr := AcceptDefinition("east", &published)
+		slice, sliceErr := AcceptSlice("east", &object)
+		if definitionErr != nil || sliceErr != nil {
+			return
+		}
+		slice, _ = slice.Within(nil)
+		in := cluster("west")
+		in.Offers = []Offer{{Cluster: "east", Federation: "default", Mode: definition.Mode, State: live, Definition: definition, Slices: []*Slice{slice}}}
+		result := Derive(in)
+		for _, imported := range slices.Concat(result.Import.Slices, result.Attached.Slices) {
+			for _, port := range imported.Ports {
+				if !validPortNumber(*port.Port) || imported.Namespace != web.Namespace {
+					t.Errorf("derived %+v", imported)
+				}
+			}
+		}
+	})
+}
+
+func FuzzParseDigest(f *testing.F) {
+	var digest Digest
+	digest.Toggle(types.NamespacedName{Namespace: "shop", Name: "web"}, SliceName("a"))
+	f.Add(digest.String())
+	f.Add("")
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := ParseDigest(text)
+		if err != nil {
+			return
+		}
+		if again, err := ParseDigest(parsed.String()); err != nil || *again != *parsed {
+			t.Errorf("%q does not survive a round trip: %v", text, err)
+		}
+	})
+}

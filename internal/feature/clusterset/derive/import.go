@@ -1,0 +1,153 @@
+package derive
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// Import is what is wanted for an exported Service. Its zero value wants nothing.
+type Import struct {
+	// Hold means that too little is known to change anything.
+	Hold bool
+	// ServiceImport has no IPs yet; WithAddresses adds them.
+	ServiceImport *mcs.ServiceImport
+	// Derived holds the virtual IP. A headless import has none.
+	Derived *corev1.Service
+	Route
+	// Conflicts are told to every export.
+	Conflicts []model.Problem
+	// Blocked says why the import does not work, and Problems what else is amiss.
+	Blocked, Problems []model.Problem
+}
+
+func deriveImport(in Inputs, own Share, sources []source) Import {
+	if own.Definition != nil && !own.private {
+		sources = append(sources, localSource(in, own))
+	}
+	definitions := definitionsOf(sources)
+	if len(definitions) == 0 {
+		return Import{Hold: unknown(sources)}
+	}
+	owner := ImportOwner(in.Key.Name)
+	live, derived := in.Import, in.Derived
+	result := Import{Conflicts: conflicts(definitions)}
+	if derived != nil && !owner.MayRepair(derived) {
+		derived = nil
+	}
+	if live != nil && !owner.MayRepair(live) {
+		live, result.Blocked = nil, taken("ServiceImport", in.Key.Name)
+		// Another implementation's import gets none of our endpoints, but what already carries traffic goes on.
+		if derived == nil && len(in.ImportSlices) == 0 {
+			return result
+		}
+	}
+
+	merged := merge(definitions, liveType(live, derived))
+	merged.Selector, merged.PublishNotReadyAddresses = nil, false
+	service := serviceFor(in, DerivedName(in.Key.Name), &merged)
+	owner.Mark(service)
+	result.ServiceImport = serviceImport(in, &merged, service, sources)
+	if len(service.Spec.IPFamilies) == 0 {
+		result.Blocked = append(result.Blocked, model.Stalled(string(mcs.ServiceImportReasonIPFamilyNotSupported),
+			"the Service is exported in %v, and this cluster has only %v", merged.IPFamilies, in.Families))
+	}
+	switch {
+	case merged.Headless:
+		derived = nil
+	case derived == nil && in.Derived != nil:
+		result.Blocked = append(result.Blocked, taken("Service", service.Name)...)
+		return result
+	case derived == nil && live != nil && len(live.Spec.IPs) > 0 && len(live.Spec.IPs) == len(live.Spec.IPFamilies):
+		// The derived Service was deleted. Clients still hold its address.
+		result.Derived = service.DeepCopy()
+		spec := &result.Derived.Spec
+		spec.ClusterIP, spec.ClusterIPs = live.Spec.IPs[0], live.Spec.IPs
+		spec.IPFamilies, spec.IPFamilyPolicy = live.Spec.IPFamilies, familyPolicy(live.Spec.IPFamilies)
+	case derived != nil || len(service.Spec.IPFamilies) > 0:
+		result.Derived = service
+	}
+
+	t := target{owner: owner, service: service, live: derived, generated: true}
+	result.Route = route(t, sources, preferenceOf(in.Cluster, importAnnotations(in, own), definitions), in.ImportSlices)
+	result.Problems = t.problems()
+	if invalid := result.Preference.Invalid; invalid != nil {
+		result.Problems = append(result.Problems, *invalid)
+	}
+	return result
+}
+
+// importAnnotations are where this cluster's own preference is written: on its
+// export, though Cilium's users have theirs on the Service.
+func importAnnotations(in Inputs, own Share) map[string]string {
+	if own.Definition == nil || in.Service.Annotations[v1alpha1.AnnotationCiliumAffinity] == "" {
+		return own.annotations
+	}
+	annotations := map[string]string{v1alpha1.AnnotationCiliumAffinity: in.Service.Annotations[v1alpha1.AnnotationCiliumAffinity]}
+	maps.Copy(annotations, own.annotations)
+	return annotations
+}
+
+// liveType reports whether what exists is headless, or nil if nothing does.
+func liveType(live *mcs.ServiceImport, derived *corev1.Service) *bool {
+	switch {
+	case derived != nil:
+		return new(false)
+	case live != nil:
+		return new(live.Spec.Type == mcs.Headless)
+	}
+	return nil
+}
+
+func taken(kind, name string) []model.Problem {
+	return problem(model.Stalled(v1alpha1.ReasonNameTaken, "%s %s was not made by Patchbay and is left alone; delete it to let Patchbay make its own", kind, name))
+}
+
+func serviceImport(in Inputs, merged *v1alpha1.Definition, service *corev1.Service, sources []source) *mcs.ServiceImport {
+	object := &mcs.ServiceImport{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: in.Key.Namespace, Name: in.Key.Name,
+			Labels: maps.Clone(merged.Labels), Annotations: maps.Clone(merged.Annotations),
+		},
+		Spec: mcs.ServiceImportSpec{
+			Type: mcs.Headless, Ports: []mcs.ServicePort{}, IPFamilies: service.Spec.IPFamilies,
+			SessionAffinity: service.Spec.SessionAffinity, SessionAffinityConfig: service.Spec.SessionAffinityConfig,
+			InternalTrafficPolicy: service.Spec.InternalTrafficPolicy, TrafficDistribution: service.Spec.TrafficDistribution,
+		},
+		Status: mcs.ServiceImportStatus{EndpointSliceObjects: mcs.EndpointSliceObjectsPresent},
+	}
+	ImportOwner(in.Key.Name).Mark(object)
+	if !merged.Headless {
+		object.Spec.Type = mcs.ClusterSetIP
+	} else if len(object.Spec.IPFamilies) == 0 {
+		object.Spec.IPFamilies = merged.IPFamilies
+	}
+	for _, port := range merged.Ports {
+		object.Spec.Ports = append(object.Spec.Ports, mcs.ServicePort{Name: port.Name, Protocol: port.Protocol, AppProtocol: port.AppProtocol, Port: port.Port})
+	}
+	var clusters []string
+	for _, s := range sources {
+		clusters = append(clusters, s.cluster)
+	}
+	for _, cluster := range slices.Sorted(slices.Values(clusters)) {
+		object.Status.Clusters = append(object.Status.Clusters, mcs.ClusterStatus{Cluster: cluster})
+	}
+	return object
+}
+
+// WithAddresses returns the ServiceImport with the addresses that the cluster gave its derived Service.
+func (i Import) WithAddresses(derived *corev1.Service) *mcs.ServiceImport {
+	if derived == nil {
+		return i.ServiceImport
+	}
+	object := i.ServiceImport.DeepCopy()
+	object.Annotations[v1alpha1.AnnotationDerivedService] = derived.Name
+	object.Spec.IPs, object.Spec.IPFamilies = derived.Spec.ClusterIPs, derived.Spec.IPFamilies
+	return object
+}

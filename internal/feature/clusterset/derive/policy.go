@@ -1,0 +1,116 @@
+package derive
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// Protected reports whether a namespace is shared only when a selector names it.
+func Protected(namespace string) bool {
+	return strings.HasPrefix(namespace, "kube-") || namespace == v1alpha1.SystemNamespace || isOutbox(namespace)
+}
+
+func isOutbox(namespace string) bool { return strings.HasPrefix(namespace, v1alpha1.OutboxPrefix) }
+
+// Selects reports whether a Federation's exportFrom or importInto lets a
+// namespace through. One that does not exist is judged by its name alone.
+func Selects(selector *metav1.LabelSelector, name string, namespace *corev1.Namespace) bool {
+	if selector == nil {
+		return !Protected(name)
+	}
+	if Protected(name) && !namesNamespace(selector, name) {
+		return false
+	}
+	set := labels.Set{corev1.LabelMetadataName: name}
+	if namespace != nil {
+		set = labels.Merge(namespace.Labels, set)
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(set)
+}
+
+func namesNamespace(selector *metav1.LabelSelector, name string) bool {
+	return selector.MatchLabels[corev1.LabelMetadataName] == name ||
+		slices.ContainsFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool {
+			return e.Key == corev1.LabelMetadataName && e.Operator == metav1.LabelSelectorOpIn && slices.Contains(e.Values, name)
+		})
+}
+
+// PolicyProblems says what is wrong with a Federation that its schema could not see.
+func PolicyProblems(federation *v1alpha1.Federation) []model.Problem {
+	var problems []model.Problem
+	check := func(field string, selector *metav1.LabelSelector) {
+		if _, err := metav1.LabelSelectorAsSelector(selector); err != nil {
+			problems = append(problems, model.Stalled(v1alpha1.ReasonInvalidSelector, "%s selects no namespace until it is corrected: %v", field, err))
+		}
+	}
+	check("exportFrom", federation.Spec.ExportFrom)
+	check("importInto", federation.Spec.ImportInto)
+	if value, ok := federation.Annotations[v1alpha1.AnnotationDrain]; ok {
+		if _, err := model.Bool(value); err != nil {
+			problems = append(problems, model.Stalled(v1alpha1.ReasonInvalidAnnotation, "%s: %v, so the cluster is not drained", v1alpha1.AnnotationDrain, err))
+		}
+	}
+	return problems
+}
+
+// Drained reports whether a Federation asks its peers to take this cluster out of rotation.
+func Drained(federation *v1alpha1.Federation) bool {
+	return model.True(federation.Annotations[v1alpha1.AnnotationDrain])
+}
+
+func makesDelegates(federation *v1alpha1.Federation) bool {
+	return ptr.Deref(federation.Spec.Delegates, true)
+}
+
+func hasGlobalEndpoints(federation *v1alpha1.Federation) bool {
+	return ptr.Deref(federation.Spec.GlobalEndpoints, true)
+}
+
+func (in Inputs) federation(name string) *v1alpha1.Federation {
+	for _, federation := range in.Federations {
+		if federation.Name == name {
+			return federation
+		}
+	}
+	return nil
+}
+
+// admitted returns the offers of one mode that this cluster's policy lets in.
+func admitted(in Inputs, mode v1alpha1.Mode) []Offer {
+	if in.Namespace != nil && in.Namespace.DeletionTimestamp != nil {
+		return nil
+	}
+	return model.Filter(in.Offers, func(offer Offer) bool {
+		federation := in.federation(offer.Federation)
+		return offer.Mode == mode && offer.Cluster != in.Cluster && (offer.Definition != nil || offer.Recalled) &&
+			federation != nil && Selects(federation.Spec.ImportInto, in.Key.Namespace, in.Namespace)
+	})
+}
+
+func wantsNamespace(in Inputs, exported, global []Offer) bool {
+	return !isOutbox(in.Key.Namespace) && slices.ContainsFunc(slices.Concat(exported, global), func(offer Offer) bool {
+		federation := in.federation(offer.Federation)
+		return federation.Spec.CreateNamespaces && defines(offer.Definition) &&
+			(offer.Mode == v1alpha1.ModeExport || makesDelegates(federation))
+	})
+}
+
+// defines reports whether a definition is a real Service's.
+func defines(definition *v1alpha1.Definition) bool {
+	return definition != nil && !definition.EndpointsOnly
+}
+
+func splitKey(text string) (types.NamespacedName, bool) {
+	namespace, name, ok := strings.Cut(text, "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}, ok
+}

@@ -1,0 +1,199 @@
+package derive
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+var addressTypes = []discoveryv1.AddressType{discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6}
+
+// UsesNodes reports whether Derive may need Inputs.Nodes.
+func UsesNodes(in Inputs) bool { return mayReach(in, v1alpha1.ReachNodePort) }
+
+// Hostnames returns the load balancer names whose addresses Derive may need in Inputs.Resolved.
+func Hostnames(in Inputs) []string {
+	if !mayReach(in, v1alpha1.ReachLoadBalancer) {
+		return nil
+	}
+	var hostnames []string
+	for _, ingress := range in.Service.Status.LoadBalancer.Ingress {
+		if ingress.IP == "" && ingress.Hostname != "" {
+			hostnames = append(hostnames, ingress.Hostname)
+		}
+	}
+	return hostnames
+}
+
+func mayReach(in Inputs, reach v1alpha1.Reach) bool {
+	if in.Service == nil || in.Service.Spec.Type == corev1.ServiceTypeClusterIP {
+		return false
+	}
+	uses := func(annotations map[string]string) bool {
+		own, mistyped := reachOverride(annotations)
+		return own == reach || len(mistyped) > 0 ||
+			own == "" && slices.ContainsFunc(in.Federations, func(f *v1alpha1.Federation) bool { return f.Spec.Reach == reach })
+	}
+	return in.Export != nil && uses(in.Export.Annotations) || Global(in.Service) && uses(in.Service.Annotations)
+}
+
+// reachable returns the slices that a federation's peers should dial.
+func reachable(in Inputs, share *Share, federation *v1alpha1.Federation) []*Slice {
+	reach, mistyped := reachOverride(share.annotations)
+	if len(mistyped) > 0 {
+		share.Problems = model.AddOnce(share.Problems, mistyped[0])
+		reach = publishedReach(in, share.Definition, federation)
+	}
+	reach = cmp.Or(reach, federation.Spec.Reach, v1alpha1.ReachPods)
+	if reach == v1alpha1.ReachPods {
+		return share.Slices
+	}
+	if misfit := misfit(in, reach); misfit != nil {
+		if !share.Definition.EndpointsOnly {
+			share.Blocked = model.AddOnce(share.Blocked, *misfit)
+		}
+		return nil
+	}
+	var zones map[netip.Addr]string
+	if reach == v1alpha1.ReachNodePort {
+		zones = nodeAddresses(in, share)
+	} else if zones = loadBalancerAddresses(in, share, federation); len(zones) == 0 {
+		share.Blocked = model.AddOnce(share.Blocked, model.Waiting(v1alpha1.ReasonAddressPending, "the load balancer has no address yet, or its hostname does not resolve"))
+	}
+	serving := slices.ContainsFunc(share.Slices, func(s *Slice) bool { return model.CountReady(s.Endpoints) > 0 })
+	var result []*Slice
+	for _, addressType := range addressTypes {
+		slice := newSlice(share.Definition, string(reach), addressType)
+		own := slices.Contains(in.Service.Spec.IPFamilies, corev1.IPFamily(addressType))
+		endpoints := endpointsAt(zones, addressType)
+		if !own && (reach == v1alpha1.ReachNodePort || len(endpoints) == 0) {
+			continue
+		}
+		// The slice stays, empty, while no Pod is ready: peers act on an update at
+		// once, but on a deletion only after the next heartbeat.
+		if serving {
+			slice.Endpoints = endpoints
+		}
+		for i, port := range share.Definition.Ports {
+			number := port.Port
+			if reach == v1alpha1.ReachNodePort {
+				number = in.Service.Spec.Ports[i].NodePort
+			}
+			slice.Ports = append(slice.Ports, portTo(port, number))
+		}
+		result = append(result, slice)
+	}
+	return result
+}
+
+func misfit(in Inputs, reach v1alpha1.Reach) *model.Problem {
+	spec := in.Service.Spec
+	var fix string
+	switch {
+	case reach == v1alpha1.ReachLoadBalancer && spec.Type != corev1.ServiceTypeLoadBalancer:
+		fix = "needs a Service of type LoadBalancer, not " + string(spec.Type)
+	case reach == v1alpha1.ReachNodePort && (len(spec.Ports) == 0 || slices.ContainsFunc(spec.Ports, func(p corev1.ServicePort) bool { return p.NodePort == 0 })):
+		fix = "needs a Service with node ports, and this " + string(spec.Type) + " Service has none"
+	case Global(in.Service) && spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal:
+		fix = "needs externalTrafficPolicy: Local on a global Service, or connections would bounce between clusters"
+	default:
+		return nil
+	}
+	return new(model.Stalled(v1alpha1.ReasonReachMismatch, "no endpoints are published: reach %s %s", reach, fix))
+}
+
+// publishedSlices returns what a federation's outbox holds for a reach other than Pods.
+func publishedSlices(in Inputs, definition *v1alpha1.Definition, federation *v1alpha1.Federation, reach v1alpha1.Reach) []*discoveryv1.EndpointSlice {
+	return model.Filter(in.OutboxSlices, func(slice *discoveryv1.EndpointSlice) bool {
+		return slice.Namespace == v1alpha1.OutboxNamespace(federation.Name) && slice.Name == newSlice(definition, string(reach), slice.AddressType).Origin
+	})
+}
+
+// publishedReach tells from the outbox which reach is in use, or "" if none is.
+func publishedReach(in Inputs, definition *v1alpha1.Definition, federation *v1alpha1.Federation) v1alpha1.Reach {
+	for _, reach := range []v1alpha1.Reach{v1alpha1.ReachLoadBalancer, v1alpha1.ReachNodePort} {
+		if len(publishedSlices(in, definition, federation, reach)) > 0 {
+			return reach
+		}
+	}
+	if slices.ContainsFunc(in.OutboxSlices, func(slice *discoveryv1.EndpointSlice) bool {
+		return slice.Namespace == v1alpha1.OutboxNamespace(federation.Name) && slice.Annotations[v1alpha1.AnnotationMode] == string(definition.Mode)
+	}) {
+		return v1alpha1.ReachPods
+	}
+	return ""
+}
+
+// nodeAddresses returns the zone at each address that has the Service's node ports.
+func nodeAddresses(in Inputs, share *Share) map[netip.Addr]string {
+	hasPod := map[string]bool{}
+	for _, slice := range share.Slices {
+		for _, endpoint := range slice.Endpoints {
+			if endpoint.NodeName != nil && model.Ready(endpoint) {
+				hasPod[*endpoint.NodeName] = true
+			}
+		}
+	}
+	zones := map[netip.Addr]string{}
+	for _, node := range in.Nodes {
+		if hasPod[node.Name] || in.Service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
+			for _, address := range model.NodeAddresses(node) {
+				zones[address] = node.Labels[corev1.LabelTopologyZone]
+			}
+		}
+	}
+	return zones
+}
+
+func loadBalancerAddresses(in Inputs, share *Share, federation *v1alpha1.Federation) map[netip.Addr]string {
+	zones := map[netip.Addr]string{}
+	add := func(text string) {
+		if address, ok := model.ParseAddress(text); ok {
+			zones[address] = ""
+		}
+	}
+	for _, ingress := range in.Service.Status.LoadBalancer.Ingress {
+		add(ingress.IP)
+	}
+	for _, hostname := range Hostnames(in) {
+		resolved, answered := in.Resolved[hostname]
+		for _, address := range resolved {
+			add(address.Unmap().String())
+		}
+		if answered {
+			continue
+		}
+		// No answer is not an empty answer: what was published stands.
+		for _, slice := range publishedSlices(in, share.Definition, federation, v1alpha1.ReachLoadBalancer) {
+			for _, endpoint := range slice.Endpoints {
+				add(endpoint.Addresses[0])
+			}
+		}
+	}
+	return zones
+}
+
+func endpointsAt(zones map[netip.Addr]string, addressType discoveryv1.AddressType) []discoveryv1.Endpoint {
+	var endpoints []discoveryv1.Endpoint
+	for _, address := range slices.SortedFunc(maps.Keys(zones), netip.Addr.Compare) {
+		if model.AddressType(address) != addressType || len(endpoints) == MaxEndpointsPerSlice {
+			continue
+		}
+		endpoint := discoveryv1.Endpoint{
+			Addresses:  []string{address.String()},
+			Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true), Terminating: new(false)},
+		}
+		if zone := zones[address]; zone != "" {
+			endpoint.Zone = &zone
+		}
+		endpoints = append(endpoints, endpoint)
+	}
+	return endpoints
+}

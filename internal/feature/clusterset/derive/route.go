@@ -1,0 +1,153 @@
+package derive
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/utils/ptr"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// Values of the withheld annotation, beside the states Drained and Silent.
+const withheldByPreference = "Preference"
+
+// Route is how traffic to a shared Service is spread.
+type Route struct {
+	Preference Preference
+	// Clusters has each cluster's part, by name.
+	Clusters []ClusterRoute
+	// Slices are the imported slices, withheld ones too.
+	Slices []*discoveryv1.EndpointSlice
+}
+
+// ClusterRoute is one cluster's part in a Route.
+type ClusterRoute struct {
+	Cluster string
+	State   v1alpha1.PeerState
+	// Ready and NotReady count the endpoints that are in the Service, and Withheld those kept out.
+	Ready, NotReady, Withheld int
+	// Why is Preference, Drained or Silent if the cluster gets no traffic, and empty otherwise.
+	Why string
+}
+
+// router places several clusters' slices behind one Service.
+type router struct {
+	target
+	sources    []source
+	preference Preference
+	// have are the imported slices as they stand.
+	have []*discoveryv1.EndpointSlice
+	// chosen has the clusters that get traffic, by family and then by index of port.
+	chosen map[discoveryv1.AddressType][][]string
+}
+
+func route(t target, sources []source, preference Preference, have []*discoveryv1.EndpointSlice) Route {
+	r := router{target: t, sources: sources, preference: preference, have: have, chosen: map[discoveryv1.AddressType][][]string{}}
+	result := Route{Preference: preference}
+	zoned := t.hintsZones() && anyZone(sources)
+	for _, s := range sources {
+		part := ClusterRoute{Cluster: s.cluster, State: s.state}
+		for _, slice := range s.slices {
+			if !t.accepts(slice) {
+				continue
+			}
+			ports, served := r.ports(s, slice)
+			why, ready := "", model.CountReady(slice.Endpoints)
+			if served {
+				part.Ready, part.NotReady = part.Ready+ready, part.NotReady+len(slice.Endpoints)-ready
+			} else {
+				why = r.whyWithheld(s)
+				part.Withheld, part.Why = part.Withheld+len(slice.Endpoints), why
+			}
+			if !s.local || !t.global {
+				result.Slices = append(result.Slices, t.slice(s, slice, ports, why, zoned))
+			}
+		}
+		if part.Ready+part.NotReady > 0 {
+			part.Why = ""
+		}
+		result.Clusters = append(result.Clusters, part)
+	}
+	slices.SortFunc(result.Clusters, func(a, b ClusterRoute) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	return result
+}
+
+// ports returns the ports on which a slice gets traffic, and whether it belongs in the Service at all.
+func (r *router) ports(s source, slice *Slice) (ports []discoveryv1.EndpointPort, served bool) {
+	always := r.headless() || s.local && (r.global || r.nodeLocal())
+	mapped, chosenAnywhere := false, false
+	for i, port := range r.service.Spec.Ports {
+		chosen := always || slices.Contains(r.chosenFor(slice.AddressType)[i], s.cluster)
+		chosenAnywhere = chosenAnywhere || chosen
+		if number, ok := r.dial(port, slice); ok {
+			mapped = true
+			if chosen {
+				ports = append(ports, r.endpointPorts(port, number)...)
+			}
+		}
+	}
+	// A slice with none of the ports, as while they are being changed, goes the way of its cluster.
+	return ports, always || len(ports) > 0 || !mapped && chosenAnywhere
+}
+
+func (r *router) chosenFor(family discoveryv1.AddressType) [][]string {
+	if r.chosen[family] != nil {
+		return r.chosen[family]
+	}
+	for _, port := range r.service.Spec.Ports {
+		var candidates []candidate
+		for _, s := range r.sources {
+			c := candidate{source: s, tier: r.tier(s, port)}
+			for _, slice := range s.slices {
+				if _, ok := r.dial(port, slice); ok && slice.AddressType == family {
+					c.ready, c.endpoints = c.ready+model.CountReady(slice.Endpoints), c.endpoints+len(slice.Endpoints)
+				}
+			}
+			if c.tier >= 0 {
+				candidates = append(candidates, c)
+			}
+		}
+		r.chosen[family] = append(r.chosen[family], choose(candidates, max(1, r.preference.MinReady)))
+	}
+	return r.chosen[family]
+}
+
+// tier is the preference's, unless that does not parse. Then the clusters that
+// have a port's traffic keep it and no other gains it; and a Service that has
+// no endpoints yet gets those of the cluster that wrote the value.
+func (r *router) tier(s source, port corev1.ServicePort) int {
+	if r.preference.Invalid == nil {
+		return r.preference.tier(s)
+	}
+	hasTraffic := slices.ContainsFunc(r.have, func(slice *discoveryv1.EndpointSlice) bool {
+		_, withheld := slice.Annotations[v1alpha1.AnnotationWithheld]
+		return !withheld && slice.Labels[v1alpha1.LabelSourceCluster] == s.cluster && (len(slice.Ports) == 0 ||
+			slices.ContainsFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return ptr.Deref(p.Name, "") == port.Name }))
+	})
+	if hasTraffic || s.local && r.global || len(r.have) == 0 && r.generated && s.cluster == r.preference.From {
+		return 0
+	}
+	return -1
+}
+
+func (r *router) whyWithheld(s source) string {
+	if s.state == v1alpha1.PeerLive || r.preference.Invalid == nil && r.preference.tier(s) < 0 {
+		return withheldByPreference
+	}
+	return string(s.state)
+}
+
+func anyZone(sources []source) bool {
+	for _, s := range sources {
+		for _, slice := range s.slices {
+			if slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return e.Zone != nil }) {
+				return true
+			}
+		}
+	}
+	return false
+}

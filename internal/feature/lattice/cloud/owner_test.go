@@ -1,0 +1,174 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"testing"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
+)
+
+var permission = map[string]string{"patchbay.dev/cluster": "east", "patchbay.dev/namespace": "shop"}
+
+func TestLeavesAGroupWithOurNameButNotOurTags(t *testing.T) {
+	f := newFixture(t)
+	arn := f.aws.Add(east.GroupName(f.request.Object), permission)
+	f.aws.Edit(arn, func(g *latticetest.Group) { g.Targets["10.9.9.9:80"] = latticetest.Checked })
+	f.want("10.1.0.1:80")
+	f.expectWrites()
+	f.expectProblem("NameTaken", true, "patchbay.dev/uid=web-uid")
+	f.delete()
+	f.expectWrites()
+	f.expect("released, held", []bool{f.outcome.Released, f.held}, []bool{true, false})
+}
+
+func TestARestoredStatusLeadsToNoOtherGroup(t *testing.T) {
+	original := newFixture(t)
+	original.serving("10.1.0.1:80")
+	restored := fixtureIn(t, original.aws, east, "web")
+	restored.request.Object.UID, restored.request.ARN = "another", original.request.ARN
+	restored.serving("10.2.0.1:80")
+	original.expectTargets("10.1.0.1:80")
+	restored.expectTargets("10.2.0.1:80")
+}
+
+func TestFillsAGroupMadeElsewhere(t *testing.T) {
+	f := newFixture(t)
+	arn := f.aws.Add("terraform", map[string]string{"patchbay.dev/cluster": "east"})
+	f.request.Object.Spec.ARN = arn
+	f.want("10.1.0.1:80")
+	f.expectWrites()
+	f.expectProblem("GroupNotPermitted", true, "patchbay.dev/namespace=shop")
+
+	f.aws.Edit(arn, func(g *latticetest.Group) {
+		maps.Copy(g.Tags, permission)
+		g.Services, g.Config.HealthCheck.Path = []string{listener}, "/theirs"
+	})
+	f.expect("writes", describe(f.settle()), []string{"RegisterTargets 1"})
+
+	f.delete()
+	f.expectWrites("DeregisterTargets 1")
+	f.expectProblem("Draining", false, "")
+	f.expect("later writes", describe(f.settle()), []string{})
+	group, exists := f.aws.Group(arn)
+	f.expect("released, and the group exists", []bool{f.outcome.Released, exists}, []bool{true, true})
+	f.expect("tags", group.Tags, permission)
+}
+
+func TestAMissingGroupIsNotCreatedForAnARN(t *testing.T) {
+	f := newFixture(t)
+	f.request.Object.Spec.ARN = "arn:aws:vpc-lattice:us-west-2:123456789012:targetgroup/tg-00000000000000099"
+	f.expectWrites()
+	f.expectProblem("GroupNotFound", true, "us-west-2")
+}
+
+func TestHandsAGroupToTheNextObject(t *testing.T) {
+	first := newFixture(t)
+	second := fixtureIn(t, first.aws, east, "second")
+	arn := first.aws.Add("terraform", permission)
+	first.request.Object.Spec.ARN, second.request.Object.Spec.ARN = arn, arn
+	first.serving("10.1.0.1:80")
+
+	second.request.Rival = first.request.Object
+	second.expectWrites()
+	second.expectProblem("GroupClaimed", true, "LatticeTargetGroup web")
+
+	first.delete()
+	first.request.Rival = second.request.Object
+	first.expectWrites()
+	first.expect("released", first.outcome.Released, true)
+
+	// One that could not take over is no reason to leave addresses behind.
+	second.request.Object.Spec.IPFamily = "IPv6"
+	first.expectWrites("DeregisterTargets 1")
+}
+
+func TestDeletionWaitsForEachStep(t *testing.T) {
+	f := newFixture(t)
+	f.serving("10.1.0.1:80")
+	f.delete()
+	f.expectWrites("DeregisterTargets 1")
+	f.aws.Advance()
+	f.expectWrites()
+	f.expectProblem("UsedByListenerRule", true, listener)
+
+	f.edit(func(g *latticetest.Group) { g.Services, g.Doomed = nil, true })
+	stop := f.fail("DeleteTargetGroup", latticetest.Deny)
+	f.pass()
+	f.expectProblem("AccessDenied", true, "allow vpc-lattice:DeleteTargetGroup")
+	stop()
+
+	f.expectWrites("DeleteTargetGroup")
+	f.expectWrites()
+	f.expect("released while AWS deletes", f.outcome.Released, false)
+	f.aws.Advance()
+	f.expectWrites("DeleteTargetGroup")
+	f.expectProblem("Deleting", false, "AWS failed to delete")
+	f.aws.Advance()
+	f.expectWrites()
+	f.expect("released", f.outcome.Released, true)
+}
+
+func TestDeletionDuringCreation(t *testing.T) {
+	f := newFixture(t)
+	f.expectWrites("CreateTargetGroup")
+	f.delete()
+	f.expectWrites()
+	f.expect("writes", describe(f.settle()), []string{"DeleteTargetGroup"})
+}
+
+func TestSweepRemovesOnlyOurOrphans(t *testing.T) {
+	server := account(t)
+	made := func(cluster derive.Cluster, name string) *fixture {
+		f := fixtureIn(t, server, cluster, name)
+		f.want("10.1.0.1:80")
+		f.settle()
+		return f
+	}
+	orphan, live, borrowed := made(east, "orphan"), made(east, "live"), made(east, "borrowed")
+	namesake, clone := made(derive.Cluster{Name: "east", ID: "another"}, "orphan"), made(derive.Cluster{Name: "copy", ID: east.ID}, "cloned")
+	kept := []string{
+		live.request.ARN, borrowed.request.ARN, namesake.request.ARN, clone.request.ARN,
+		server.Add("terraform", permission), server.Add("patchbay-copied-tags", orphan.group().Tags), server.Add("patchbay-untagged", nil),
+	}
+	recreated := *orphan.request.Object
+	recreated.UID = "recreated"
+	objects := []v1alpha1.LatticeTargetGroup{*live.request.Object, recreated, {Spec: v1alpha1.LatticeTargetGroupSpec{ARN: borrowed.request.ARN}}}
+	listErr := errors.New("the API server is down")
+	sweeper := fastClient(east).NewSweeper(func(context.Context) ([]v1alpha1.LatticeTargetGroup, error) { return objects, listErr })
+
+	before, orphanName, namesakeName := len(server.Calls()), orphan.group().Name, namesake.group().Name
+	if _, err := sweeper.Sweep(t.Context()); !errors.Is(err, listErr) {
+		t.Fatalf("got %v, want the list's error", err)
+	}
+	orphan.expect("calls while the objects are unknown", describe(server.Calls()[before:]), []string{"ListTargetGroups"})
+
+	listErr = nil
+	for range 6 {
+		if _, err := sweeper.Sweep(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		server.Advance()
+	}
+	if _, exists := server.Group(orphan.request.ARN); exists {
+		t.Error("the orphan is still there")
+	}
+	for _, arn := range kept {
+		if _, exists := server.Group(arn); !exists {
+			t.Errorf("%s was swept", arn)
+		}
+	}
+	looks := 0
+	for _, call := range server.Calls()[before:] {
+		if call.IsWrite() && call.Group != orphanName {
+			t.Errorf("the sweep sent %+v", call)
+		}
+		if call.Group == namesakeName && call.Operation == "ListTagsForResource" {
+			looks++
+		}
+	}
+	orphan.expect("looks at another cluster's group", looks, 1)
+}

@@ -1,0 +1,39 @@
+package controller
+
+import (
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	lattice "patchbay.dev/patchbay/internal/feature/lattice/cloud"
+	"patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+func TestSchedule(t *testing.T) {
+	const resync = 5 * time.Minute
+	listed := &v1alpha1.LatticeTargetCounts{}
+	waiting := question{want: derive.Wanted{Waiting: map[types.UID]derive.Target{"pod": {}}}}
+	for name, test := range map[string]struct {
+		pass        pass
+		first, last time.Duration
+	}{
+		"at rest":     {pass{outcome: lattice.Outcome{Counts: listed}}, resync, resync},
+		"draining":    {pass{outcome: lattice.Outcome{Counts: listed, Changing: true}}, time.Second, time.Minute},
+		"unhealthy":   {pass{outcome: lattice.Outcome{Counts: &v1alpha1.LatticeTargetCounts{Unhealthy: 1}}}, time.Second, time.Minute},
+		"a Pod waits": {pass{question: waiting, outcome: lattice.Outcome{Counts: listed}}, time.Second, 10 * time.Second},
+		"AWS is down": {pass{outcome: lattice.Outcome{Problems: []model.Problem{{}}}}, time.Second, 10 * time.Second},
+		"denied":      {pass{outcome: lattice.Outcome{Problems: []model.Problem{{Stalled: true}}}}, time.Second, time.Minute},
+	} {
+		var pauses []time.Duration
+		for now := time.Now(); len(pauses) < 50; now = test.pass.due {
+			test.pass.schedule(now, resync)
+			pauses = append(pauses, test.pass.due.Sub(now))
+		}
+		if pauses[0] != test.first || pauses[49] != test.last {
+			t.Errorf("%s: the pauses are %v, want them to grow from %s to %s", name, pauses, test.first, test.last)
+		}
+	}
+}

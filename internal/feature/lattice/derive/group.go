@@ -1,0 +1,128 @@
+package derive
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model/names"
+)
+
+// GroupState is a target group's state in AWS.
+type GroupState string
+
+// The states of a group.
+const (
+	Creating     GroupState = "CREATE_IN_PROGRESS"
+	Active       GroupState = "ACTIVE"
+	Deleting     GroupState = "DELETE_IN_PROGRESS"
+	CreateFailed GroupState = "CREATE_FAILED"
+	DeleteFailed GroupState = "DELETE_FAILED"
+)
+
+// TypeIP is the type of a group whose targets are addresses.
+const TypeIP = "IP"
+
+// Group is a target group, as it is or as it should be made.
+type Group struct {
+	Name, Type, VPCID         string
+	IPFamily                  corev1.IPFamily
+	Protocol, ProtocolVersion string
+	// Port is only a default, since every target is registered with its own.
+	Port        int32
+	HealthCheck HealthCheck
+	Tags        map[string]string
+
+	// AWS sets the rest.
+	ARN     string
+	State   GroupState
+	Failure string
+	// Services are the ARNs of the Lattice services whose listeners use the group.
+	Services []string
+}
+
+// InUse reports whether a listener uses the group.
+func (g Group) InUse() bool { return len(g.Services) > 0 }
+
+// HealthCheck is a health check whose defaults are filled in, so that two can be compared.
+type HealthCheck struct {
+	Enabled                                      bool
+	Protocol, ProtocolVersion, Path, StatusCodes string
+	Port, Interval, Timeout, Healthy, Unhealthy  int32
+}
+
+// Normal fills in AWS's defaults. A check that is off has no settings.
+func (h HealthCheck) Normal() HealthCheck {
+	if !h.Enabled {
+		return HealthCheck{}
+	}
+	return HealthCheck{
+		Enabled: true, Protocol: cmp.Or(h.Protocol, "HTTP"), ProtocolVersion: cmp.Or(h.ProtocolVersion, "HTTP1"),
+		Path: cmp.Or(h.Path, "/"), StatusCodes: cmp.Or(strings.ReplaceAll(h.StatusCodes, " ", ""), "200"), Port: h.Port,
+		Interval: cmp.Or(h.Interval, 30), Timeout: cmp.Or(h.Timeout, 5), Healthy: cmp.Or(h.Healthy, 5), Unhealthy: cmp.Or(h.Unhealthy, 2),
+	}
+}
+
+// Group returns the group to make for an object. It does not depend on the
+// Service, so a listener can be given the ARN before there is one.
+func (c Cluster) Group(object *v1alpha1.LatticeTargetGroup) Group {
+	spec := object.Spec
+	group := Group{
+		Name: c.GroupName(object), Type: TypeIP, VPCID: spec.VPCID, IPFamily: family(spec),
+		Protocol: cmp.Or(spec.Protocol, "HTTP"), ProtocolVersion: cmp.Or(spec.ProtocolVersion, "HTTP1"), Port: 80,
+		Tags: map[string]string{},
+	}
+	checkProtocol := "HTTP"
+	switch group.Protocol {
+	case "HTTPS":
+		group.Port, checkProtocol = 443, "HTTPS"
+	case "TCP":
+		group.ProtocolVersion = ""
+	}
+	check := ptr.Deref(spec.HealthCheck, v1alpha1.LatticeHealthCheck{Enabled: new(group.ProtocolVersion == "HTTP1")})
+	group.HealthCheck = HealthCheck{
+		Enabled: ptr.Deref(check.Enabled, true), Protocol: cmp.Or(check.Protocol, checkProtocol), ProtocolVersion: check.ProtocolVersion,
+		Path: check.Path, StatusCodes: check.StatusCodes, Port: check.Port,
+		Interval: check.IntervalSeconds, Timeout: check.TimeoutSeconds, Healthy: check.HealthyThreshold, Unhealthy: check.UnhealthyThreshold,
+	}.Normal()
+	for key, value := range spec.Tags {
+		group.Tags[key] = string(value)
+	}
+	maps.Copy(group.Tags, c.ownerTags(object))
+	return group
+}
+
+// Token returns the client token that makes creating a group idempotent. AWS
+// refuses a token that comes back with other parameters, and answers one that it
+// knows with the group of that time, even if deleted. So the token covers the
+// parameters and the ARN of the group being replaced; it is the name, unique in
+// the account, that rules out a second group.
+func Token(group Group, replaces string) string {
+	// Maps are printed in order of key.
+	parameters := fmt.Sprintf("%q %v", group.Tags, group.HealthCheck)
+	return "patchbay-" + names.Hash(group.Name) + "-" + names.Hash(group.Name, parameters, replaces)
+}
+
+// DiffTags returns the tags to set, and the keys to remove: of those that
+// Patchbay once set, the ones that are no longer wanted.
+func DiffTags(want, have map[string]string, onceSet []string) (set map[string]string, remove []string) {
+	set = maps.Clone(want)
+	maps.DeleteFunc(set, func(key, value string) bool {
+		current, ok := have[key]
+		return ok && current == value
+	})
+	for _, key := range onceSet {
+		_, wanted := want[key]
+		if _, there := have[key]; there && !wanted {
+			remove = append(remove, key)
+		}
+	}
+	slices.Sort(remove)
+	return set, remove
+}

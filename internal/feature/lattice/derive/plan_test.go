@@ -1,0 +1,43 @@
+package derive
+
+import (
+	"net/netip"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Each row is one target's listing: what is sent if it is wanted, what if it is not, and its Pod's verdict.
+func TestReadingATargetsState(t *testing.T) {
+	target := netip.MustParseAddrPort("10.1.0.1:80")
+	for name, test := range map[string]struct {
+		state                State
+		inUse                bool
+		sent                 Sent
+		register, deregister bool
+		verdict              Verdict
+	}{
+		"initial":                       {Initial, true, 0, false, true, VerdictInitial},
+		"healthy":                       {Healthy, true, 0, false, true, VerdictHealthy},
+		"unhealthy":                     {Unhealthy, true, 0, false, true, VerdictUnhealthy},
+		"checks off":                    {Unavailable, true, 0, false, true, VerdictChecksOff},
+		"a state of a later API":        {"NEW", true, 0, false, true, VerdictInitial},
+		"draining":                      {Draining, true, 0, true, false, VerdictNotRegistered},
+		"no listener":                   {Unused, false, 0, false, true, VerdictUnused},
+		"lingers":                       {Unused, true, 0, true, false, VerdictNotRegistered},
+		"lingers, with no listener":     {Unused, false, SentDeregister, true, false, VerdictNotRegistered},
+		"the reply was lost":            {Unused, false, SentUnanswered, true, true, VerdictNotRegistered},
+		"unused though just registered": {Unused, true, SentRegister, false, true, VerdictUnused},
+	} {
+		have := Observed{Group: Group{HealthCheck: HealthCheck{Enabled: true}}, States: map[Target]State{target: test.state}, History: History{target: test.sent}}
+		if test.inUse {
+			have.Group.Services = []string{"service"}
+		}
+		want := Wanted{Targets: sets.New(target), Waiting: map[types.UID]Target{"pod": target}}
+		register, deregister := !Diff(want, have).Empty(), !Diff(Wanted{}, have).Empty()
+		if verdict := Verdicts(want, have)["pod"]; register != test.register || deregister != test.deregister || verdict != test.verdict {
+			t.Errorf("%s: got register %t, deregister %t, %s; want %+v", name, register, deregister, verdict, test)
+		}
+	}
+}

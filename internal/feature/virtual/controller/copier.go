@@ -1,0 +1,143 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/model/owned"
+)
+
+// refusals are the Services that a cluster turned down. The same is not asked
+// again on every pass, or one busy Service would have all the others repeated.
+type refusals map[client.ObjectKey]refusal
+
+type refusal struct {
+	want *corev1.Service
+	err  error
+}
+
+// copier writes one pass's Services and slices, in either direction.
+type copier struct {
+	cache  client.Reader
+	writer *apply.Writer
+	owner  owned.Owner
+	// earlier are the refusals not to repeat, and refused those of this pass.
+	earlier, refused refusals
+	// wanted are the slices to keep, and unfinished the Services whose older slices must stay too.
+	wanted     []*discoveryv1.EndpointSlice
+	unfinished map[client.ObjectKey]bool
+	created    *corev1.Service
+}
+
+func newCopier(cache client.Reader, writer *apply.Writer, owner owned.Owner, earlier refusals) *copier {
+	return &copier{cache: cache, writer: writer, owner: owner, earlier: earlier, refused: refusals{}, unfinished: map[client.ObjectKey]bool{}}
+}
+
+// copy writes a Service and its slices, and reports whether the Service exists.
+// Endpoints keep flowing to one whose latest edit was refused.
+func (c *copier) copy(ctx context.Context, source, want *corev1.Service, wantSlices []*discoveryv1.EndpointSlice) (bool, error) {
+	key := client.ObjectKeyFromObject(want)
+	have, err := feature.Find[corev1.Service](ctx, c.cache, key)
+	if err != nil {
+		c.unfinished[key] = true
+		return false, err
+	}
+	service, err := c.service(ctx, source, want)
+	if service != nil && have == nil {
+		c.created = service
+	}
+	if service == nil && have != nil && c.owner.MayRepair(have) {
+		service = have
+	}
+	if service == nil {
+		c.unfinished[key] = errors.Is(err, apply.ErrStale)
+		return false, err
+	}
+	for _, slice := range wantSlices {
+		slice.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: service.UID, Controller: new(true)}}
+	}
+	c.wanted = append(c.wanted, wantSlices...)
+	slicesErr := c.writer.Slices(ctx, c.owner, nil, wantSlices)
+	// Until a change of ports has reached the Service, only its older slices match it.
+	c.unfinished[key] = slicesErr != nil || err != nil && len(wantSlices) > 0
+	return true, errors.Join(err, slicesErr)
+}
+
+func (c *copier) service(ctx context.Context, source, want *corev1.Service) (*corev1.Service, error) {
+	key := client.ObjectKeyFromObject(want)
+	if last, ok := c.earlier[key]; ok && equality.Semantic.DeepEqual(last.want, want) {
+		c.refused[key] = last
+		return nil, last.err
+	}
+	service, err := c.writer.Service(ctx, want)
+	if lacksFamily(err) {
+		if other := derive.OtherFamily(want, source); other != nil {
+			service, err = c.writer.Service(ctx, other)
+		}
+	}
+	if isRefusal(err) && !apierrors.IsNotFound(err) {
+		c.refused[key] = refusal{want, err}
+	}
+	return service, err
+}
+
+// finish deletes the slices in have that are no longer wanted. It returns those that
+// stay only because their Service or the slices that replace them could not be written.
+func (c *copier) finish(ctx context.Context, have []*discoveryv1.EndpointSlice) ([]*discoveryv1.EndpointSlice, error) {
+	wanted := map[client.ObjectKey]bool{}
+	for _, slice := range c.wanted {
+		wanted[client.ObjectKeyFromObject(slice)] = true
+	}
+	var spared []*discoveryv1.EndpointSlice
+	for _, slice := range have {
+		service := client.ObjectKey{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]}
+		if c.unfinished[service] && !wanted[client.ObjectKeyFromObject(slice)] {
+			spared = append(spared, slice)
+		}
+	}
+	err := apply.Prune(ctx, c.writer, c.owner, have, slices.Concat(c.wanted, spared))
+	if c.created != nil {
+		awaitChange(ctx, c.cache, client.ObjectKeyFromObject(c.created), "")
+	}
+	return spared, err
+}
+
+// awaitChange waits briefly for a cache to show a pass's last write to a Service,
+// and so all before it. The next pass then counts, and can take back, what this one did.
+func awaitChange(ctx context.Context, cache client.Reader, key client.ObjectKey, oldVersion string) {
+	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
+		service, err := feature.Find[corev1.Service](ctx, cache, key)
+		if service == nil {
+			return oldVersion != "", err
+		}
+		return service.ResourceVersion != oldVersion, nil
+	})
+}
+
+// isRefusal tells an answer of no from an outage. A full node port range and a failing webhook are both answered 500.
+func isRefusal(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && !apierrors.IsServerTimeout(err) && !apierrors.IsTooManyRequests(err) && status.ErrStatus.Code <= http.StatusInternalServerError
+}
+
+func lacksFamily(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && status.ErrStatus.Details != nil && slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+		return strings.HasPrefix(cause.Field, "spec.ipFamil")
+	})
+}

@@ -1,0 +1,83 @@
+package controller
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/report"
+)
+
+// discoverer keeps a tenant running for each k3k cluster that has host Services.
+// Its key is the cluster's namespace and name.
+type discoverer struct {
+	*host
+	tenants *tenants
+	events  *report.Events
+}
+
+func (d *discoverer) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	key := req.NamespacedName
+	clusters, err := d.clusters(ctx, client.InNamespace(key.Namespace))
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	hostServices, err := services(ctx, d.client, key.Namespace)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	made := derive.K3kServices(key.Name, hostServices)
+	served := slices.ContainsFunc(clusters, func(cluster *v1alpha1.VirtualCluster) bool {
+		return cluster.DeletionTimestamp == nil && k3kServedBy(cluster) == key.Name
+	})
+	if served || len(made) == 0 && !d.tenants.has(key) {
+		d.tenants.remove(key)
+		return reconcile.Result{}, nil
+	}
+
+	state := d.tenants.assign(key, assignment{k3k: true, secret: derive.K3kSecret(key.Name), leaving: len(made) == 0})
+	if len(made) == 0 {
+		if !state.left() {
+			return feature.Result(apply.ErrStale)
+		}
+		d.tenants.remove(key)
+	}
+	// There is no object of Patchbay's to carry a condition.
+	for _, service := range made {
+		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.DeletionTimestamp == nil {
+			d.events.Warn(ctx, service, slices.Concat(state.problems, state.inTenant.problems)...)
+		}
+	}
+	return reconcile.Result{}, nil
+}
+
+// k3kServedBy returns the k3k cluster whose kubeconfig a VirtualCluster uses, or "".
+// That VirtualCluster does discovery's work too, so that the tenant has one connection.
+func k3kServedBy(cluster *v1alpha1.VirtualCluster) string {
+	secret := cluster.Spec.KubeconfigSecretRef
+	if name := derive.K3kClusterOf(secret.Name); secret == derive.K3kSecret(name) {
+		return name
+	}
+	return ""
+}
+
+func k3kClusterOf(_ context.Context, object client.Object) []reconcile.Request {
+	var name string
+	switch object := object.(type) {
+	case *corev1.Service:
+		name = derive.K3kCluster(object)
+	case *v1alpha1.VirtualCluster:
+		name = k3kServedBy(object)
+	}
+	if name == "" {
+		return nil
+	}
+	return []reconcile.Request{request(object.GetNamespace(), name)}
+}

@@ -1,0 +1,191 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// How long a tenant that is leaving has to take its clean-up, and to come back if it does not answer.
+const (
+	farewell = 20 * time.Second
+	lastCall = 5 * time.Second
+)
+
+// assignment is what a tenant's loops are to do.
+type assignment struct {
+	// cluster is nil for a tenant that k3k discovery found.
+	cluster *v1alpha1.VirtualCluster
+	// k3k asks for the status of the Services that k3k made for the cluster whose Secret this is.
+	k3k    bool
+	secret v1alpha1.SecretKeyReference
+	// leaving means that all is to be taken back.
+	leaving bool
+}
+
+func (a assignment) same(b assignment) bool {
+	if a.cluster != nil && b.cluster != nil && a.cluster.UID == b.cluster.UID && a.cluster.Generation == b.cluster.Generation {
+		a.cluster = b.cluster
+	}
+	return a == b
+}
+
+// setup is an assignment with the watches that it needs. It does not change, so
+// a pass that holds one never mixes an old policy with a new connection.
+type setup struct {
+	assignment
+	since      time.Time
+	policy     *derive.Policy
+	invalid    *model.Problem
+	connection *connection
+	// pods is nil unless the policy has a podSelector.
+	pods *selection
+}
+
+// outcome is what one pass found.
+type outcome struct {
+	problems []model.Problem
+	// notices are the host loop's, and copies is the tenant loop's count of fromHost Services.
+	notices []derive.Notice
+	copies  int32
+	// clean is true if nothing was left to do.
+	clean bool
+	// current is true in a state if the pass had the present setup and session.
+	current bool
+
+	setup   *setup
+	session *remote.Session
+}
+
+// state is what a reconciler learns of a tenant.
+type state struct {
+	connected bool
+	// problems are with the policy or the connection.
+	problems         []model.Problem
+	onHost, inTenant outcome
+	assigned         time.Time
+}
+
+// left reports whether a leaving tenant is done with. The host must be clean; the tenant may be gone.
+func (s state) left() bool {
+	patience := farewell
+	if !s.connected && len(s.problems) > 0 {
+		if patience = 0; s.problems[0].Reason == v1alpha1.ReasonUnreachable {
+			patience = lastCall
+		}
+	}
+	return s.onHost.clean && (s.inTenant.clean || time.Since(s.assigned) >= patience)
+}
+
+// tenant is one tenant cluster: its connection, and the two loops that serve it.
+type tenant struct {
+	*host
+	key              client.ObjectKey
+	ctx              context.Context //nolint:containedctx // the watches that assign starts end with the tenant
+	stop             context.CancelFunc
+	changed          func()
+	toHost, toTenant *loop
+	running          sync.WaitGroup
+
+	mu               sync.Mutex
+	setup            *setup
+	onHost, inTenant outcome
+}
+
+func startTenant(ctx context.Context, h *host, key client.ObjectKey, changed func()) *tenant {
+	ctx, stop := context.WithCancel(log.IntoContext(ctx, log.FromContext(ctx).WithValues("tenant", key.String())))
+	t := &tenant{host: h, key: key, ctx: ctx, stop: stop, changed: changed, toHost: newLoop(), toTenant: newLoop()}
+	t.running.Go(func() { t.toHost.run(ctx, (&hostSide{tenant: t}).pass) })
+	t.running.Go(func() { t.toTenant.run(ctx, (&tenantSide{tenant: t}).pass) })
+	return t
+}
+
+func (t *tenant) close() {
+	t.stop()
+	t.running.Wait()
+}
+
+func (t *tenant) wake() {
+	t.toHost.wake()
+	t.toTenant.wake()
+}
+
+// assign keeps the connection and the Pod watch unless the assignment needs others.
+func (t *tenant) assign(job assignment) {
+	defer t.wake()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	old := t.setup
+	if old == nil {
+		old = &setup{}
+	} else if old.same(job) {
+		return
+	}
+	next := &setup{assignment: job, since: time.Now(), connection: old.connection}
+	if job.cluster != nil && !job.leaving {
+		next.policy, next.invalid = derive.NewPolicy(job.cluster)
+	}
+	if want := needsOf(job); old.connection == nil || old.connection.needs != want {
+		old.connection.close()
+		next.connection = connect(t.ctx, t.host, t.key.Namespace, want, t.wake, t.changed)
+	}
+	if next.policy != nil && next.policy.PodSelector() != nil {
+		if next.pods = old.pods; old.pods == nil || old.pods.selector != next.policy.PodSelector().String() {
+			next.pods = t.watchPods(t.ctx, t.key.Namespace, next.policy.PodSelector(), t.toHost.wake)
+		}
+	}
+	if old.pods != nil && old.pods != next.pods {
+		old.pods.close()
+	}
+	t.setup = next
+}
+
+// begin returns the outcome that a pass is to fill in. Its session is nil while the tenant does not answer.
+func (t *tenant) begin() outcome {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	session, _ := t.setup.connection.state()
+	return outcome{setup: t.setup, session: session}
+}
+
+// publish stores a pass's outcome, and tells the reconciler if it says anything new.
+func (t *tenant) publish(slot *outcome, next outcome) {
+	t.mu.Lock()
+	last := *slot
+	*slot = next
+	t.mu.Unlock()
+	sameNotice := func(a, b derive.Notice) bool { return a.Source.UID == b.Source.UID && a.Problem == b.Problem }
+	if last.setup != next.setup || last.session != next.session || last.clean != next.clean || last.copies != next.copies ||
+		!slices.Equal(last.problems, next.problems) || !slices.EqualFunc(last.notices, next.notices, sameNotice) {
+		t.changed()
+	}
+}
+
+func (t *tenant) state() state {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	session, problem := t.setup.connection.state()
+	s := state{connected: session != nil, assigned: t.setup.since}
+	for _, p := range []*model.Problem{t.setup.invalid, problem} {
+		if p != nil {
+			s.problems = append(s.problems, *p)
+		}
+	}
+	current := func(o outcome) outcome {
+		if o.current = o.setup == t.setup && o.session == session; !o.current {
+			return outcome{}
+		}
+		return o
+	}
+	s.onHost, s.inTenant = current(t.onHost), current(t.inTenant)
+	return s
+}

@@ -1,0 +1,101 @@
+package derive
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
+)
+
+// Offered is what was gathered for one fromHost entry.
+type Offered struct {
+	Entry v1alpha1.FromHost
+	// Source and Slices are the host's. Source is nil if there is no such Service.
+	Source *corev1.Service
+	Slices []*discoveryv1.EndpointSlice
+	// Have is the tenant's Service at the entry's destination, if there is one.
+	Have *corev1.Service
+}
+
+// Copy is a host Service as it should appear in a tenant. Service is nil if it should not.
+type Copy struct {
+	Service  *corev1.Service
+	Slices   []*discoveryv1.EndpointSlice
+	Problems []model.Problem
+}
+
+// TenantOwner owns a VirtualCluster's Services and slices in its tenant.
+func TenantOwner(cluster types.NamespacedName) owned.Owner {
+	return owned.Owner{Role: owned.Tenant, Name: cluster.String()}
+}
+
+// Source is the host Service that an entry of a VirtualCluster in a namespace names.
+func Source(namespace string, entry v1alpha1.FromHost) types.NamespacedName {
+	if other, name, ok := strings.Cut(entry.Service, "/"); ok {
+		return types.NamespacedName{Namespace: other, Name: name}
+	}
+	return types.NamespacedName{Namespace: namespace, Name: entry.Service}
+}
+
+// Destination is the tenant's Service that an entry names.
+func Destination(entry v1alpha1.FromHost) types.NamespacedName {
+	namespace, name, _ := strings.Cut(entry.To, "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
+// Consents reports whether a host Service may appear in a VirtualCluster's tenant.
+func Consents(service *corev1.Service, cluster types.NamespacedName) bool {
+	return service.Namespace == cluster.Namespace ||
+		slices.ContainsFunc(model.List(service.Annotations[v1alpha1.AnnotationAllowVirtualClusters]), func(allowed string) bool {
+			return slices.Contains([]string{"*", "*/*", cluster.Namespace, cluster.Namespace + "/*", cluster.String()}, strings.ToLower(allowed))
+		})
+}
+
+// FromHost derives the tenant's copy of a host Service. The tenant learns its
+// ports and addresses, and nothing of the host's labels, Pods or nodes.
+func FromHost(cluster types.NamespacedName, offered Offered) Copy {
+	from, to, source := Source(cluster.Namespace, offered.Entry), Destination(offered.Entry), offered.Source
+	switch {
+	case from.Namespace != cluster.Namespace && (source == nil || !Consents(source, cluster)):
+		// One message for both, so that it does not reveal what another namespace holds.
+		return Copy{Problems: []model.Problem{model.Stalled(v1alpha1.ReasonNoConsent,
+			"Service %s does not exist or does not consent; its owner can annotate it with %s=%s", from, v1alpha1.AnnotationAllowVirtualClusters, cluster)}}
+	case source == nil:
+		return Copy{Problems: []model.Problem{model.Waiting(v1alpha1.ReasonHostServiceMissing, "Service %s does not exist; create it, or remove it from fromHost", from)}}
+	}
+
+	owner := TenantOwner(cluster)
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{
+		Namespace: to.Namespace, Name: to.Name,
+		Annotations: map[string]string{v1alpha1.AnnotationSourceNamespace: from.Namespace, v1alpha1.AnnotationSourceName: from.Name},
+	}}
+	owner.Mark(service)
+	service.Spec = commonSpec(source, offered.Have)
+	if source.Spec.Type == corev1.ServiceTypeExternalName {
+		service.Spec = corev1.ServiceSpec{Type: source.Spec.Type, ExternalName: source.Spec.ExternalName, Ports: service.Spec.Ports}
+		return Copy{Service: service}
+	}
+	set := &backendSet{}
+	for _, slice := range slicesByService(offered.Slices)[from] {
+		group := set.group(slice.AddressType, slice.Ports)
+		for _, endpoint := range slice.Endpoints {
+			if len(endpoint.Addresses) > 0 && slice.AddressType != discoveryv1.AddressTypeFQDN {
+				group.add(discoveryv1.Endpoint{Addresses: endpoint.Addresses[:1], Conditions: endpoint.Conditions, Hostname: endpoint.Hostname})
+			}
+		}
+	}
+	copied := Copy{Service: service}
+	copied.Slices, copied.Problems = set.slices(owner, service)
+	copied.Problems = append(copied.Problems, familyProblems(offered.Have, copied.Slices)...)
+	for i, problem := range copied.Problems {
+		copied.Problems[i].Message = "Service " + from.String() + ": " + problem.Message
+	}
+	return copied
+}

@@ -1,0 +1,120 @@
+package derive
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// host builds the host Service and slices of one tenant Service. The tenant's
+// labels stay behind: address pools and network policies select by label.
+func (p *Policy) host(c candidate, backends *backendSet) Hosted {
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: p.cluster.Namespace, Name: c.name,
+			Labels:      map[string]string{v1alpha1.LabelVirtualCluster: p.cluster.Name},
+			Annotations: p.annotations(c.source),
+			OwnerReferences: []metav1.OwnerReference{{
+				APIVersion: v1alpha1.GroupVersion.String(), Kind: "VirtualCluster", Name: p.cluster.Name, UID: p.cluster.UID, Controller: new(true),
+			}},
+		},
+		Spec: commonSpec(c.source, c.have),
+	}
+	HostOwner(p.cluster.Name).Mark(service)
+	spec, from := &service.Spec, &c.source.Spec
+	spec.Type = from.Type
+	for i, port := range from.Ports {
+		if p.UsesNodes() && port.NodePort != 0 {
+			spec.Ports[i].TargetPort = intstr.FromInt32(port.NodePort)
+		}
+		if p.preserves(v1alpha1.PreserveNodePort) {
+			spec.Ports[i].NodePort = port.NodePort
+		}
+	}
+	if p.preserves(v1alpha1.PreserveClusterIP) {
+		spec.ClusterIP = from.ClusterIP
+	}
+	// kube-proxy finds local endpoints by node name, and drops traffic where it finds none.
+	if p.pods != nil && backends.allOnNodes() {
+		spec.ExternalTrafficPolicy, spec.InternalTrafficPolicy = from.ExternalTrafficPolicy, from.InternalTrafficPolicy
+	}
+	if spec.Type == corev1.ServiceTypeLoadBalancer {
+		p.balance(spec, c.source)
+	}
+
+	hosted := Hosted{Source: c.source, Service: service}
+	hosted.Slices, hosted.Problems = backends.slices(HostOwner(p.cluster.Name), service)
+	hosted.Problems = append(hosted.Problems, familyProblems(c.have, hosted.Slices)...)
+	return hosted
+}
+
+// commonSpec is what a copy takes from its source in either direction.
+func commonSpec(source, have *corev1.Service) corev1.ServiceSpec {
+	from := &source.Spec
+	spec := corev1.ServiceSpec{
+		Type:                     corev1.ServiceTypeClusterIP,
+		Ports:                    slices.Clone(from.Ports),
+		SessionAffinity:          from.SessionAffinity,
+		SessionAffinityConfig:    from.SessionAffinityConfig,
+		PublishNotReadyAddresses: from.PublishNotReadyAddresses,
+		TrafficDistribution:      from.TrafficDistribution,
+	}
+	for i := range spec.Ports {
+		spec.Ports[i].NodePort = 0
+	}
+	if model.Headless(source) {
+		spec.ClusterIP = corev1.ClusterIPNone
+	} else {
+		askForFamilies(&spec, source, have)
+	}
+	return spec
+}
+
+func (p *Policy) annotations(source *corev1.Service) map[string]string {
+	annotations := map[string]string{}
+	for key, value := range source.Annotations {
+		if p.passes(key) {
+			annotations[key] = value
+		}
+	}
+	maps.Copy(annotations, p.spec.Annotations)
+	if source.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		// The API server refuses it on any other type.
+		delete(annotations, corev1.AnnotationLoadBalancerSourceRangesKey)
+	}
+	annotations[v1alpha1.AnnotationSourceNamespace] = source.Namespace
+	annotations[v1alpha1.AnnotationSourceName] = source.Name
+	annotations[v1alpha1.AnnotationSourceUID] = string(source.UID)
+	return annotations
+}
+
+// balance sets the fields that only a LoadBalancer may have.
+func (p *Policy) balance(spec *corev1.ServiceSpec, source *corev1.Service) {
+	from := &source.Spec
+	spec.AllocateLoadBalancerNodePorts = new(ptr.Deref(from.AllocateLoadBalancerNodePorts, true))
+	if p.spec.LoadBalancerClass != "" {
+		spec.LoadBalancerClass = new(p.spec.LoadBalancerClass)
+	}
+	if p.preserves(v1alpha1.PreserveLoadBalancerIP) {
+		spec.LoadBalancerIP = from.LoadBalancerIP
+	}
+	if p.preserves(v1alpha1.PreserveNodePort) && spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
+		spec.HealthCheckNodePort = from.HealthCheckNodePort
+	}
+	switch _, enforced := p.spec.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]; {
+	case enforced:
+		// The field would override the host's annotation.
+	case len(from.LoadBalancerSourceRanges) > 0:
+		spec.LoadBalancerSourceRanges = from.LoadBalancerSourceRanges
+	default:
+		// The older spelling of the field. Dropping it would open the Service to everyone.
+		spec.LoadBalancerSourceRanges = model.List(source.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey])
+	}
+}

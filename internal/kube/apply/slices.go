@@ -1,0 +1,117 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
+)
+
+// Slices turns an owner's slices, have, into want. Writes that add capacity go
+// first. Until they have all succeeded, nothing is deleted and the last slice
+// that serves is not emptied, so that traffic always has somewhere to go.
+// A slice's address type must follow from its name.
+func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice) error {
+	type change struct{ have, want *discoveryv1.EndpointSlice }
+	var growing, shrinking []change
+	var errs []error
+	serving := false
+	for _, slice := range want {
+		old, err := current(ctx, w, slice)
+		switch {
+		case err != nil:
+			errs = append(errs, err)
+		case old != nil && upToDate(old, slice):
+			serving = serving || capacity(slice) > 0
+		case old != nil && capacity(slice) < capacity(old):
+			shrinking = append(shrinking, change{old, slice})
+		default:
+			growing = append(growing, change{old, slice})
+		}
+	}
+	// A taken name does not pass by itself, so it must not keep dead addresses alive.
+	failed := func() bool { return Without(errors.Join(errs...), ErrNameTaken) != nil }
+	slices.SortStableFunc(shrinking, func(a, b change) int { return capacity(b.want) - capacity(a.want) })
+	for i, c := range append(growing, shrinking...) {
+		if i >= len(growing) && capacity(c.want) == 0 && !serving && failed() {
+			break
+		}
+		if owner.Role == owned.Published {
+			c.want = stamped(c.want)
+		}
+		err := w.slice(ctx, c.have, c.want)
+		errs, serving = append(errs, err), serving || err == nil && capacity(c.want) > 0
+	}
+	if !failed() {
+		errs = append(errs, Prune(ctx, w, owner, have, want))
+	}
+	return errors.Join(errs...)
+}
+
+// slice writes a slice that is missing or not up to date.
+func (w *Writer) slice(ctx context.Context, have, want *discoveryv1.EndpointSlice) error {
+	next := clone(want)
+	if have == nil {
+		return w.done(ctx, "create", next, w.client.Create(ctx, next, client.FieldOwner(v1alpha1.Manager)))
+	}
+	next.ObjectMeta = *have.ObjectMeta.DeepCopy()
+	mergeMetadata(next, want)
+	// This label hides a slice from kube-proxy, whoever set it.
+	if _, ok := want.Labels[corev1.IsHeadlessService]; !ok {
+		delete(next.Labels, corev1.IsHeadlessService)
+	}
+	// Tracking field managers is much of what an update costs the API server. One
+	// empty entry turns that off, which harms no one unless they apply to the slice.
+	if next.ManagedFields = nil; len(have.ManagedFields) == 0 {
+		next.ManagedFields = make([]metav1.ManagedFieldsEntry, 1)
+	}
+	return w.done(ctx, "update", next, w.client.Update(ctx, next, client.FieldOwner(v1alpha1.Manager)))
+}
+
+// upToDate is quick, since most slices of a large Service are unchanged.
+func upToDate(have, want *discoveryv1.EndpointSlice) bool {
+	_, hidden := have.Labels[corev1.IsHeadlessService]
+	_, wantHidden := want.Labels[corev1.IsHeadlessService]
+	return hidden == wantHidden && contains(have.Labels, want.Labels) && contains(have.Annotations, want.Annotations) &&
+		(len(want.OwnerReferences) == 0 || equality.Semantic.DeepEqual(have.OwnerReferences, want.OwnerReferences)) &&
+		slices.EqualFunc(have.Ports, want.Ports, samePort) && model.SameEndpoints(have.Endpoints, want.Endpoints)
+}
+
+func samePort(a, b discoveryv1.EndpointPort) bool {
+	return ptr.Equal(a.Name, b.Name) && ptr.Equal(a.Protocol, b.Protocol) && ptr.Equal(a.Port, b.Port) && ptr.Equal(a.AppProtocol, b.AppProtocol)
+}
+
+func contains(have, want map[string]string) bool {
+	for key, value := range want {
+		if got, ok := have[key]; !ok || got != value {
+			return false
+		}
+	}
+	return true
+}
+
+func capacity(slice *discoveryv1.EndpointSlice) int {
+	if _, withheld := slice.Annotations[v1alpha1.AnnotationWithheld]; withheld {
+		return 0
+	}
+	return model.CountReady(slice.Endpoints) * max(1, len(slice.Ports))
+}
+
+// stamped adds the time of writing, from which importers measure propagation.
+func stamped(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
+	copied := *slice
+	copied.ObjectMeta = *slice.ObjectMeta.DeepCopy()
+	copied.Annotations[v1alpha1.AnnotationPublishedAt] = time.Now().UTC().Format(time.RFC3339Nano)
+	return &copied
+}

@@ -1,0 +1,161 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+const (
+	// retryEvery paces probes of a cluster that is down: they are cheap, and its return should be seen soon.
+	retryEvery = 500 * time.Millisecond
+	// maxPause bounds the pause before another full sync when syncs keep failing.
+	maxPause = 8 * time.Second
+)
+
+// Link is a connection to one cluster that mends itself.
+type Link struct {
+	target  Target
+	stop    context.CancelFunc
+	renewed chan struct{}
+
+	mu         sync.Mutex
+	kubeconfig []byte
+	tried      []byte // the kubeconfig that session and problem describe
+	session    *Session
+	problem    *model.Problem
+	// swapping is true between the end of a healthy session and its successor's taking over.
+	swapping bool
+}
+
+// SetKubeconfig gives the link its credentials. New ones replace the old
+// without a gap: the old session serves until the new one has synced.
+func (l *Link) SetKubeconfig(kubeconfig []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.kubeconfig != nil && bytes.Equal(l.kubeconfig, kubeconfig) {
+		return
+	}
+	l.kubeconfig = append([]byte{}, kubeconfig...)
+	select {
+	case l.renewed <- struct{}{}:
+	default:
+	}
+}
+
+// State returns the synced session, if there is one, and what is wrong, if
+// anything. Both are nil during the first attempt; both are set while old
+// credentials work and new ones do not. Without a session, the cluster's
+// contents are unknown, which is not the same as empty.
+func (l *Link) State() (*Session, *model.Problem) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.session != nil && l.session.ended() && !l.swapping {
+		return nil, l.problem
+	}
+	return l.session, l.problem
+}
+
+// Settled reports whether State describes the kubeconfig that was last set.
+func (l *Link) Settled() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tried != nil && bytes.Equal(l.tried, l.kubeconfig)
+}
+
+// Close ends the link. It does not wait: a stopping cache can sleep through its context.
+func (l *Link) Close() { l.stop() }
+
+func (l *Link) run(ctx context.Context) {
+	var again <-chan time.Time
+	var ended <-chan struct{}
+	pause := retryEvery / 2
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ended:
+			l.target.Changed()
+			again, ended = time.After(pause), nil
+			if l.session.age() > time.Minute {
+				pause = retryEvery / 2
+			} else {
+				pause = min(2*pause, maxPause)
+			}
+			continue
+		case <-l.renewed:
+		case <-again:
+		}
+		again = nil
+		l.mu.Lock()
+		kubeconfig := l.kubeconfig
+		l.mu.Unlock()
+		session, problem, answered := l.connect(ctx, kubeconfig)
+		if ctx.Err() != nil {
+			return
+		}
+		l.set(kubeconfig, session, problem)
+		switch {
+		case session != nil:
+			ended = session.done
+		case answered:
+			pause = min(2*pause, maxPause)
+			again = time.After(pause)
+		case problem.Reason == v1alpha1.ReasonInvalidKubeconfig:
+			// Only a new kubeconfig helps.
+		default:
+			pause = retryEvery / 2
+			again = time.After(retryEvery)
+		}
+	}
+}
+
+// connect returns an attached session or a problem, and whether the cluster answered a probe.
+func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *model.Problem, bool) {
+	old := l.session // only this goroutine sets it
+	config, err := ParseKubeconfig(kubeconfig)
+	if err != nil {
+		return nil, new(model.Stalled(v1alpha1.ReasonInvalidKubeconfig, "%v", err)), false
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	session, err := newSession(ctx, end, config, l.target)
+	if err == nil {
+		err = session.probe(ctx, firstProbeTimeout)
+	}
+	answered := err == nil
+	if answered {
+		err = session.sync(ctx)
+	}
+	if err == nil {
+		if old != nil {
+			l.mu.Lock()
+			l.swapping = !old.ended()
+			l.mu.Unlock()
+			old.end(errors.New("replaced"))
+		}
+		err = l.target.Attach(ctx, session)
+	}
+	if err != nil {
+		end(err)
+		return nil, new(Diagnose(config.Host, err)), answered
+	}
+	return session, nil, true
+}
+
+func (l *Link) set(kubeconfig []byte, session *Session, problem *model.Problem) {
+	l.mu.Lock()
+	same := session == nil && !l.swapping && l.problem != nil && *l.problem == *problem && bytes.Equal(l.tried, kubeconfig)
+	if session != nil {
+		l.session = session
+	}
+	l.tried, l.problem, l.swapping = kubeconfig, problem, false
+	l.mu.Unlock()
+	if !same {
+		l.target.Changed()
+	}
+}

@@ -1,0 +1,52 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Trim removes the white space and byte-order marks that editors leave round a value.
+func Trim(value string) string {
+	return strings.TrimFunc(value, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+}
+
+// List splits a value at commas and line ends, and drops empty items.
+func List(value string) []string {
+	var items []string
+	for item := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = Trim(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Bool reads a switch in any of the spellings that people use.
+func Bool(value string) (bool, error) {
+	switch strings.ToLower(Trim(value)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf(`%.40q is neither "true" nor "false"`, value)
+}
+
+// True reports whether a switch is plainly on.
+func True(value string) bool {
+	if value == "" {
+		return false
+	}
+	on, _ := Bool(value)
+	return on
+}
+
+// Pointers returns a pointer to each item of a list, without copying the items.
+func Pointers[T any](items []T) []*T {
+	pointers := make([]*T, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
+}

@@ -1,0 +1,100 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/setup/gitops"
+)
+
+const (
+	kindCRD       = "CustomResourceDefinition"
+	kindNamespace = "Namespace"
+)
+
+// chartKind is a kind that the chart renders.
+type chartKind struct {
+	apiVersion, kind string
+	// namespace is where to look for it. Empty is everywhere.
+	namespace string
+}
+
+// chartKinds are in the order of creation. A kind that the chart stops
+// rendering stays here, so that an upgrade still finds what is left of it.
+var chartKinds = []chartKind{
+	{"v1", kindNamespace, ""},
+	{"apiextensions.k8s.io/v1", kindCRD, ""},
+	{"v1", "ServiceAccount", v1alpha1.SystemNamespace},
+	{"v1", "Secret", v1alpha1.SystemNamespace},
+	{"v1", "ConfigMap", v1alpha1.SystemNamespace},
+	{"rbac.authorization.k8s.io/v1", "ClusterRole", ""},
+	{"rbac.authorization.k8s.io/v1", "ClusterRoleBinding", ""},
+	{"rbac.authorization.k8s.io/v1", "Role", ""},
+	{"rbac.authorization.k8s.io/v1", "RoleBinding", ""},
+	{"patchbay.dev/v1alpha1", "Federation", ""},
+	{"patchbay.dev/v1alpha1", "Peer", ""},
+	{"v1", "Service", v1alpha1.SystemNamespace},
+	{"policy/v1", "PodDisruptionBudget", v1alpha1.SystemNamespace},
+	{"monitoring.coreos.com/v1", "ServiceMonitor", v1alpha1.SystemNamespace},
+	{"monitoring.coreos.com/v1", "PrometheusRule", v1alpha1.SystemNamespace},
+	{"apps/v1", "Deployment", v1alpha1.SystemNamespace},
+}
+
+func rank(object *unstructured.Unstructured) int {
+	return slices.IndexFunc(chartKinds, func(k chartKind) bool { return k.kind == object.GetKind() })
+}
+
+// Installed lists the chart's objects in a cluster, whoever applied them, in the order of deletion.
+func Installed(ctx context.Context, c client.Reader) ([]*metav1.PartialObjectMetadata, error) {
+	selector, err := labels.Parse(gitops.ChartSelector)
+	if err != nil {
+		return nil, err
+	}
+	var found []*metav1.PartialObjectMetadata
+	for _, k := range slices.Backward(chartKinds) {
+		objects, err := ListMetadata(ctx, c, schema.FromAPIVersionAndKind(k.apiVersion, k.kind),
+			client.InNamespace(k.namespace), client.MatchingLabelsSelector{Selector: selector})
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			if gitops.FromChart(object) {
+				found = append(found, object)
+			}
+		}
+	}
+	return found, nil
+}
+
+// ListMetadata lists the metadata of a kind's objects. A kind that the cluster does not serve has none.
+func ListMetadata(ctx context.Context, c client.Reader, kind schema.GroupVersionKind, options ...client.ListOption) ([]*metav1.PartialObjectMetadata, error) {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	if err := c.List(ctx, &list, options...); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("listing each %s: %w", kind.Kind, err)
+	}
+	objects := make([]*metav1.PartialObjectMetadata, len(list.Items))
+	for i := range list.Items {
+		objects[i] = &list.Items[i]
+		objects[i].SetGroupVersionKind(kind)
+	}
+	return objects, nil
+}
+
+// Describe names an object that carries its kind, as in "Service shop/web".
+func Describe(object client.Object) string {
+	name := object.GetName()
+	if namespace := object.GetNamespace(); namespace != "" {
+		name = namespace + "/" + name
+	}
+	return object.GetObjectKind().GroupVersionKind().Kind + " " + name
+}

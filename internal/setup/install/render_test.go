@@ -1,0 +1,126 @@
+package install
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"patchbay.dev/patchbay/internal/setup/gitops"
+)
+
+const everything = "dns.enabled=true,federations.default.reach=Pods,peers.west.staleAfter=10s,grants.west.tokens={1,2},lattice.enabled=true," +
+	"virtualClusters.k3kDiscovery=true,virtualClusters.secretAccess.namespaces={team-a}," +
+	"metrics.serviceMonitor.enabled=true,metrics.prometheusRule.enabled=true,metrics.dashboard.enabled=true"
+
+func render(t *testing.T, set ...string) ([]*unstructured.Unstructured, error) {
+	t.Helper()
+	values, err := Overrides{Set: set}.Over(Values{"clusterName": "east", "image": Values{"repository": "registry.example/patchbay"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Render(t.Context(), values)
+}
+
+func controllerPod(t *testing.T, set ...string) corev1.PodTemplateSpec {
+	t.Helper()
+	objects, err := render(t, set...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var deployment appsv1.Deployment
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects[len(objects)-1].Object, &deployment, true); err != nil {
+		t.Fatal(err)
+	}
+	return deployment.Spec.Template
+}
+
+// An object that Installed cannot find would outlive an upgrade and a purge.
+func TestEveryObjectCanBeFoundAgain(t *testing.T) {
+	objects, err := render(t, everything)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, object := range objects {
+		if !gitops.FromChart(object) || gitops.Owner(object) != "" {
+			t.Errorf("%s has the labels %v", Describe(object), object.GetLabels())
+		}
+		i := rank(object)
+		if i < 0 || chartKinds[i].apiVersion != object.GetAPIVersion() || chartKinds[i].namespace != "" && chartKinds[i].namespace != object.GetNamespace() {
+			t.Errorf("chartKinds does not cover %s", Describe(object))
+		}
+	}
+}
+
+func TestBadValuesAreNamed(t *testing.T) {
+	for set, want := range map[string]string{
+		"replicas=3":                     "replicas",
+		"clusterName=East":               "clusterName",
+		"clusterName=local":              "reserves",
+		"clusterName=":                   "clusterName is required",
+		"image.repository=":              "image.repository is required",
+		"federations.default.reach=Mesh": "reach",
+		"peers.west.staleAfter=30":       "staleAfter",
+		"peers.east.staleAfter=30s":      "its own peer",
+		"grants.west.tokens={1,1}":       "tokens",
+	} {
+		if _, err := render(t, set); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("--set %s: %v, want an error with %q", set, err, want)
+		}
+	}
+}
+
+func TestSoftMemoryLimit(t *testing.T) {
+	for set, want := range map[string][]corev1.EnvVar{
+		"logLevel=info":                    nil,
+		"resources=null":                   nil,
+		"resources.limits.memory=1000Mi":   {{Name: "GOMEMLIMIT", Value: "943718400"}},
+		"resources.limits.memory=1.5G":     {{Name: "GOMEMLIMIT", Value: "1350000000"}},
+		"resources.limits.memory=10000000": {{Name: "GOMEMLIMIT", Value: "9000000"}},
+		"resources.limits.memory=1Gi,extraEnv[0].name=GOMEMLIMIT,extraEnv[0].value=1MiB": {{Name: "GOMEMLIMIT", Value: "1MiB"}},
+	} {
+		if diff := cmp.Diff(want, controllerPod(t, set).Spec.Containers[0].Env); diff != "" {
+			t.Errorf("--set %s (-want +got):\n%s", set, diff)
+		}
+	}
+}
+
+func TestOnlySettingsRestartTheController(t *testing.T) {
+	base := controllerPod(t)
+	if cmp.Equal(base, controllerPod(t, "lattice.requestsPerSecond=9")) {
+		t.Error("a new setting does not restart the controller")
+	}
+	if diff := cmp.Diff(base, controllerPod(t, "peers.west.staleAfter=10s")); diff != "" {
+		t.Errorf("a new peer restarts the controller:\n%s", diff)
+	}
+}
+
+func TestImageFlagReachesThePod(t *testing.T) {
+	digest := "@sha256:" + strings.Repeat("0", 64)
+	for flag, want := range map[string]string{
+		"patchbay":                         "patchbay:latest",
+		"registry.example:5000/a/patchbay": "registry.example:5000/a/patchbay:latest",
+		"localhost/patchbay:1.10":          "localhost/patchbay:1.10",
+		"patchbay:5000":                    "patchbay:5000",
+		"registry.example/a" + digest:      "registry.example/a" + digest,
+		"registry.example/a:v1" + digest:   "registry.example/a:v1" + digest,
+	} {
+		earlier := Values{"clusterName": "east", "image": Values{"tag": "old", "digest": "sha256:" + strings.Repeat("1", 64)}, "controller": Values{"enabled": false}}
+		values, err := Overrides{Image: flag}.Over(earlier)
+		if err != nil {
+			t.Fatal(err)
+		}
+		objects, err := Render(t.Context(), values)
+		if err != nil {
+			t.Fatal(err)
+		}
+		containers, _, _ := unstructured.NestedSlice(objects[len(objects)-1].Object, "spec", "template", "spec", "containers")
+		if got := containers[0].(Values)["image"]; got != want {
+			t.Errorf("--image %s runs %s, want %s", flag, got, want)
+		}
+	}
+}

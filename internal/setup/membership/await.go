@@ -1,0 +1,98 @@
+package membership
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/setup/progress"
+)
+
+// patience is how long a fault that waiting rarely mends may last before join gives up.
+const patience = 15 * time.Second
+
+// awaitLinks waits until each reader's controller reports its Peer ready.
+func awaitLinks(ctx context.Context, links []*link) error {
+	links[0].reader.log.Wait("waiting for each controller to hear its peers")
+	pending := slices.Clone(links)
+	last := map[*link]metav1.Condition{}
+	since := map[*link]time.Time{}
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		for _, l := range slices.Clone(pending) {
+			ready, err := l.readiness(ctx)
+			if err != nil {
+				return false, err
+			}
+			if ready.Reason != last[l].Reason {
+				since[l] = time.Now()
+			}
+			last[l] = ready
+			if ready.Status == metav1.ConditionTrue {
+				l.reader.log.Done("%s hears %s", l.reader.Name, l.source.Name)
+				pending = slices.DeleteFunc(pending, func(other *link) bool { return other == l })
+			}
+		}
+		hopeful := func(l *link) bool {
+			lasting := slices.Contains(addressFaults, last[l].Reason) || last[l].Reason == v1alpha1.ReasonUnauthorized
+			return !lasting || time.Since(since[l]) < patience
+		}
+		return !slices.ContainsFunc(pending, hopeful), nil
+	})
+	if err != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return err
+	}
+	var failures []error
+	for _, l := range pending {
+		failures = append(failures, l.explain(last[l]))
+	}
+	return errors.Join(failures...)
+}
+
+// readiness is the Peer's Ready condition, or nothing until that describes what connect wrote.
+func (l *link) readiness(ctx context.Context) (metav1.Condition, error) {
+	var peer v1alpha1.Peer
+	if err := l.reader.Get(ctx, client.ObjectKey{Name: l.source.Name}, &peer); err != nil {
+		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
+	}
+	var secret corev1.Secret
+	if err := l.reader.Get(ctx, kube.InSystem(l.secret), &secret); err != nil {
+		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
+	}
+	ready := meta.FindStatusCondition(peer.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || ready.ObservedGeneration < peer.Generation || peer.Status.ObservedSecretVersion != secret.ResourceVersion {
+		return metav1.Condition{}, nil
+	}
+	return *ready, nil
+}
+
+func (l *link) explain(ready metav1.Condition) error {
+	reader, source := l.reader.Name, l.source.Name
+	var problem string
+	switch ready.Reason {
+	case "":
+		return fmt.Errorf("%s's controller has not reported on Peer %s: is it running? The join stands, and --wait=false skips this check", reader, source)
+	case v1alpha1.ReasonUnreachable:
+		problem = fmt.Sprintf("%s cannot reach %s at the address %s: give --address %s=URL, or open the firewall", reader, source, l.server, source)
+	case v1alpha1.ReasonWrongCluster:
+		problem = fmt.Sprintf("the address %s leads %s to a cluster other than %s: give --address %s=URL", l.server, reader, source, source)
+	case v1alpha1.ReasonUntrustedCertificate:
+		problem = fmt.Sprintf("%s does not trust the certificate at %s: give an --address that the certificate names, or --ca-file %s=FILE", reader, l.server, source)
+	case v1alpha1.ReasonUnauthorized:
+		problem = fmt.Sprintf("%s rejects the token that %s holds: join with --rotate, or with an --address that is the API server itself and not a proxy", l.server, reader)
+	case v1alpha1.ReasonForbidden, v1alpha1.ReasonNoHeartbeat:
+		problem = fmt.Sprintf("%s reaches %s but finds no live outbox: is %s's controller running?", reader, source, source)
+	default:
+		problem = fmt.Sprintf("Peer %s in %s is not ready", source, reader)
+	}
+	return fmt.Errorf("%s\n    %s", problem, progress.Plain(ready.Reason+": "+ready.Message))
+}

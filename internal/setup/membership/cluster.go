@@ -1,0 +1,173 @@
+// Package membership joins clusters and parts them: Federations, Peers, and
+// the grants and credentials between them.
+//
+// Trust runs one way at a time. East's grant for west is a ServiceAccount in
+// east. Its token, with east's address, is the credential that west's Peer uses.
+package membership
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/setup/gitops"
+	"patchbay.dev/patchbay/internal/setup/progress"
+)
+
+const pollInterval = 200 * time.Millisecond
+
+// Cluster is a cluster with Patchbay installed, as its admin reaches it.
+type Cluster struct {
+	client.Client
+	// Name is the cluster's name among its peers, and Context its name in the kubeconfig.
+	Name, Context string
+
+	config *rest.Config
+	log    progress.Log
+	// uid tells a cluster from another of the same name.
+	uid types.UID
+}
+
+// Open reads who a cluster is.
+func Open(ctx context.Context, c client.Client, kubeContext string, config *rest.Config, log progress.Log) (*Cluster, error) {
+	installed, err := settings.Load(ctx, c)
+	if err != nil {
+		return nil, fmt.Errorf("context %s: %w", kubeContext, err)
+	}
+	var system corev1.Namespace
+	if err := c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
+		return nil, fmt.Errorf("context %s: %w", kubeContext, err)
+	}
+	return &Cluster{Client: c, Name: installed.ClusterName, Context: kubeContext, config: config, log: log, uid: system.UID}, nil
+}
+
+var federationName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,48}[a-z0-9])?$`)
+
+func validateFederations(names []string) error {
+	for _, name := range names {
+		if !federationName.MatchString(name) {
+			return fmt.Errorf("federation name %q must be 1 to 50 lower-case letters, digits and inner hyphens", name)
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) validateOther(name string) error {
+	if name == c.Name {
+		return fmt.Errorf("context %s is the cluster %s itself: name another cluster, or choose another --context", c.Context, name)
+	}
+	return settings.ValidateClusterName(name)
+}
+
+// declaredError is a change to an object that Git, the chart or a secret store would undo.
+type declaredError struct{ object, source string }
+
+func (e declaredError) Error() string {
+	return fmt.Sprintf("%s comes from %s: make the change there (docs/gitops.md)", e.object, e.source)
+}
+
+func (c *Cluster) describe(object client.Object) string {
+	kind, _ := c.GroupVersionKindFor(object) // every kind used here is in the scheme
+	return fmt.Sprintf("%s %s in %s", kind.Kind, object.GetName(), c.Name)
+}
+
+func (c *Cluster) refuseDeclared(object client.Object) error {
+	source := gitops.Source(object)
+	if owner := metav1.GetControllerOf(object); owner != nil {
+		source = fmt.Sprintf("%s %q", owner.Kind, owner.Name)
+	}
+	if source != "" {
+		return declaredError{c.describe(object), source}
+	}
+	return nil
+}
+
+type objectPointer[T any] interface {
+	*T
+	client.Object
+}
+
+// ensure creates an object or changes only what change changes, and returns it as stored.
+func ensure[T any, P objectPointer[T]](ctx context.Context, c *Cluster, key client.ObjectKey, change func(P)) (P, error) {
+	var object P
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	err := retry.OnError(retry.DefaultBackoff, raced, func() error {
+		object = new(T)
+		if err := c.Get(ctx, key, object); apierrors.IsNotFound(err) {
+			object.SetNamespace(key.Namespace)
+			object.SetName(key.Name)
+			object.SetLabels(map[string]string{v1alpha1.LabelManagedBy: v1alpha1.Manager})
+			change(object)
+			return c.Create(ctx, object)
+		} else if err != nil {
+			return err
+		}
+		before, _ := object.DeepCopyObject().(P)
+		change(object)
+		if equality.Semantic.DeepEqual(before, object) {
+			return nil
+		}
+		if err := c.refuseDeclared(before); err != nil {
+			return err
+		}
+		return c.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	return object, nil
+}
+
+func (c *Cluster) remove(ctx context.Context, object client.Object) error {
+	if err := c.refuseDeclared(object); err != nil {
+		return err
+	}
+	if err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("deleting %s: %w", c.describe(object), err)
+	}
+	return nil
+}
+
+// ensureFederations leaves an existing Federation's policy alone, but for a reach that is given.
+func (c *Cluster) ensureFederations(ctx context.Context, names []string, reach v1alpha1.Reach) error {
+	for _, name := range names {
+		federation, err := ensure(ctx, c, client.ObjectKey{Name: name}, func(federation *v1alpha1.Federation) {
+			if reach != "" {
+				federation.Spec.Reach = reach
+			}
+		})
+		if err != nil {
+			return err
+		}
+		c.log.Done("%s is in federation %s, with reach %s", c.Name, name, federation.Spec.Reach)
+	}
+	return nil
+}
+
+// union keeps the order of a, so that adding nothing new changes nothing.
+func union(a, b []string) []string {
+	all := slices.Clone(a)
+	for _, item := range b {
+		if !slices.Contains(all, item) {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+func without(a, b []string) []string {
+	return slices.DeleteFunc(slices.Clone(a), func(item string) bool { return slices.Contains(b, item) })
+}

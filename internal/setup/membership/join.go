@@ -1,0 +1,165 @@
+package membership
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/setup/podrange"
+)
+
+// JoinOptions say how clusters join.
+type JoinOptions struct {
+	// Federations may be empty with Rotate, to keep those that the clusters are in.
+	Federations []string
+	// Reach, when given, is set on every cluster's Federations.
+	Reach v1alpha1.Reach
+	// Addresses are by context or by cluster name.
+	Addresses    map[string]Address
+	Rotate       bool
+	AllowOverlap bool
+	Wait         bool
+}
+
+// Join makes each cluster a peer of every other. It checks all of them before it writes to any.
+func Join(ctx context.Context, clusters []*Cluster, options JoinOptions) error {
+	links, err := planJoin(ctx, clusters, options)
+	if err != nil {
+		return err
+	}
+	for _, c := range clusters {
+		if err := c.ensureFederations(ctx, options.Federations, options.Reach); err != nil {
+			return err
+		}
+	}
+	for _, l := range links {
+		if err := l.connect(ctx); err != nil {
+			return err
+		}
+	}
+	if options.Wait {
+		if err := awaitLinks(ctx, links); err != nil {
+			return err
+		}
+	}
+	// Old tokens go last, so that a rotation that fails leaves them working.
+	for _, l := range links {
+		if l.rotate {
+			if err := l.source.revokeOlder(ctx, l.reader.Name, l.token); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func planJoin(ctx context.Context, clusters []*Cluster, options JoinOptions) ([]*link, error) {
+	if err := validateFederations(options.Federations); err != nil {
+		return nil, err
+	}
+	if err := refuseTwins(clusters); err != nil {
+		return nil, err
+	}
+	addresses, err := resolveAddresses(clusters, options.Addresses)
+	if err != nil {
+		return nil, err
+	}
+	var links []*link
+	for _, reader := range clusters {
+		for _, source := range clusters {
+			if reader == source {
+				continue
+			}
+			l := &link{reader: reader, source: source, address: addresses[source], federations: options.Federations, rotate: options.Rotate}
+			if err := l.plan(ctx); err != nil {
+				return nil, err
+			}
+			links = append(links, l)
+		}
+	}
+	// Whoever has the remains of a rebuilt cluster still has the tokens that it was given.
+	for _, l := range links {
+		l.rotate = l.rotate || slices.ContainsFunc(links, func(back *link) bool {
+			return back.rebuilt && back.source == l.reader && back.reader == l.source
+		})
+	}
+	if options.AllowOverlap {
+		return links, nil
+	}
+	return links, refuseOverlap(ctx, clusters, options)
+}
+
+func refuseTwins(clusters []*Cluster) error {
+	for i, a := range clusters {
+		for _, b := range clusters[i+1:] {
+			if a.Name != b.Name {
+				continue
+			}
+			if a.uid == b.uid {
+				return fmt.Errorf("contexts %s and %s are the same cluster, %s", a.Context, b.Context, a.Name)
+			}
+			return fmt.Errorf("contexts %s and %s are both named %q: rename one with 'patchbay install --cluster-name'", a.Context, b.Context, a.Name)
+		}
+	}
+	return nil
+}
+
+func resolveAddresses(clusters []*Cluster, given map[string]Address) (map[*Cluster]Address, error) {
+	addresses := map[*Cluster]Address{}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		i := slices.IndexFunc(clusters, func(c *Cluster) bool { return c.Context == key })
+		if i < 0 {
+			i = slices.IndexFunc(clusters, func(c *Cluster) bool { return c.Name == key })
+		}
+		if i < 0 {
+			return nil, fmt.Errorf("an address or a CA is given for %q, which is neither a context nor a cluster being joined", key)
+		}
+		if addresses[clusters[i]].given() {
+			return nil, fmt.Errorf("--address and --ca-file name %s both by its context and by its name: use one", clusters[i].Name)
+		}
+		addresses[clusters[i]] = given[key]
+	}
+	return addresses, nil
+}
+
+// refuseOverlap refuses Pod addresses that would mean something else in the cluster that dials them.
+func refuseOverlap(ctx context.Context, clusters []*Cluster, options JoinOptions) error {
+	publishesPods := make([]bool, len(clusters))
+	for i, c := range clusters {
+		for _, name := range options.Federations {
+			var federation v1alpha1.Federation
+			if err := c.Get(ctx, client.ObjectKey{Name: name}, &federation); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("%s: %w", c.Name, err)
+			}
+			reach := cmp.Or(options.Reach, federation.Spec.Reach, v1alpha1.ReachPods)
+			publishesPods[i] = publishesPods[i] || reach == v1alpha1.ReachPods
+		}
+	}
+	if !slices.Contains(publishesPods, true) {
+		return nil
+	}
+	ranges := make([]podrange.Ranges, len(clusters))
+	for i, c := range clusters {
+		var err error
+		switch ranges[i], err = podrange.Read(ctx, c); {
+		case err != nil:
+			c.log.Warn("%s's Pod ranges could not be checked: %v", c.Name, err)
+		case len(ranges[i].Prefixes) == 0:
+			c.log.Warn("%s's Pod ranges could not be checked: no Node has a podCIDR and no Pod an address", c.Name)
+		case ranges[i].Sampled:
+			c.log.Warn("%s's Nodes have no podCIDR, so only the addresses of running Pods were checked for overlap", c.Name)
+		}
+		for j, other := range clusters[:i] {
+			if theirs, ours, found := ranges[j].Overlap(ranges[i]); found && (publishesPods[i] || publishesPods[j]) {
+				return fmt.Errorf("the Pod ranges overlap: %s in %s and %s in %s. Join with --reach NodePort or --reach LoadBalancer; "+
+					"or with --allow-overlap, if the network plugin does not use the Nodes' ranges", theirs, other.Name, ours, c.Name)
+			}
+		}
+	}
+	return nil
+}

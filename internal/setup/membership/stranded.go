@@ -1,0 +1,75 @@
+package membership
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// stranded lists the Services that have no ready backend here but a peer's,
+// among those that come from that peer through the given federations alone.
+func (c *Cluster) stranded(ctx context.Context, peer string, federations []string) ([]string, error) {
+	var received v1alpha1.ReceivedServiceList
+	if err := c.List(ctx, &received); err != nil {
+		return nil, fmt.Errorf("listing what was received from %s: %w", peer, err)
+	}
+	var stranded []string
+	byNamespace := map[string]*discoveryv1.EndpointSliceList{}
+	for _, record := range received.Items {
+		if record.Spec.Cluster != peer || len(without(record.Spec.Federations, federations)) > 0 {
+			continue
+		}
+		list := byNamespace[record.Namespace]
+		if list == nil {
+			list = &discoveryv1.EndpointSliceList{}
+			if err := c.List(ctx, list, client.InNamespace(record.Namespace)); err != nil {
+				return nil, fmt.Errorf("listing EndpointSlices: %w", err)
+			}
+			byNamespace[record.Namespace] = list
+		}
+		definedElsewhere := slices.ContainsFunc(received.Items, func(other v1alpha1.ReceivedService) bool {
+			return other.Namespace == record.Namespace && other.Spec.Name == record.Spec.Name && other.Spec.Mode == record.Spec.Mode &&
+				other.Spec.Cluster != peer && !other.Spec.EndpointsOnly
+		})
+		if line := fate(record.Spec.Definition, list.Items, definedElsewhere); line != "" {
+			stranded = append(stranded, line)
+		}
+	}
+	slices.Sort(stranded)
+	return slices.Compact(stranded), nil
+}
+
+// fate describes a Service that has no backend without the cluster that defined it, and is empty for any other.
+func fate(service v1alpha1.Definition, all []discoveryv1.EndpointSlice, definedElsewhere bool) string {
+	var doubt string
+	for _, slice := range all {
+		switch {
+		case !backs(&slice, service) || slice.Labels[v1alpha1.LabelSourceCluster] == service.Cluster || model.CountReady(slice.Endpoints) == 0:
+		case slice.Labels[v1alpha1.LabelDelegate] == "true" && !definedElsewhere:
+			// These Pods are selected by a delegate, which goes with its last definition.
+		case slice.Annotations[v1alpha1.AnnotationWithheld] == "Preference":
+			doubt = ", unless " + v1alpha1.AnnotationPrefer + " allows another cluster"
+		default:
+			return ""
+		}
+	}
+	kind := "ServiceImport"
+	if service.Mode == v1alpha1.ModeGlobal {
+		kind = "global Service"
+	}
+	return fmt.Sprintf("%s/%s (%s)%s", service.Namespace, service.Name, kind, doubt)
+}
+
+func backs(slice *discoveryv1.EndpointSlice, service v1alpha1.Definition) bool {
+	if service.Mode != v1alpha1.ModeGlobal {
+		return clusterset.ImportOwner(service.Name).Owns(slice)
+	}
+	return slice.Labels[discoveryv1.LabelServiceName] == service.Name || clusterset.GlobalOwner(service.Name).Owns(slice)
+}

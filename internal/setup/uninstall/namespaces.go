@@ -1,0 +1,94 @@
+package uninstall
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model/owned"
+	"patchbay.dev/patchbay/internal/setup/gitops"
+	"patchbay.dev/patchbay/internal/setup/install"
+)
+
+// ourNamespace is never true of one made by createNamespaces, which is for users' workloads.
+func ourNamespace(namespace *corev1.Namespace) bool {
+	if namespace.Name == v1alpha1.SystemNamespace {
+		return gitops.FromChart(namespace)
+	}
+	federation, isOutbox := strings.CutPrefix(namespace.Name, v1alpha1.OutboxPrefix)
+	return isOutbox && owned.Owner{Role: owned.Outbox, Name: federation}.Owns(namespace)
+}
+
+func (u *Uninstaller) findNamespaces(ctx context.Context) ([]action, error) {
+	namespaces, err := list(ctx, u.Client, &corev1.NamespaceList{}, ourNamespace)
+	var actions []action
+	for _, namespace := range namespaces {
+		remove := deletion(u.Client, namespace, ourNamespace)
+		actions = append(actions, action{remove.description, func(ctx context.Context) error {
+			if namespace.DeletionTimestamp != nil {
+				return nil
+			}
+			switch other, err := u.otherContent(ctx, namespace.Name); {
+			case err != nil:
+				u.Log.Warn("namespace %s stays, since it could not be shown to be empty: %v", namespace.Name, err)
+			case other != "":
+				u.Log.Warn("namespace %s stays, since it holds %s, which Patchbay did not make", namespace.Name, other)
+			default:
+				return remove.do(ctx)
+			}
+			return ctx.Err()
+		}})
+	}
+	return actions, err
+}
+
+// awaitNamespaces lets an install follow a purge at once.
+func (u *Uninstaller) awaitNamespaces(ctx context.Context) error {
+	namespaces, err := list(ctx, u.Client, &corev1.NamespaceList{}, func(namespace *corev1.Namespace) bool {
+		return ourNamespace(namespace) && namespace.DeletionTimestamp != nil
+	})
+	for _, namespace := range namespaces {
+		if err := awaitGone(ctx, u.Client, namespace); err != nil {
+			return fmt.Errorf("namespace %s: %w", namespace.Name, err)
+		}
+	}
+	return err
+}
+
+// otherContent names an object that would be lost with a namespace, if there is one.
+func (u *Uninstaller) otherContent(ctx context.Context, namespace string) (string, error) {
+	groups, err := u.Discovery.ServerPreferredNamespacedResources()
+	if err != nil {
+		return "", err
+	}
+	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, groups) {
+		for _, resource := range group.APIResources {
+			// Events expire, and Endpoints, which are deprecated, follow their Service.
+			if resource.Kind == "Event" || resource.Kind == "Endpoints" {
+				continue
+			}
+			objects, err := install.ListMetadata(ctx, u.Client, schema.FromAPIVersionAndKind(group.GroupVersion, resource.Kind), client.InNamespace(namespace))
+			if err != nil {
+				return "", err
+			}
+			if i := slices.IndexFunc(objects, worthKeeping); i >= 0 {
+				return install.Describe(objects[i]), nil
+			}
+		}
+	}
+	return "", nil
+}
+
+// worthKeeping leaves out what every namespace has, and what follows an owner that is judged by itself.
+func worthKeeping(object *metav1.PartialObjectMetadata) bool {
+	standard := object.Kind == "ServiceAccount" && object.Name == "default" || object.Kind == "ConfigMap" && object.Name == "kube-root-ca.crt"
+	return !standard && len(object.OwnerReferences) == 0 && object.DeletionTimestamp == nil
+}
