@@ -10,6 +10,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"patchbay.dev/patchbay/internal/feature/all"
 	"patchbay.dev/patchbay/internal/manager"
 )
 
@@ -40,7 +41,7 @@ and its settings from the cluster.`,
 			}
 			// A timeout would cut every watch.
 			config.Timeout = 0
-			return manager.Run(command.Context(), config, options)
+			return manager.Run(command.Context(), config, all.Features, options)
 		},
 	}
 	flags := command.Flags()

@@ -43,23 +43,9 @@ func Connect(context string, config *rest.Config) (*Cluster, error) {
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return observer{next, &c.seen} })
 	var err error
-	c.WithWatch, err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme, Mapper: staticMapper()})
+	c.WithWatch, err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme, Mapper: kube.StaticMapper()})
 	return c, err
 }
-
-// staticMapper stands in for discovery, which is slow and cannot be given a deadline.
-var staticMapper = sync.OnceValue(func() meta.RESTMapper {
-	clusterScoped := []string{"CustomResourceDefinition", "Federation", "Namespace", "Node", "Peer", "ServiceCIDR", "SubjectAccessReview"}
-	mapper := meta.NewDefaultRESTMapper(nil)
-	for kind := range kube.Scheme.AllKnownTypes() {
-		if slices.Contains(clusterScoped, kind.Kind) {
-			mapper.Add(kind, meta.RESTScopeRoot)
-		} else {
-			mapper.Add(kind, meta.RESTScopeNamespace)
-		}
-	}
-	return mapper
-})
 
 // observed is what a server's answers show of it.
 type observed struct {

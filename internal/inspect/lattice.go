@@ -11,6 +11,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	targets "patchbay.dev/patchbay/internal/feature/lattice/derive"
+	latticeinputs "patchbay.dev/patchbay/internal/feature/lattice/inputs"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -73,7 +74,7 @@ func (s *Snapshot) targetSteps(ctx context.Context, t *trail, group *v1alpha1.La
 }
 
 func (s *Snapshot) groupSteps(t *trail, group *v1alpha1.LatticeTargetGroup) {
-	if !s.Settings.Lattice.Enabled && !s.lacks(kindSettings) {
+	if own, _ := latticeinputs.ReadSettings(s.Settings); !own.Enabled && !s.lacks(kindSettings) {
 		t.add(LinkTargetGroup, Fail(v1alpha1.ReasonLatticeDisabled, "the VPC Lattice feature is off").
 			WithFix("%s", s.Command("patchbay", "install", "--set", "lattice.enabled=true")))
 		return

@@ -8,6 +8,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	virtual "patchbay.dev/patchbay/internal/feature/virtual/derive"
+	virtualinputs "patchbay.dev/patchbay/internal/feature/virtual/inputs"
 )
 
 // fromHost follows a host Service into the tenant.
@@ -59,9 +60,9 @@ func (s *Snapshot) explainK3k(ctx context.Context, host *corev1.Service) Path {
 	t, cluster := s.vitals(), virtual.K3kCluster(host)
 	source := client.ObjectKey{Namespace: host.Annotations[virtual.K3kNamespaceAnnotation], Name: host.Annotations[virtual.K3kNameAnnotation]}
 	t.add(LinkHostService, OK("k3k made %s", describeService(host)))
-	switch {
+	switch own, _ := virtualinputs.ReadSettings(s.Settings); {
 	case !s.loadBalancerStep(t, host):
-	case !s.Settings.VirtualClusters.K3kDiscovery && !s.lacks(kindSettings):
+	case !own.K3kDiscovery && !s.lacks(kindSettings):
 		t.add(LinkStatus, Fail(ReasonNotSelected, "k3k discovery is off, so Patchbay does not give the tenant this address").
 			WithFix("%s", s.Command("patchbay", "install", "--set", "virtualClusters.k3kDiscovery=true")))
 	default:

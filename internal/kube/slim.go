@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// KeepApplies is a cache transform. Of an object's managed fields it keeps the
+// keepApplyEntries is a cache transform. Of an object's managed fields it keeps the
 // Apply entries, which say who has taken a Service over and who attached a port.
-func KeepApplies(object any) (any, error) {
+func keepApplyEntries(object any) (any, error) {
 	if meta, ok := object.(metav1.Object); ok {
 		applies := slices.DeleteFunc(meta.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Operation != metav1.ManagedFieldsOperationApply
@@ -19,8 +19,8 @@ func KeepApplies(object any) (any, error) {
 	return object, nil
 }
 
-// SlimNode is a cache transform. It keeps a Node's labels, addresses and readiness.
-func SlimNode(object any) (any, error) {
+// slimNode is a cache transform. It keeps a Node's labels, addresses and readiness.
+func slimNode(object any) (any, error) {
 	node, ok := object.(*corev1.Node)
 	if !ok {
 		return object, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -34,12 +35,11 @@ type chart struct {
 }
 
 func (c checker) render(ctx context.Context) (chart, error) {
-	objects, err := install.Render(ctx, install.Values{
-		"clusterName":     "check",
-		"controller":      map[string]any{"enabled": false},
-		"virtualClusters": map[string]any{"k3kDiscovery": c.Settings.VirtualClusters.K3kDiscovery},
-		"lattice":         map[string]any{"enabled": c.Settings.Lattice.Enabled, "removeLegacyFinalizer": c.Settings.Lattice.RemoveLegacyFinalizer},
-	})
+	values, err := c.chartValues()
+	if err != nil {
+		return chart{}, err
+	}
+	objects, err := install.Render(ctx, values)
 	var rendered chart
 	for _, object := range objects {
 		switch object.GetKind() {
@@ -52,6 +52,18 @@ func (c checker) render(ctx context.Context) (chart, error) {
 		}
 	}
 	return rendered, err
+}
+
+// chartValues are the cluster's settings, which mirror the values that turn features on.
+func (c checker) chartValues() (install.Values, error) {
+	values, err := install.ReadValues(strings.NewReader(c.Settings.YAML))
+	if err != nil {
+		return nil, err
+	}
+	if values, err = install.KnownValues(values); err != nil {
+		return nil, err
+	}
+	return install.Overrides{ClusterName: "check", NoController: true}.Over(values)
 }
 
 func appendAs[T any](list *[]T, object *unstructured.Unstructured) error {

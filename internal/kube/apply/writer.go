@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/metrics"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
@@ -39,16 +40,10 @@ func New(c client.Client, feature string) *Writer {
 	return &Writer{client: c, feature: feature}
 }
 
-// Pointer is a pointer to a Kubernetes object of type T.
-type Pointer[T any] interface {
-	*T
-	client.Object
-}
-
 // Object creates want, which must carry an owner's marks, or brings the object
 // of that name up to date. merge copies all but the metadata from want to next.
 // The result is the object as it now stands, and must not be changed.
-func Object[T any, P Pointer[T]](ctx context.Context, w *Writer, want P, merge func(next, want P)) (P, error) {
+func Object[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want P, merge func(next, want P)) (P, error) {
 	have, err := current(ctx, w, want)
 	if err != nil {
 		return nil, err
@@ -57,7 +52,7 @@ func Object[T any, P Pointer[T]](ctx context.Context, w *Writer, want P, merge f
 }
 
 // current returns the cached object that has want's name, or nil if there is none.
-func current[T any, P Pointer[T]](ctx context.Context, w *Writer, want P) (P, error) {
+func current[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want P) (P, error) {
 	owner, ok := owned.Of(want)
 	if !ok {
 		return nil, fmt.Errorf("%s has no owner", describe(want))
@@ -80,7 +75,7 @@ func current[T any, P Pointer[T]](ctx context.Context, w *Writer, want P) (P, er
 	return have, nil
 }
 
-func converge[T any, P Pointer[T]](ctx context.Context, w *Writer, have, want P, merge func(next, want P)) (P, error) {
+func converge[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, have, want P, merge func(next, want P)) (P, error) {
 	if have == nil {
 		next := clone(want)
 		recordKeys(next, want)

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube/watch"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -24,13 +25,18 @@ func Diagnose(server string, err error) model.Problem {
 	if fault, ok := errors.AsType[Fault](err); ok {
 		return fault.Problem
 	}
+	if tooLarge, ok := errors.AsType[watch.TooLargeError](err); ok {
+		return model.Stalled(v1alpha1.ReasonTooLarge, "%v", tooLarge)
+	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return model.Stalled(v1alpha1.ReasonUntrustedCertificate,
-			"the certificate of %s is not trusted: it has expired, is for another name, or is not signed by the kubeconfig's authority; correct the address or the certificate authority", server)
+			"the certificate of %s is not trusted: it has expired, is for another name, or is not signed by the kubeconfig's authority; "+
+				"correct the address or the certificate authority", server)
 	}
 	switch {
 	case apierrors.IsUnauthorized(err):
-		return model.Stalled(v1alpha1.ReasonUnauthorized, "%s does not accept the credential: the token is wrong, revoked or expired; issue a new one", server)
+		return model.Stalled(v1alpha1.ReasonUnauthorized,
+			"%s does not accept the credential: the token is wrong, revoked or expired; issue a new one", server)
 	case apierrors.IsForbidden(err):
 		return model.Waiting(v1alpha1.ReasonForbidden, "%s accepts the credential but has not granted it access: %v", server, err)
 	}

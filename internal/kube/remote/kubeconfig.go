@@ -43,7 +43,7 @@ func ParseKubeconfig(data []byte) (*rest.Config, error) {
 		return nil, errors.New("the kubeconfig uses impersonation or a password; use a token or a client certificate")
 	}
 	server, err := url.Parse(model.Trim(cluster.Server))
-	if err != nil || server.Host == "" || server.User != nil || !confidential(server) {
+	if err != nil || server.Host == "" || server.User != nil || !keepsCredentialsPrivate(server) {
 		return nil, errors.New("the kubeconfig's server must be an https URL")
 	}
 	config := &rest.Config{
@@ -87,8 +87,8 @@ func currentContext(file *clientcmdapi.Config) (*clientcmdapi.Cluster, *clientcm
 	return cluster, user, nil
 }
 
-// confidential reports whether a credential sent to a server stays off the network in the clear.
-func confidential(server *url.URL) bool {
+// keepsCredentialsPrivate reports whether requests to a server are encrypted, or never leave the machine.
+func keepsCredentialsPrivate(server *url.URL) bool {
 	address, err := netip.ParseAddr(server.Hostname())
 	return server.Scheme == "https" || server.Scheme == "http" && err == nil && address.IsLoopback()
 }

@@ -7,22 +7,28 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
 )
 
 const (
 	// retryEvery paces probes of a cluster that is down: they are cheap, and its return should be seen soon.
 	retryEvery = 500 * time.Millisecond
-	// maxPause bounds the pause before another full sync when syncs keep failing.
-	maxPause = 8 * time.Second
+	// stableAfter is how long a session must last for its end not to count as one more failure in a row.
+	stableAfter = 20 * time.Second
 )
 
-// Link is a connection to one cluster that mends itself.
+// resyncBackoff paces full syncs while they keep failing, or their sessions keep ending.
+func resyncBackoff() wait.Backoff { return kube.Backoff(250*time.Millisecond, 8*time.Second) }
+
+// Link is a connection to one cluster that reconnects by itself.
 type Link struct {
-	target  Target
-	stop    context.CancelFunc
-	renewed chan struct{}
+	target            Target
+	stop              context.CancelFunc
+	kubeconfigChanged chan struct{}
 
 	mu         sync.Mutex
 	kubeconfig []byte
@@ -43,7 +49,7 @@ func (l *Link) SetKubeconfig(kubeconfig []byte) {
 	}
 	l.kubeconfig = append([]byte{}, kubeconfig...)
 	select {
-	case l.renewed <- struct{}{}:
+	case l.kubeconfigChanged <- struct{}{}:
 	default:
 	}
 }
@@ -72,26 +78,24 @@ func (l *Link) Settled() bool {
 func (l *Link) Close() { l.stop() }
 
 func (l *Link) run(ctx context.Context) {
-	var again <-chan time.Time
+	var retry <-chan time.Time
 	var ended <-chan struct{}
-	pause := retryEvery / 2
+	backoff := resyncBackoff()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ended:
 			l.target.Changed()
-			again, ended = time.After(pause), nil
-			if l.session.age() > time.Minute {
-				pause = retryEvery / 2
-			} else {
-				pause = min(2*pause, maxPause)
+			if l.session.age() > stableAfter {
+				backoff = resyncBackoff()
 			}
+			retry, ended = time.After(backoff.Step()), nil
 			continue
-		case <-l.renewed:
-		case <-again:
+		case <-l.kubeconfigChanged:
+		case <-retry:
 		}
-		again = nil
+		retry = nil
 		l.mu.Lock()
 		kubeconfig := l.kubeconfig
 		l.mu.Unlock()
@@ -104,13 +108,12 @@ func (l *Link) run(ctx context.Context) {
 		case session != nil:
 			ended = session.done
 		case answered:
-			pause = min(2*pause, maxPause)
-			again = time.After(pause)
+			retry = time.After(backoff.Step())
 		case problem.Reason == v1alpha1.ReasonInvalidKubeconfig:
 			// Only a new kubeconfig helps.
 		default:
-			pause = retryEvery / 2
-			again = time.After(retryEvery)
+			backoff = resyncBackoff()
+			retry = time.After(retryEvery)
 		}
 	}
 }

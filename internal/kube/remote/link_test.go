@@ -19,11 +19,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 func TestMain(m *testing.M) {
@@ -58,7 +58,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 	case query.Has("sendInitialEvents"):
 		w.WriteHeader(http.StatusUnprocessableEntity)
-	case s.endless.Load() && query.Has("resourceVersion"):
+	case s.endless.Load() && query.Has("limit"):
 		for blank := []byte(strings.Repeat(" ", 1<<10)); r.Context().Err() == nil; {
 			_, _ = w.Write(blank)
 		}
@@ -89,7 +89,7 @@ func open(t *testing.T, adjust func(*Target)) (*server, *Link) {
 	s.EnableHTTP2, s.Config.ErrorLog = true, log.New(t.Output(), "", 0)
 	s.StartTLS()
 	target := Target{
-		Objects:    map[client.Object]cache.ByObject{&corev1.Service{}: {}},
+		Kinds:      []kube.Kind{kube.Services},
 		Probe:      func(ctx context.Context, reader client.Reader) error { return reader.List(ctx, &corev1.ServiceList{}) },
 		ProbeEvery: 50 * time.Millisecond,
 		Attach:     func(context.Context, *Session) error { return nil },
@@ -132,7 +132,7 @@ func awaitProblem(t *testing.T, link *Link, reason string) (session *Session) {
 	return session
 }
 
-func TestALinkMendsItself(t *testing.T) {
+func TestALinkReconnects(t *testing.T) {
 	s, link := open(t, nil)
 	link.SetKubeconfig(s.kubeconfig("good"))
 	first := awaitSession(t, link, nil)

@@ -8,19 +8,17 @@ import (
 	"sync"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/watch"
 )
 
 // Target says what to keep of another cluster.
 type Target struct {
-	// Namespace confines the cache; empty means every namespace.
-	Namespace string
-	// Objects are the kinds to cache. Reading any other through the cache fails.
-	Objects map[client.Object]cache.ByObject
-	Limits  Limits
-	// Index, if set, adds indexes to each new cache before it starts.
-	Index func(ctx context.Context, indexer client.FieldIndexer) error
+	// Kinds are what to cache. Reading any other kind through the cache fails.
+	Kinds  []kube.Kind
+	Limits watch.Limits
 	// Probe makes one cheap request with a reader that is not cached. An error ends the session.
 	Probe func(ctx context.Context, reader client.Reader) error
 	// ProbeEvery is the time between probes of a healthy connection.
@@ -49,7 +47,7 @@ func NewPool(ctx context.Context) *Pool {
 // Open starts a link, which idles until it is given a kubeconfig. It does not block.
 func (p *Pool) Open(target Target) *Link {
 	ctx, stop := context.WithCancel(p.ctx)
-	link := &Link{target: target, stop: stop, renewed: make(chan struct{}, 1)}
+	link := &Link{target: target, stop: stop, kubeconfigChanged: make(chan struct{}, 1)}
 	p.running.Go(func() { link.run(ctx) })
 	return link
 }

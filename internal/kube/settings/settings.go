@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -26,28 +25,23 @@ const (
 // ErrNotInstalled means that the cluster has no settings.
 var ErrNotInstalled = errors.New("this cluster has no Patchbay installation: run 'patchbay install'")
 
-// Settings mirror the chart values of the same names.
+// Settings mirror the chart values of the same names. Each feature reads its own with Decode.
 type Settings struct {
-	ClusterName     string          `json:"clusterName"`
-	VirtualClusters VirtualClusters `json:"virtualClusters"`
-	Lattice         Lattice         `json:"lattice"`
+	ClusterName string `json:"clusterName"`
+	// YAML is all of the settings, as stored.
+	YAML string `json:"-"`
 }
 
-// VirtualClusters are the settings of the virtual cluster feature.
-type VirtualClusters struct {
-	K3kDiscovery bool `json:"k3kDiscovery"`
+// Decode reads the settings that T has fields for. It ignores the rest, which a later release may have added.
+func Decode[T any](s Settings) (T, error) {
+	var decoded T
+	if err := yaml.Unmarshal([]byte(s.YAML), &decoded); err != nil {
+		return decoded, fmt.Errorf("ConfigMap %s/%s, key %s: %w", v1alpha1.SystemNamespace, ConfigMap, Key, err)
+	}
+	return decoded, nil
 }
 
-// Lattice are the settings of the Amazon VPC Lattice feature.
-type Lattice struct {
-	Enabled               bool            `json:"enabled"`
-	Region                string          `json:"region"`
-	RequestsPerSecond     int             `json:"requestsPerSecond"`
-	ResyncInterval        metav1.Duration `json:"resyncInterval"`
-	RemoveLegacyFinalizer bool            `json:"removeLegacyFinalizer"`
-}
-
-// Load reads a cluster's settings. It ignores fields that a later release added.
+// Load reads a cluster's settings.
 func Load(ctx context.Context, reader client.Reader) (Settings, error) {
 	key := client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: ConfigMap}
 	var stored corev1.ConfigMap
@@ -56,10 +50,11 @@ func Load(ctx context.Context, reader client.Reader) (Settings, error) {
 	} else if err != nil {
 		return Settings{}, fmt.Errorf("reading ConfigMap %s: %w", key, err)
 	}
-	var s Settings
-	if err := yaml.Unmarshal([]byte(stored.Data[Key]), &s); err != nil {
-		return Settings{}, fmt.Errorf("ConfigMap %s, key %s: %w", key, Key, err)
+	s, err := Decode[Settings](Settings{YAML: stored.Data[Key]})
+	if err != nil {
+		return Settings{}, err
 	}
+	s.YAML = stored.Data[Key]
 	if err := ValidateClusterName(s.ClusterName); err != nil {
 		return Settings{}, fmt.Errorf("ConfigMap %s: %w", key, err)
 	}

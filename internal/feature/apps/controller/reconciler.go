@@ -3,11 +3,9 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -15,6 +13,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/apps/derive"
+	"patchbay.dev/patchbay/internal/feature/apps/inputs"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 )
@@ -23,14 +22,14 @@ import (
 const remind = 15 * time.Minute
 
 type reconciler struct {
-	cache  client.Reader
-	live   client.Reader
-	writer *apply.Writer
-	events *report.Events
+	cache   client.Reader
+	confirm client.Reader
+	writer  *apply.Writer
+	events  *report.Events
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	seen, err := r.gather(ctx, req.NamespacedName, r.cache, client.MatchingFields{byApp: req.Name}, client.UnsafeDisableDeepCopy)
+	seen, err := inputs.Gather(ctx, r.cache, req.NamespacedName)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -38,7 +37,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if loses(seen, want) {
 		// Each kind has its own watch. When a StatefulSet replaces a Deployment,
 		// the cache can show neither, and a Service that is deleted loses its IP.
-		if seen, err = r.gather(ctx, req.NamespacedName, r.live, client.MatchingLabels{v1alpha1.LabelApp: req.Name}); err != nil {
+		if seen, err = inputs.Gather(ctx, r.confirm, req.NamespacedName); err != nil {
 			return reconcile.Result{}, err
 		}
 		want = derive.Services(seen)
@@ -52,44 +51,6 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{RequeueAfter: remind}, nil
 	}
 	return feature.Result(err)
-}
-
-// gather reads an app's workloads from a source, and its Services from the cache.
-func (r *reconciler) gather(ctx context.Context, app client.ObjectKey, source client.Reader, selecting ...client.ListOption) (in derive.Input, err error) {
-	in.Namespace, in.App = app.Namespace, app.Name
-	if in.Workloads, err = listWorkloads(ctx, source, append(selecting, client.InNamespace(app.Namespace))...); err != nil {
-		return in, fmt.Errorf("listing workloads: %w", err)
-	}
-	if in.Services, err = feature.OwnedServices(ctx, r.cache, app.Namespace, derive.Owner(app.Name)); err != nil {
-		return in, err
-	}
-	for _, name := range derive.ServiceNames(app.Name, in.Workloads) {
-		if derive.Named(in.Services, name) != nil {
-			continue
-		}
-		service, err := feature.Find[corev1.Service](ctx, r.cache, client.ObjectKey{Namespace: app.Namespace, Name: name})
-		if err != nil {
-			return in, err
-		}
-		if service != nil {
-			in.Services = append(in.Services, service)
-		}
-	}
-	return in, nil
-}
-
-func listWorkloads(ctx context.Context, source client.Reader, options ...client.ListOption) ([]derive.Workload, error) {
-	var (
-		deployments  appsv1.DeploymentList
-		statefulSets appsv1.StatefulSetList
-		daemonSets   appsv1.DaemonSetList
-	)
-	for _, list := range []client.ObjectList{&deployments, &statefulSets, &daemonSets} {
-		if err := source.List(ctx, list, options...); err != nil {
-			return nil, err
-		}
-	}
-	return derive.Workloads(deployments.Items, statefulSets.Items, daemonSets.Items), nil
 }
 
 // loses reports whether one of the app's Services, or a port of one, would go.

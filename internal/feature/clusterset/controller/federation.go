@@ -11,7 +11,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -19,7 +18,9 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
 )
@@ -30,18 +31,18 @@ type federationReconciler struct {
 	cache   client.Client
 	writer  *apply.Writer
 	heart   *heart
-	trigger feature.Trigger
+	trigger queue.Trigger
 }
 
 func (r *federationReconciler) register(env feature.Env) error {
 	on := handler.EnqueueRequestsFromMapFunc
-	return builder.ControllerManagedBy(env.Manager).Named("federation").WithOptions(feature.Options(2)).
+	return env.Controller("federation", 2).
 		For(&v1alpha1.Federation{}).
 		Watches(&corev1.Namespace{}, on(func(_ context.Context, o client.Object) []reconcile.Request { return ofOutbox(o.GetName()) })).
 		Watches(&rbacv1.RoleBinding{}, on(func(_ context.Context, o client.Object) []reconcile.Request { return ofOutbox(o.GetNamespace()) })).
 		Watches(&corev1.ServiceAccount{}, on(func(_ context.Context, o client.Object) (requests []reconcile.Request) {
 			for _, federation := range granted(o) {
-				requests = append(requests, feature.Requests(types.NamespacedName{Name: federation})...)
+				requests = append(requests, queue.Requests(types.NamespacedName{Name: federation})...)
 			}
 			return requests
 		})).
@@ -51,7 +52,7 @@ func (r *federationReconciler) register(env feature.Env) error {
 
 func ofOutbox(namespace string) []reconcile.Request {
 	if federation, ok := strings.CutPrefix(namespace, v1alpha1.OutboxPrefix); ok {
-		return feature.Requests(types.NamespacedName{Name: federation})
+		return queue.Requests(types.NamespacedName{Name: federation})
 	}
 	return nil
 }
@@ -65,7 +66,7 @@ func granted(account client.Object) []string {
 }
 
 func (r *federationReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	federation, err := feature.Find[v1alpha1.Federation](ctx, r.cache, request.NamespacedName)
+	federation, err := kube.Find[v1alpha1.Federation](ctx, r.cache, request.NamespacedName)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -92,7 +93,7 @@ func (r *federationReconciler) Reconcile(ctx context.Context, request reconcile.
 
 func (r *federationReconciler) keepOutbox(ctx context.Context, federation string, member bool) error {
 	owner, name := outboxOwner(federation), v1alpha1.OutboxNamespace(federation)
-	namespace, err := feature.Find[corev1.Namespace](ctx, r.cache, client.ObjectKey{Name: name})
+	namespace, err := kube.Find[corev1.Namespace](ctx, r.cache, client.ObjectKey{Name: name})
 	// A namespace that someone made beforehand is used as it is.
 	if err == nil && namespace == nil && member {
 		namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
@@ -108,7 +109,7 @@ func (r *federationReconciler) keepOutbox(ctx context.Context, federation string
 	}
 	if !member && !owner.Owns(namespace) {
 		// Only mend a binding that is there: this may never have been an outbox.
-		if live, err := feature.Find[rbacv1.RoleBinding](ctx, r.cache, client.ObjectKeyFromObject(binding)); live == nil {
+		if live, err := kube.Find[rbacv1.RoleBinding](ctx, r.cache, client.ObjectKeyFromObject(binding)); live == nil {
 			return err
 		}
 	}

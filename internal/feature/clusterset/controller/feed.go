@@ -12,15 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/feature"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/metrics"
+	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/kube/watch"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
@@ -36,7 +37,7 @@ type feed struct {
 	link   *remote.Link
 	opened time.Time
 	// services and statuses queue the work that the feed causes.
-	services, statuses *feature.Trigger
+	services, statuses *queue.Trigger
 
 	mu    sync.Mutex
 	inbox *inbox
@@ -53,14 +54,14 @@ type feed struct {
 }
 
 func (f *feed) target() remote.Target {
+	namespace := v1alpha1.OutboxNamespace(f.federation)
 	return remote.Target{
-		Namespace: v1alpha1.OutboxNamespace(f.federation),
-		Objects: map[client.Object]cache.ByObject{
-			&v1alpha1.PublishedService{}: {},
-			&discoveryv1.EndpointSlice{}: {},
-			&coordinationv1.Lease{}:      {Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.HeartbeatLease)},
+		Kinds: []kube.Kind{
+			{Object: &v1alpha1.PublishedService{}, Namespace: namespace},
+			{Object: &discoveryv1.EndpointSlice{}, Namespace: namespace},
+			{Object: &coordinationv1.Lease{}, Namespace: namespace, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.HeartbeatLease)},
 		},
-		Limits: remote.Limits{Objects: clusterset.MaxObjectsPerOutbox, MiB: clusterset.MaxMiBPerOutbox},
+		Limits: watch.Limits{Objects: clusterset.MaxObjectsPerOutbox, MiB: clusterset.MaxMiBPerOutbox},
 		Probe:  f.probe, ProbeEvery: probeEvery,
 		Attach: f.attach, Changed: f.statusChanged,
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -19,6 +18,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/metrics"
 	"patchbay.dev/patchbay/internal/kube/report"
@@ -49,7 +49,7 @@ type finding struct {
 }
 
 func (r *peerReconciler) register(env feature.Env) error {
-	return builder.ControllerManagedBy(env.Manager).Named("peer").WithOptions(feature.Options(4)).
+	return env.Controller("peer", 4).
 		For(&v1alpha1.Peer{}).WatchesRawSource(&r.peers.statuses).Complete(r)
 }
 
@@ -57,7 +57,7 @@ func (r *peerReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 	if err := r.peers.awaitRecall(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	peer, err := feature.Find[v1alpha1.Peer](ctx, r.cache, request.NamespacedName)
+	peer, err := kube.Find[v1alpha1.Peer](ctx, r.cache, request.NamespacedName)
 	if peer == nil {
 		metrics.PeerRejected.Delete(prometheus.Labels{"peer": request.Name})
 		metrics.Propagation.Delete(prometheus.Labels{"peer": request.Name})
@@ -69,7 +69,7 @@ func (r *peerReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 	}
 	var findings []finding
 	for _, f := range r.peers.of(peer.Name) {
-		federation, err := feature.Find[v1alpha1.Federation](ctx, r.cache, client.ObjectKey{Name: f.federation})
+		federation, err := kube.Find[v1alpha1.Federation](ctx, r.cache, client.ObjectKey{Name: f.federation})
 		if err != nil {
 			return reconcile.Result{}, err
 		}

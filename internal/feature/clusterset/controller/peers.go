@@ -20,7 +20,9 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/metrics"
+	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/internal/model"
 )
@@ -39,8 +41,8 @@ type peers struct {
 	cache    client.Reader
 	remotes  *remote.Pool
 	cluster  string
-	services *feature.Trigger
-	statuses feature.Trigger
+	services *queue.Trigger
+	statuses queue.Trigger
 	// recalled is closed once this replica leads and knows what it had imported.
 	recalled chan struct{}
 
@@ -56,7 +58,7 @@ type configVersion struct {
 	secret     string
 }
 
-func newPeers(env feature.Env, services *feature.Trigger) *peers {
+func newPeers(env feature.Env, services *queue.Trigger) *peers {
 	return &peers{
 		cache: env.Manager.GetClient(), remotes: env.Remotes, cluster: env.Settings.ClusterName,
 		services: services, recalled: make(chan struct{}), feeds: map[feedID]*feed{},
@@ -65,7 +67,7 @@ func newPeers(env feature.Env, services *feature.Trigger) *peers {
 
 func (p *peers) register(env feature.Env) error {
 	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{{}} })
-	options := feature.Options(1)
+	options := queue.Options(1)
 	options.NeedLeaderElection, options.EnableWarmup = new(false), new(false)
 	return errors.Join(env.Manager.Add(p), builder.ControllerManagedBy(env.Manager).Named("peer-links").WithOptions(options).
 		Watches(&v1alpha1.Peer{}, all).Watches(&v1alpha1.Federation{}, all).Watches(&corev1.Secret{}, all).
@@ -83,7 +85,7 @@ func (p *peers) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.R
 	}
 	wanted, applied, arriving := map[feedID]bool{}, map[string]configVersion{}, map[string]bool{}
 	for _, peer := range model.Pointers(list.Items) {
-		secret, err := feature.Find[corev1.Secret](ctx, p.cache, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: peer.Spec.SecretRef.Name})
+		secret, err := kube.Find[corev1.Secret](ctx, p.cache, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: peer.Spec.SecretRef.Name})
 		if err != nil {
 			return reconcile.Result{}, err
 		}

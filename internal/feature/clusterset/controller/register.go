@@ -25,7 +25,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
@@ -35,36 +35,32 @@ const serviceWorkers = 16
 // Register adds the feature's controllers to the manager.
 func Register(ctx context.Context, env feature.Env) error {
 	mgr := env.Manager
-	families, err := kube.ServiceFamilies(ctx, mgr.GetAPIReader(), mgr.GetClient())
+	families, err := kube.ServiceFamilies(ctx, mgr.GetAPIReader(), env.Client)
 	if err != nil {
 		return err
 	}
-	writer := apply.New(mgr.GetClient(), "clusterset")
+	writer := env.Writer
 	services := &serviceReconciler{
-		cache: mgr.GetClient(), server: mgr.GetAPIReader(), writer: writer, events: env.Events,
+		cache: env.Client, server: mgr.GetAPIReader(), writer: writer, events: env.Events,
 		cluster: env.Settings.ClusterName, families: families, ledger: newLedger(), statuses: newStatuses(writer),
 	}
 	services.peers = newPeers(env, &services.trigger)
 	services.resolver = newResolver(env.Resolver.LookupNetIP, services.trigger.Add)
-	federations := &federationReconciler{cache: mgr.GetClient(), writer: writer}
+	federations := &federationReconciler{cache: env.Client, writer: writer}
 	federations.heart = &heart{
-		cache: mgr.GetClient(), reader: mgr.GetAPIReader(), cluster: env.Settings.ClusterName, watching: env.Watches.Whole,
+		cache: env.Client, reader: mgr.GetAPIReader(), cluster: env.Settings.ClusterName, watching: env.Health.Synced,
 		ledger: services.ledger, services: services, changed: federations.trigger.Add,
 	}
 	return errors.Join(
-		feature.Need(ctx, mgr.GetCache(), &v1alpha1.Federation{}, &v1alpha1.Peer{}, &mcs.ServiceExport{}, &mcs.ServiceImport{},
-			&corev1.Namespace{}, &corev1.Node{}, &corev1.Secret{}),
-		feature.IndexOwner(ctx, mgr.GetFieldIndexer(), &v1alpha1.PublishedService{}),
-		feature.IndexOwner(ctx, mgr.GetFieldIndexer(), &v1alpha1.ReceivedService{}),
 		services.register(env), services.peers.register(env), federations.register(env),
-		(&peerReconciler{cache: mgr.GetClient(), writer: writer, events: env.Events, peers: services.peers}).register(env),
+		(&peerReconciler{cache: env.Client, writer: writer, events: env.Events, peers: services.peers}).register(env),
 		mgr.Add(federations.heart), mgr.Add(services.resolver), mgr.Add(services.statuses),
 	)
 }
 
 func (r *serviceReconciler) register(env feature.Env) error {
 	on := handler.EnqueueRequestsFromMapFunc
-	return builder.ControllerManagedBy(env.Manager).Named("shared-service").WithOptions(feature.Options(serviceWorkers)).
+	return env.Controller("shared-service", serviceWorkers).
 		Watches(&mcs.ServiceExport{}, &handler.EnqueueRequestForObject{}).
 		Watches(&mcs.ServiceImport{}, &handler.EnqueueRequestForObject{}).
 		Watches(&corev1.Service{}, on(r.ofService)).
@@ -75,20 +71,20 @@ func (r *serviceReconciler) register(env feature.Env) error {
 		Watches(&corev1.Namespace{}, on(r.ofNamespace)).
 		Watches(&corev1.Node{}, on(r.ofNode), builder.WithPredicates(predicate.Funcs{UpdateFunc: nodeChanged})).
 		WatchesRawSource(&r.trigger).
-		Complete(env.Watches.Gate(r))
+		Complete(env.Health.Gate(r))
 }
 
 // ofOwner goes by the annotation alone, so that a copy which lost its label is repaired.
 func ofOwner(_ context.Context, object client.Object) []reconcile.Request {
 	role, name, _ := strings.Cut(object.GetAnnotations()[v1alpha1.AnnotationOwner], "/")
 	if key, ok := clusterset.KeyOf(object.GetNamespace(), owned.Owner{Role: owned.Role(role), Name: name}); ok {
-		return feature.Requests(key)
+		return queue.Requests(key)
 	}
 	return nil
 }
 
 func (r *serviceReconciler) ofService(ctx context.Context, service client.Object) []reconcile.Request {
-	return append(ofOwner(ctx, service), feature.Requests(client.ObjectKeyFromObject(service))...)
+	return append(ofOwner(ctx, service), queue.Requests(client.ObjectKeyFromObject(service))...)
 }
 
 // ofSlice drops the events of Services that are not shared, which in most clusters is nearly all.
@@ -98,10 +94,10 @@ func (r *serviceReconciler) ofSlice(ctx context.Context, slice client.Object) []
 	}
 	requests := ofOwner(ctx, slice)
 	key := types.NamespacedName{Namespace: slice.GetNamespace(), Name: slice.GetLabels()[discoveryv1.LabelServiceName]}
-	export, exportErr := feature.Find[mcs.ServiceExport](ctx, r.cache, key)
-	service, serviceErr := feature.Find[corev1.Service](ctx, r.cache, key)
+	export, exportErr := kube.Find[mcs.ServiceExport](ctx, r.cache, key)
+	service, serviceErr := kube.Find[corev1.Service](ctx, r.cache, key)
 	if key.Name != "" && (exportErr != nil || serviceErr != nil || export != nil || clusterset.UsesGlobalMode(service)) {
-		requests = append(requests, feature.Requests(key)...)
+		requests = append(requests, queue.Requests(key)...)
 	}
 	return requests
 }
@@ -120,7 +116,7 @@ func (r *serviceReconciler) ofNamespace(ctx context.Context, namespace client.Ob
 func (r *serviceReconciler) requestsIn(ctx context.Context, namespace string) []reconcile.Request {
 	// This fails only before the cache has started, when every object is still to be queued.
 	keys, _ := r.sharedKeys(ctx, namespace)
-	return feature.Requests(append(keys, r.peers.keys(namespace)...)...)
+	return queue.Requests(append(keys, r.peers.keys(namespace)...)...)
 }
 
 // sharedKeys lists what this cluster may publish from a namespace, or from all if that is empty.
@@ -144,7 +140,7 @@ func (r *serviceReconciler) sharedKeys(ctx context.Context, namespace string) ([
 }
 
 func (r *serviceReconciler) ofNode(context.Context, client.Object) []reconcile.Request {
-	return feature.Requests(r.onNodes.keys()...)
+	return queue.Requests(r.onNodes.keys()...)
 }
 
 func nodeChanged(e event.UpdateEvent) bool {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -14,7 +15,9 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
 )
@@ -32,7 +35,7 @@ type serviceReconciler struct {
 	ledger   *ledger
 	resolver *resolver
 	statuses *statuses
-	trigger  feature.Trigger
+	trigger  queue.Trigger
 	tally    tally
 	// onNodes has the Services that publish node addresses.
 	onNodes keyTimes
@@ -88,17 +91,17 @@ func (r *serviceReconciler) gather(ctx context.Context, key types.NamespacedName
 	)
 	published := clusterset.PublishedOwner(key)
 	seen.Federations, errs[0] = listFederations(ctx, r.cache)
-	seen.Namespace, errs[1] = feature.Find[corev1.Namespace](ctx, r.cache, client.ObjectKey{Name: key.Namespace})
-	seen.Service, errs[2] = feature.Find[corev1.Service](ctx, r.cache, key)
-	seen.Export, errs[3] = feature.Find[mcs.ServiceExport](ctx, r.cache, key)
-	seen.Import, errs[4] = feature.Find[mcs.ServiceImport](ctx, r.cache, key)
-	seen.Derived, errs[5] = feature.Find[corev1.Service](ctx, r.cache, client.ObjectKey{Namespace: key.Namespace, Name: clusterset.DerivedName(key.Name)})
-	seen.Slices, errs[6] = feature.ServiceSlices(ctx, r.cache, key)
-	seen.OutboxSlices, errs[7] = feature.OwnedSlices(ctx, r.cache, "", published)
-	seen.ImportSlices, errs[8] = feature.OwnedSlices(ctx, r.cache, key.Namespace, clusterset.ImportOwner(key.Name))
-	seen.GlobalSlices, errs[9] = feature.OwnedSlices(ctx, r.cache, key.Namespace, clusterset.GlobalOwner(key.Name))
-	errs[10] = r.cache.List(ctx, &definitions, feature.OwnedBy("", published))
-	errs[11] = r.cache.List(ctx, &records, feature.OwnedBy(key.Namespace, clusterset.ReceivedOwner(key.Name)))
+	seen.Namespace, errs[1] = kube.Find[corev1.Namespace](ctx, r.cache, client.ObjectKey{Name: key.Namespace})
+	seen.Service, errs[2] = kube.Find[corev1.Service](ctx, r.cache, key)
+	seen.Export, errs[3] = kube.Find[mcs.ServiceExport](ctx, r.cache, key)
+	seen.Import, errs[4] = kube.Find[mcs.ServiceImport](ctx, r.cache, key)
+	seen.Derived, errs[5] = kube.Find[corev1.Service](ctx, r.cache, client.ObjectKey{Namespace: key.Namespace, Name: clusterset.DerivedName(key.Name)})
+	seen.Slices, errs[6] = kube.ServiceSlices(ctx, r.cache, key)
+	seen.OutboxSlices, errs[7] = kube.Owned[discoveryv1.EndpointSlice](ctx, r.cache, "", published)
+	seen.ImportSlices, errs[8] = kube.Owned[discoveryv1.EndpointSlice](ctx, r.cache, key.Namespace, clusterset.ImportOwner(key.Name))
+	seen.GlobalSlices, errs[9] = kube.Owned[discoveryv1.EndpointSlice](ctx, r.cache, key.Namespace, clusterset.GlobalOwner(key.Name))
+	errs[10] = r.cache.List(ctx, &definitions, kube.ByOwner.Is(published.String()))
+	errs[11] = r.cache.List(ctx, &records, client.InNamespace(key.Namespace), kube.ByOwner.Is(clusterset.ReceivedOwner(key.Name).String()))
 	if err := errors.Join(errs[:]...); err != nil {
 		return seen, err
 	}

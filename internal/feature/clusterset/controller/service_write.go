@@ -16,8 +16,8 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/feature"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
@@ -109,7 +109,7 @@ func (r *serviceReconciler) writeImport(ctx context.Context, seen gathered, want
 // confirmAddresses comes before a virtual IP is allocated. The cache of imports
 // may lag that of Services, and hide the address that a deleted one had.
 func (r *serviceReconciler) confirmAddresses(ctx context.Context, seen gathered) error {
-	now, err := feature.Find[mcs.ServiceImport](ctx, r.server, seen.Key)
+	now, err := kube.Find[mcs.ServiceImport](ctx, r.server, seen.Key)
 	if now != nil && (seen.Import == nil || !slices.Equal(now.Spec.IPs, seen.Import.Spec.IPs)) {
 		return apply.ErrStale
 	}
@@ -191,7 +191,7 @@ func (r *serviceReconciler) createNamespace(ctx context.Context, name string, wa
 	return nil
 }
 
-func deleteIf[T any, P apply.Pointer[T]](ctx context.Context, writer *apply.Writer, owner owned.Owner, object P) error {
+func deleteIf[T any, P kube.Pointer[T]](ctx context.Context, writer *apply.Writer, owner owned.Owner, object P) error {
 	if object == nil {
 		return nil
 	}

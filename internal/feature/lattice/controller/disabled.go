@@ -3,22 +3,21 @@ package controller
 import (
 	"context"
 
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
 )
 
 // registerDisabled adds all that runs while the feature is off: a controller that says so.
-func registerDisabled(mgr manager.Manager, writer *apply.Writer) error {
+func registerDisabled(env feature.Env) error {
 	say := func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-		group, err := feature.Find[v1alpha1.LatticeTargetGroup](ctx, mgr.GetCache(), req.NamespacedName)
+		group, err := kube.Find[v1alpha1.LatticeTargetGroup](ctx, env.Client, req.NamespacedName)
 		if group == nil {
 			return reconcile.Result{}, err
 		}
@@ -26,11 +25,11 @@ func registerDisabled(mgr manager.Manager, writer *apply.Writer) error {
 		if group.DeletionTimestamp != nil && controllerutil.ContainsFinalizer(group, v1alpha1.Finalizer) {
 			message += ", or, to let this object go as things stand in AWS, remove its finalizer " + v1alpha1.Finalizer
 		}
-		return feature.Result(apply.Status(ctx, writer, group, func(next *v1alpha1.LatticeTargetGroup) {
+		return feature.Result(apply.Status(ctx, env.Writer, group, func(next *v1alpha1.LatticeTargetGroup) {
 			next.Status.ObservedGeneration = group.Generation
 			report.Ready(&next.Status.Conditions, group.Generation, "", model.Stalled(v1alpha1.ReasonLatticeDisabled, "%s", message))
 		}))
 	}
-	return builder.ControllerManagedBy(mgr).Named("lattice").WithOptions(feature.Options(1)).
+	return env.Controller("lattice", 1).
 		For(&v1alpha1.LatticeTargetGroup{}).Complete(reconcile.Func(say))
 }

@@ -14,20 +14,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/feature/lattice/inputs"
 	"patchbay.dev/patchbay/internal/kube/apply"
 )
 
 // gates opens readiness gates. A Pod can be in several groups, so it works on a
 // namespace at a time, from what the groups' controller last saw. It never calls AWS.
 type gates struct {
-	*sources
+	cache  client.Reader
 	passes *passes
 	client client.Client
 }
@@ -36,35 +36,35 @@ func namespaceRequest(namespace string) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace}}
 }
 
-func (r *gates) register(mgr manager.Manager) error {
+func (r *gates) register(env feature.Env) error {
 	namespace := func(_ context.Context, object client.Object) []reconcile.Request {
 		return []reconcile.Request{namespaceRequest(object.GetNamespace())}
 	}
 	enqueue := handler.EnqueueRequestsFromMapFunc(namespace)
-	return builder.ControllerManagedBy(mgr).Named("lattice-gates").WithOptions(feature.Options(2)).
+	return env.Controller("lattice-gates", 2).
 		Watches(&v1alpha1.LatticeTargetGroup{}, enqueue, builder.WithPredicates(specChanged)).
 		Watches(&corev1.Service{}, enqueue).
 		Watches(&mcs.ServiceImport{}, enqueue).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue).
-		WatchesRawSource(r.watchGatedPods(namespace)).
+		Watches(&corev1.Pod{}, enqueue, builder.WithPredicates(isGatedPod)).
 		WatchesRawSource(r.passes.source()).
 		Complete(r)
 }
 
 func (r *gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	pods, err := r.gatedPods(ctx, req.Namespace)
+	pods, err := inputs.GatedPods(ctx, r.cache, req.Namespace)
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !derive.GateClosed(pod) || !derive.Started(pod) })
 	if err != nil || len(pods) == 0 {
 		return reconcile.Result{}, err
 	}
-	all, err := r.groupsIn(ctx, req.Namespace)
+	all, err := inputs.Groups(ctx, r.cache, req.Namespace)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 	all = slices.DeleteFunc(all, func(group *v1alpha1.LatticeTargetGroup) bool { return group.DeletionTimestamp != nil })
 	wanted := make([]derive.Wanted, len(all))
 	for i, group := range all {
-		if wanted[i], err = r.wanted(ctx, group, pods); err != nil {
+		if wanted[i], err = wantedTargets(ctx, r.cache, group, pods); err != nil {
 			return reconcile.Result{}, err
 		}
 	}

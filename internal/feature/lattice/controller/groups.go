@@ -17,23 +17,25 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
-	lattice "patchbay.dev/patchbay/internal/feature/lattice/cloud"
+	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/feature/lattice/inputs"
 	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/model"
 )
 
 // groups reconciles LatticeTargetGroups.
 type groups struct {
-	*sources
+	cache  client.Reader
 	passes *passes
 	writer *apply.Writer
-	cloud  *lattice.Client
+	aws    *cloud.Client
 	resync time.Duration
 }
 
 func (r *groups) register(env feature.Env) error {
-	options := feature.Options(4)
+	options := queue.Options(4)
 	// A thousand targets take 32 calls, under a rate limit that the workers share.
 	options.ReconciliationTimeout = 5 * time.Minute
 	enqueue := handler.EnqueueRequestsFromMapFunc(r.affectedBy)
@@ -43,13 +45,13 @@ func (r *groups) register(env feature.Env) error {
 		Watches(&corev1.Service{}, enqueue).
 		Watches(&mcs.ServiceImport{}, enqueue).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue).
-		WatchesRawSource(r.watchGatedPods(r.affectedBy)).
-		Complete(env.Watches.Gate(r))
+		Watches(&corev1.Pod{}, enqueue, builder.WithPredicates(isGatedPod)).
+		Complete(env.Health.Gate(r))
 }
 
 // affectedBy returns the groups whose targets may depend on an object.
 func (r *groups) affectedBy(ctx context.Context, object client.Object) []reconcile.Request {
-	all, err := r.groupsIn(ctx, object.GetNamespace())
+	all, err := inputs.Groups(ctx, r.cache, object.GetNamespace())
 	if err != nil {
 		log.FromContext(ctx).Error(err, "could not list LatticeTargetGroups")
 	}
@@ -98,9 +100,9 @@ func (r *groups) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	return reconcile.Result{RequeueAfter: max(time.Until(last.due), time.Millisecond), Priority: new(handler.LowPriority)}, nil
 }
 
-func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup) (lattice.Request, error) {
-	request := lattice.Request{Object: group}
-	others, err := r.groupsIn(ctx, group.Namespace)
+func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup) (cloud.Request, error) {
+	request := cloud.Request{Object: group}
+	others, err := inputs.Groups(ctx, r.cache, group.Namespace)
 	if err != nil {
 		return request, err
 	}
@@ -108,16 +110,16 @@ func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup)
 	if group.DeletionTimestamp != nil {
 		return request, nil
 	}
-	pods, err := r.gatedPods(ctx, group.Namespace)
+	pods, err := inputs.GatedPods(ctx, r.cache, group.Namespace)
 	if err != nil {
 		return request, err
 	}
-	request.Want, err = r.wanted(ctx, group, pods)
+	request.Want, err = wantedTargets(ctx, r.cache, group, pods)
 	return request, err
 }
 
 // visit makes a pass over the group in AWS, unless the last one still stands.
-func (r *groups) visit(ctx context.Context, request lattice.Request) (pass, error) {
+func (r *groups) visit(ctx context.Context, request cloud.Request) (pass, error) {
 	group := request.Object
 	asked := question{uid: group.UID, generation: group.Generation, want: request.Want}
 	if request.Rival != nil {
@@ -126,7 +128,7 @@ func (r *groups) visit(ctx context.Context, request lattice.Request) (pass, erro
 	last, known := r.passes.of(group)
 	switch {
 	case !known:
-		last = pass{history: derive.History{}, outcome: lattice.Outcome{ARN: group.Status.ARN}}
+		last = pass{history: derive.History{}, outcome: cloud.Outcome{ARN: group.Status.ARN}}
 	case !last.question.equal(asked):
 		last.busySince = time.Time{}
 	case time.Now().Before(last.due):
@@ -137,8 +139,8 @@ func (r *groups) visit(ctx context.Context, request lattice.Request) (pass, erro
 	before := last.outcome.Problems
 	var err error
 	if group.DeletionTimestamp != nil {
-		last.outcome = r.cloud.Remove(ctx, request)
-	} else if last.outcome, err = r.cloud.Sync(ctx, request, func() error { return r.hold(ctx, group) }); err != nil {
+		last.outcome = r.aws.Remove(ctx, request)
+	} else if last.outcome, err = r.aws.Sync(ctx, request, func() error { return r.hold(ctx, group) }); err != nil {
 		return pass{}, err
 	}
 	if err := ctx.Err(); err != nil {

@@ -26,7 +26,7 @@ func hangsOnLegacyFinalizer(service client.Object) bool {
 
 // registerLegacy adds a controller that lets such Services finish deleting. It has no use for AWS.
 func registerLegacy(env feature.Env) error {
-	c := env.Manager.GetClient()
+	c := env.Client
 	release := func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		service := &corev1.Service{}
 		if err := c.Get(ctx, req.NamespacedName, service); err != nil || !hangsOnLegacyFinalizer(service) {
@@ -45,7 +45,7 @@ func registerLegacy(env feature.Env) error {
 		env.Events.Warn(ctx, service, report.Refused(err)...)
 		return feature.Result(err)
 	}
-	return builder.ControllerManagedBy(env.Manager).Named("lattice-legacy-finalizer").WithOptions(feature.Options(1)).
+	return env.Controller("lattice-legacy-finalizer", 1).
 		For(&corev1.Service{}, builder.WithPredicates(predicate.NewPredicateFuncs(hangsOnLegacyFinalizer))).
 		Complete(reconcile.Func(release))
 }

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	lattice "patchbay.dev/patchbay/internal/feature/lattice/cloud"
+	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
 )
 
@@ -39,7 +39,7 @@ func (q question) equal(other question) bool {
 // pass is the last visit to AWS for one object.
 type pass struct {
 	question question
-	outcome  lattice.Outcome
+	outcome  cloud.Outcome
 	// history belongs to the worker that reconciles the object.
 	history derive.History
 	// busySince is when the question changed or the group was first seen in motion. It is zero at rest.

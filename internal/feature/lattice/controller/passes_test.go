@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	lattice "patchbay.dev/patchbay/internal/feature/lattice/cloud"
+	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
 	"patchbay.dev/patchbay/internal/model"
 )
@@ -20,12 +20,12 @@ func TestSchedule(t *testing.T) {
 		pass        pass
 		first, last time.Duration
 	}{
-		"at rest":     {pass{outcome: lattice.Outcome{Counts: listed}}, resync, resync},
-		"draining":    {pass{outcome: lattice.Outcome{Counts: listed, Changing: true}}, time.Second, time.Minute},
-		"unhealthy":   {pass{outcome: lattice.Outcome{Counts: &v1alpha1.LatticeTargetCounts{Unhealthy: 1}}}, time.Second, time.Minute},
-		"a Pod waits": {pass{question: waiting, outcome: lattice.Outcome{Counts: listed}}, time.Second, 10 * time.Second},
-		"AWS is down": {pass{outcome: lattice.Outcome{Problems: []model.Problem{{}}}}, time.Second, 10 * time.Second},
-		"denied":      {pass{outcome: lattice.Outcome{Problems: []model.Problem{{Stalled: true}}}}, time.Second, time.Minute},
+		"at rest":     {pass{outcome: cloud.Outcome{Counts: listed}}, resync, resync},
+		"draining":    {pass{outcome: cloud.Outcome{Counts: listed, Changing: true}}, time.Second, time.Minute},
+		"unhealthy":   {pass{outcome: cloud.Outcome{Counts: &v1alpha1.LatticeTargetCounts{Unhealthy: 1}}}, time.Second, time.Minute},
+		"a Pod waits": {pass{question: waiting, outcome: cloud.Outcome{Counts: listed}}, time.Second, 10 * time.Second},
+		"AWS is down": {pass{outcome: cloud.Outcome{Problems: []model.Problem{{}}}}, time.Second, 10 * time.Second},
+		"denied":      {pass{outcome: cloud.Outcome{Problems: []model.Problem{{Stalled: true}}}}, time.Second, time.Minute},
 	} {
 		var pauses []time.Duration
 		for now := time.Now(); len(pauses) < 50; now = test.pass.due {

@@ -11,11 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
-	lattice "patchbay.dev/patchbay/internal/feature/lattice/cloud"
+	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
-	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/feature/lattice/inputs"
 )
 
 const defaultResync = 5 * time.Minute
@@ -23,22 +26,24 @@ const defaultResync = 5 * time.Minute
 // Register adds the feature's controllers to the manager. They have queues and
 // workers of their own, and nothing here waits for AWS.
 func Register(ctx context.Context, env feature.Env) error {
-	mgr, settings := env.Manager, env.Settings.Lattice
+	settings, err := inputs.ReadSettings(env.Settings)
+	if err != nil {
+		return err
+	}
 	if settings.RemoveLegacyFinalizer {
 		if err := registerLegacy(env); err != nil {
 			return err
 		}
 	}
-	writer := apply.New(mgr.GetClient(), "lattice")
 	if !settings.Enabled {
-		return registerDisabled(mgr, writer)
+		return registerDisabled(env)
 	}
 
 	var system corev1.Namespace
-	if err := mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
+	if err := env.Uncached.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
 		return fmt.Errorf("reading the cluster's ID, for Lattice: %w", err)
 	}
-	cloud := lattice.New(ctx, lattice.Options{
+	aws := cloud.New(ctx, cloud.Options{
 		Cluster: derive.Cluster{Name: env.Settings.ClusterName, ID: string(system.UID)},
 		Region:  settings.Region, RequestsPerSecond: settings.RequestsPerSecond,
 	})
@@ -46,14 +51,28 @@ func Register(ctx context.Context, env feature.Env) error {
 	if settings.ResyncInterval.Duration > 0 {
 		resync = max(settings.ResyncInterval.Duration, shortestPause)
 	}
-	sources, err := newSources(ctx, env)
-	if err != nil {
-		return err
-	}
 	passes := newPasses()
 	return errors.Join(
-		(&groups{sources: sources, passes: passes, writer: writer, cloud: cloud, resync: resync}).register(env),
-		(&gates{sources: sources, passes: passes, client: mgr.GetClient()}).register(mgr),
-		mgr.Add(sweep(cloud, mgr.GetAPIReader(), resync)),
+		(&groups{cache: env.Client, passes: passes, writer: env.Writer, aws: aws, resync: resync}).register(env),
+		(&gates{cache: env.Client, passes: passes, client: env.Client}).register(env),
+		env.Manager.Add(sweep(aws, env.Uncached, resync)),
 	)
+}
+
+var isGatedPod = predicate.NewPredicateFuncs(func(object client.Object) bool {
+	pod, ok := object.(*corev1.Pod)
+	return ok && derive.Gated(pod)
+})
+
+// specChanged passes what changes a group's meaning: its spec, its deletion, or its replacement.
+var specChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
+}}
+
+func wantedTargets(ctx context.Context, cache client.Reader, group *v1alpha1.LatticeTargetGroup, pods []*corev1.Pod) (derive.Wanted, error) {
+	in, err := inputs.Gather(ctx, cache, group, pods)
+	if err != nil {
+		return derive.Wanted{}, err
+	}
+	return derive.Targets(in), nil
 }

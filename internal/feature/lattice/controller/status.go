@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	lattice "patchbay.dev/patchbay/internal/feature/lattice/cloud"
+	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
@@ -28,7 +28,7 @@ func (r *groups) hold(ctx context.Context, group *v1alpha1.LatticeTargetGroup) e
 	})
 }
 
-func (r *groups) report(ctx context.Context, group *v1alpha1.LatticeTargetGroup, outcome lattice.Outcome, derived []model.Problem) error {
+func (r *groups) report(ctx context.Context, group *v1alpha1.LatticeTargetGroup, outcome cloud.Outcome, derived []model.Problem) error {
 	problems := slices.Concat(outcome.Problems, derived)
 	if group.DeletionTimestamp != nil && slices.ContainsFunc(problems, func(p model.Problem) bool { return p.Stalled }) {
 		problems = append(problems, model.Stalled(problems[0].Reason, "or, to let this object go as things stand in AWS, remove its finalizer %s", v1alpha1.Finalizer))

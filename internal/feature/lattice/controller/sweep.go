@@ -9,13 +9,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	lattice "patchbay.dev/patchbay/internal/feature/lattice/cloud"
+	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// sweep runs on the leader: at the start, at every resync, and sooner while it has work in hand.
-func sweep(cloud *lattice.Client, server client.Reader, resync time.Duration) manager.RunnableFunc {
-	sweeper := cloud.NewSweeper(func(ctx context.Context) ([]v1alpha1.LatticeTargetGroup, error) {
+// sweep runs on the leader: at the start, at every resync, and sooner while a deletion is pending.
+func sweep(aws *cloud.Client, server client.Reader, resync time.Duration) manager.RunnableFunc {
+	sweeper := aws.NewSweeper(func(ctx context.Context) ([]v1alpha1.LatticeTargetGroup, error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		var list v1alpha1.LatticeTargetGroupList
@@ -25,7 +26,7 @@ func sweep(cloud *lattice.Client, server client.Reader, resync time.Duration) ma
 	return func(ctx context.Context) error {
 		logger := log.FromContext(ctx).WithName("lattice-sweep")
 		var before map[string][]model.Problem
-		for busyPause := shortestPause; ; {
+		for backoff := kube.Backoff(shortestPause, resync); ; {
 			waiting, err := sweeper.Sweep(log.IntoContext(ctx, logger))
 			if ctx.Err() != nil {
 				return nil
@@ -39,9 +40,9 @@ func sweep(cloud *lattice.Client, server client.Reader, resync time.Duration) ma
 			before = waiting
 			pause := resync
 			if err != nil || len(waiting) > 0 {
-				pause, busyPause = busyPause, min(2*busyPause, resync)
+				pause = backoff.Step()
 			} else {
-				busyPause = shortestPause
+				backoff = kube.Backoff(shortestPause, resync)
 			}
 			select {
 			case <-ctx.Done():

@@ -10,6 +10,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/ports/derive"
+	"patchbay.dev/patchbay/internal/feature/ports/inputs"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
@@ -18,7 +19,7 @@ import (
 // report writes an attachment's status, or lets it go if it is deleted and its ports are gone.
 func (r *reconciler) report(ctx context.Context, outcome derive.Outcome, pending []derive.Change, troubles map[string][]model.Problem) error {
 	attachment, manager := outcome.Attachment, derive.Manager(outcome.Attachment.Name)
-	others, err := r.holders(ctx, attachment)
+	others, err := inputs.FormerServices(ctx, r.cache, attachment)
 	if err != nil {
 		return err
 	}

@@ -2,59 +2,52 @@ package controller
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
+	"errors"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/virtual/inputs"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/kube/watch"
 	"patchbay.dev/patchbay/internal/model"
 )
 
 const probeEvery = 5 * time.Second
 
 // tenantLimits cover a tenant's Services, slices and Nodes together.
-var tenantLimits = remote.Limits{Objects: 50_000, MiB: 256}
+var tenantLimits = watch.Limits{Objects: 50_000, MiB: 256}
 
-// needs are what a connection is made for. A tenant's credential need allow no more.
-type needs struct {
-	secret        v1alpha1.SecretKeyReference
-	slices, nodes bool
-}
-
-func needsOf(job assignment) needs {
-	n := needs{secret: job.secret, slices: job.cluster != nil}
-	n.nodes = job.cluster != nil && job.cluster.Spec.ToHost != nil && job.cluster.Spec.ToHost.Backends == v1alpha1.BackendsNodePorts
-	return n
+// connectionSpec is what a connection is made for. A change of it takes a new connection.
+type connectionSpec struct {
+	secret v1alpha1.SecretKeyReference
+	access inputs.TenantAccess
 }
 
 // connection follows a kubeconfig Secret, and keeps a link to the tenant while there is one.
 type connection struct {
-	needs needs
-	stop  context.CancelFunc
+	spec connectionSpec
+	stop context.CancelFunc
 
-	mu      sync.Mutex
-	link    *remote.Link
+	mu   sync.Mutex
+	link *remote.Link
+	// problem is what is wrong with the Secret.
 	problem *model.Problem
 }
 
 // connect calls wake when the tenant's objects change, and changed when the connection's state does.
-func connect(ctx context.Context, h *host, namespace string, n needs, wake, changed func()) *connection {
+func connect(ctx context.Context, h *host, namespace string, spec connectionSpec, wake, changed func()) *connection {
 	ctx, stop := context.WithCancel(ctx)
-	c := &connection{needs: n, stop: stop}
-	target := n.target(wake)
+	c := &connection{spec: spec, stop: stop}
+	target := tenantTarget(spec.access.Kinds(), wake)
 	target.Changed = func() {
 		if _, problem := c.state(); problem != nil {
 			log.FromContext(ctx).Info("cannot use the tenant", "reason", problem.Reason, "message", problem.Message)
@@ -64,23 +57,26 @@ func connect(ctx context.Context, h *host, namespace string, n needs, wake, chan
 	context.AfterFunc(ctx, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.hangUp()
+		c.closeLink()
 	})
-	h.watchSecret(ctx, namespace, n.secret.Name, func(secret *selection) {
+	name := client.ObjectKey{Namespace: namespace, Name: spec.secret.Name}
+	watch.NewScoped(ctx, h.Server, inputs.SecretKind(name), func(secret *watch.Scoped) {
 		c.mu.Lock()
-		kubeconfig, problem := n.kubeconfig(namespace, secret)
-		same := problem == c.problem || problem != nil && c.problem != nil && *problem == *c.problem
-		c.problem = problem
+		kubeconfig, problem := readKubeconfig(ctx, secret, name, spec.secret.Key)
+		before := c.problem
 		switch {
 		case problem != nil:
 			// Deleting the Secret, or the right to read it, revokes the credential.
-			c.hangUp()
+			c.problem = problem
+			c.closeLink()
 		case kubeconfig != nil && ctx.Err() == nil:
+			c.problem = nil
 			if c.link == nil {
-				c.link = h.remotes.Open(target)
+				c.link = h.Remotes.Open(target)
 			}
 			c.link.SetKubeconfig(kubeconfig)
 		}
+		same := ptr.Equal(before, c.problem)
 		c.mu.Unlock()
 		if !same {
 			target.Changed()
@@ -89,8 +85,8 @@ func connect(ctx context.Context, h *host, namespace string, n needs, wake, chan
 	return c
 }
 
-// hangUp must be called with mu held.
-func (c *connection) hangUp() {
+// closeLink must be called with mu held.
+func (c *connection) closeLink() {
 	if c.link != nil {
 		c.link.Close()
 		c.link = nil
@@ -103,7 +99,7 @@ func (c *connection) close() {
 	}
 }
 
-// state is as a remote.Link's.
+// state has the meaning of remote.Link's State.
 func (c *connection) state() (*remote.Session, *model.Problem) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -113,63 +109,47 @@ func (c *connection) state() (*remote.Session, *model.Problem) {
 	return c.link.State()
 }
 
-// kubeconfig returns neither a kubeconfig nor a problem until the Secret has been looked for.
-func (n needs) kubeconfig(namespace string, watch *selection) ([]byte, *model.Problem) {
-	secrets, known, err := selected[corev1.Secret](watch)
-	name := namespace + "/" + n.secret.Name
-	switch {
-	case apierrors.IsForbidden(err):
+// readKubeconfig returns neither a kubeconfig nor a problem while the Secret's state is not known.
+func readKubeconfig(ctx context.Context, secret *watch.Scoped, name client.ObjectKey, key string) ([]byte, *model.Problem) {
+	reader, err := secret.Reader()
+	if apierrors.IsForbidden(err) {
 		return nil, new(model.Stalled(v1alpha1.ReasonSecretForbidden,
 			"Patchbay may not list and watch Secret %s; add %s to the chart value virtualClusters.secretAccess.namespaces, or run: "+
 				"kubectl -n %[2]s create rolebinding patchbay-tenant-secrets --clusterrole=patchbay-tenant-secrets --serviceaccount=%s:patchbay",
-			name, namespace, v1alpha1.SystemNamespace))
-	case !known:
-		return nil, nil
-	case len(secrets) == 0:
-		return nil, new(model.Waiting(v1alpha1.ReasonSecretMissing, "Secret %s does not exist; create it with the tenant's kubeconfig under the key %s", name, n.secret.Key))
-	case len(secrets[0].Data[n.secret.Key]) == 0:
-		return nil, new(model.Stalled(v1alpha1.ReasonSecretMissing, "Secret %s has nothing under the key %s; its keys are %v",
-			name, n.secret.Key, slices.Sorted(maps.Keys(secrets[0].Data))))
+			name, name.Namespace, v1alpha1.SystemNamespace))
 	}
-	return secrets[0].Data[n.secret.Key], nil
+	if reader == nil {
+		return nil, nil
+	}
+	kubeconfig, err := remote.ReadKubeconfig(ctx, reader, name, key)
+	switch missing, isMissing := errors.AsType[*remote.MissingKubeconfigError](err); {
+	case !isMissing:
+		return kubeconfig.Data, nil
+	case missing.SecretExists:
+		return nil, new(model.Stalled(v1alpha1.ReasonSecretMissing,
+			"Secret %s has nothing under the key %s; its keys are %v", name, key, missing.OtherKeys))
+	}
+	return nil, new(model.Waiting(v1alpha1.ReasonSecretMissing,
+		"Secret %s does not exist; create it with the tenant's kubeconfig under the key %s", name, key))
 }
 
-func (n needs) target(wake func()) remote.Target {
-	objects := map[client.Object]cache.ByObject{&corev1.Service{}: {Transform: slimTenantService}}
-	target := remote.Target{
-		Objects: objects, Limits: tenantLimits, ProbeEvery: probeEvery,
+func tenantTarget(kinds []kube.Kind, wake func()) remote.Target {
+	return remote.Target{
+		Kinds: kinds, Limits: tenantLimits, ProbeEvery: probeEvery,
 		Probe: func(ctx context.Context, reader client.Reader) error {
 			return reader.List(ctx, &corev1.ServiceList{}, client.InNamespace(metav1.NamespaceDefault), client.Limit(1))
 		},
 		Attach: func(ctx context.Context, session *remote.Session) error {
-			for object := range objects {
-				informer, err := session.Cache.GetInformer(ctx, object)
+			for _, kind := range kinds {
+				informer, err := session.Cache.GetInformer(ctx, kind.Object)
 				if err != nil {
 					return err
 				}
-				if _, err := informer.AddEventHandler(onChange(wake)); err != nil {
+				if _, err := informer.AddEventHandler(watch.OnChange(wake)); err != nil {
 					return err
 				}
 			}
 			return nil
 		},
 	}
-	if n.slices {
-		objects[&discoveryv1.EndpointSlice{}] = cache.ByObject{Transform: kube.KeepApplies}
-		target.Index = feature.Index
-	}
-	if n.nodes {
-		objects[&corev1.Node{}] = cache.ByObject{Transform: kube.SlimNode}
-	}
-	return target
-}
-
-// slimTenantService is kube.KeepApplies, but it keeps the record of the status that Patchbay wrote.
-func slimTenantService(object any) (any, error) {
-	if service, ok := object.(*corev1.Service); ok {
-		service.ManagedFields = slices.Clone(slices.DeleteFunc(service.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-			return entry.Operation != metav1.ManagedFieldsOperationApply && !strings.HasPrefix(entry.Manager, v1alpha1.Manager+"/")
-		}))
-	}
-	return object, nil
 }

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
@@ -52,7 +52,7 @@ func newCopier(cache client.Reader, writer *apply.Writer, owner owned.Owner, ear
 // Endpoints keep flowing to one whose latest edit was refused.
 func (c *copier) copy(ctx context.Context, source, want *corev1.Service, wantSlices []*discoveryv1.EndpointSlice) (bool, error) {
 	key := client.ObjectKeyFromObject(want)
-	have, err := feature.Find[corev1.Service](ctx, c.cache, key)
+	have, err := kube.Find[corev1.Service](ctx, c.cache, key)
 	if err != nil {
 		c.unfinished[key] = true
 		return false, err
@@ -121,7 +121,7 @@ func (c *copier) finish(ctx context.Context, have []*discoveryv1.EndpointSlice) 
 // and so all before it. The next pass then counts, and can take back, what this one did.
 func awaitChange(ctx context.Context, cache client.Reader, key client.ObjectKey, oldVersion string) {
 	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
-		service, err := feature.Find[corev1.Service](ctx, cache, key)
+		service, err := kube.Find[corev1.Service](ctx, cache, key)
 		if service == nil {
 			return oldVersion != "", err
 		}

@@ -11,8 +11,9 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
-	"patchbay.dev/patchbay/internal/kube/report"
+	"patchbay.dev/patchbay/internal/kube/queue"
 )
 
 // discoverer keeps a tenant running for each k3k cluster that has host Services.
@@ -20,16 +21,15 @@ import (
 type discoverer struct {
 	*host
 	tenants *tenants
-	events  *report.Events
 }
 
 func (d *discoverer) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	key := req.NamespacedName
-	clusters, err := d.clusters(ctx, client.InNamespace(key.Namespace))
+	clusters, err := kube.List[v1alpha1.VirtualCluster](ctx, d.Client, client.InNamespace(key.Namespace))
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	hostServices, err := services(ctx, d.client, key.Namespace)
+	hostServices, err := kube.List[corev1.Service](ctx, d.Client, client.InNamespace(key.Namespace))
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -52,7 +52,7 @@ func (d *discoverer) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	// There is no object of Patchbay's to carry a condition.
 	for _, service := range made {
 		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.DeletionTimestamp == nil {
-			d.events.Warn(ctx, service, slices.Concat(state.problems, state.inTenant.problems)...)
+			d.Events.Warn(ctx, service, slices.Concat(state.problems, state.inTenant.problems)...)
 		}
 	}
 	return reconcile.Result{}, nil
@@ -79,5 +79,5 @@ func k3kClusterOf(_ context.Context, object client.Object) []reconcile.Request {
 	if name == "" {
 		return nil
 	}
-	return []reconcile.Request{request(object.GetNamespace(), name)}
+	return []reconcile.Request{queue.Request(object.GetNamespace(), name)}
 }

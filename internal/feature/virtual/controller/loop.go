@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 )
 
@@ -38,7 +39,7 @@ func (l *loop) wake() {
 func (l *loop) run(ctx context.Context, pass func(ctx context.Context, retry bool) error) {
 	var later <-chan time.Time
 	var logged string
-	pause := minRetry
+	backoff := kube.Backoff(minRetry, maxRetry)
 	for {
 		retry := false
 		select {
@@ -64,9 +65,9 @@ func (l *loop) run(ctx context.Context, pass func(ctx context.Context, retry boo
 		}
 		switch failure := apply.Failure(err); {
 		case err == nil:
-			later, pause, logged = nil, minRetry, ""
+			later, backoff, logged = nil, kube.Backoff(minRetry, maxRetry), ""
 		case failure != nil && later == nil:
-			later, pause = time.After(pause), min(2*pause, maxRetry)
+			later = time.After(backoff.Step())
 			if failure = apply.Without(failure, errPending); failure != nil && failure.Error() != logged && ctx.Err() == nil {
 				logged = failure.Error()
 				log.FromContext(ctx).Error(failure, "will try again")

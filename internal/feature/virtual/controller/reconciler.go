@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -15,6 +16,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
@@ -29,7 +31,7 @@ type reconciler struct {
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	key := req.NamespacedName
-	cluster, err := feature.Find[v1alpha1.VirtualCluster](ctx, r.client, key)
+	cluster, err := kube.Find[v1alpha1.VirtualCluster](ctx, r.Client, key)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -39,7 +41,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.tenants.remove(key)
 		return feature.Result(r.sweep(ctx, key))
 	case !held:
-		_, err := apply.Finalizer(ctx, r.writer, cluster, true)
+		_, err := apply.Finalizer(ctx, r.Writer, cluster, true)
 		return feature.Result(err)
 	}
 
@@ -52,22 +54,22 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if !state.left() {
 		return feature.Result(errors.Join(r.report(ctx, cluster, state), apply.ErrStale))
 	}
-	_, err = apply.Finalizer(ctx, r.writer, cluster, false)
+	_, err = apply.Finalizer(ctx, r.Writer, cluster, false)
 	return feature.Result(err)
 }
 
 // sweep deletes all that was made on the host for a VirtualCluster.
 func (h *host) sweep(ctx context.Context, key client.ObjectKey) error {
 	owner := derive.HostOwner(key.Name)
-	hostServices, err := feature.OwnedServices(ctx, h.client, key.Namespace, owner)
+	hostServices, err := kube.Owned[corev1.Service](ctx, h.Client, key.Namespace, owner)
 	if err != nil {
 		return err
 	}
-	hostSlices, err := feature.OwnedSlices(ctx, h.client, key.Namespace, owner)
+	hostSlices, err := kube.Owned[discoveryv1.EndpointSlice](ctx, h.Client, key.Namespace, owner)
 	if err != nil {
 		return err
 	}
-	return errors.Join(apply.Prune(ctx, h.writer, owner, hostServices, nil), apply.Prune(ctx, h.writer, owner, hostSlices, nil))
+	return errors.Join(apply.Prune(ctx, h.Writer, owner, hostServices, nil), apply.Prune(ctx, h.Writer, owner, hostSlices, nil))
 }
 
 // report writes the status. While nothing is known yet, as after a restart, the last one stands.
@@ -80,12 +82,12 @@ func (r *reconciler) report(ctx context.Context, cluster *v1alpha1.VirtualCluste
 		}
 		problems = []model.Problem{model.Waiting(v1alpha1.ReasonConnecting, "connecting to the tenant")}
 	}
-	hostServices, err := feature.OwnedServices(ctx, r.client, cluster.Namespace, derive.HostOwner(cluster.Name))
+	hostServices, err := kube.Owned[corev1.Service](ctx, r.Client, cluster.Namespace, derive.HostOwner(cluster.Name))
 	if err != nil {
 		return err
 	}
 	hostServices = slices.DeleteFunc(hostServices, func(service *corev1.Service) bool { return service.DeletionTimestamp != nil })
-	return apply.Status(ctx, r.writer, cluster, func(next *v1alpha1.VirtualCluster) {
+	return apply.Status(ctx, r.Writer, cluster, func(next *v1alpha1.VirtualCluster) {
 		status := &next.Status
 		status.ObservedGeneration, status.ServicesToHost = cluster.Generation, int32(len(hostServices))
 		report.Ready(&status.Conditions, cluster.Generation, "the tenant's Services and the host's are in step", problems...)

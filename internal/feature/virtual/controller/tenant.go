@@ -11,7 +11,9 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/feature/virtual/inputs"
 	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/kube/watch"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -48,7 +50,7 @@ type setup struct {
 	invalid    *model.Problem
 	connection *connection
 	// pods is nil unless the policy has a podSelector.
-	pods *selection
+	pods *watch.Scoped
 }
 
 // outcome is what one pass found.
@@ -134,17 +136,19 @@ func (t *tenant) assign(job assignment) {
 	if job.cluster != nil && !job.leaving {
 		next.policy, next.invalid = derive.NewPolicy(job.cluster)
 	}
-	if want := needsOf(job); old.connection == nil || old.connection.needs != want {
+	spec := connectionSpec{secret: job.secret, access: inputs.AccessFor(job.cluster)}
+	if old.connection == nil || old.connection.spec != spec {
 		old.connection.close()
-		next.connection = connect(t.ctx, t.host, t.key.Namespace, want, t.wake, t.changed)
+		next.connection = connect(t.ctx, t.host, t.key.Namespace, spec, t.wake, t.changed)
 	}
 	if next.policy != nil && next.policy.PodSelector() != nil {
-		if next.pods = old.pods; old.pods == nil || old.pods.selector != next.policy.PodSelector().String() {
-			next.pods = t.watchPods(t.ctx, t.key.Namespace, next.policy.PodSelector(), t.toHost.wake)
+		next.pods = old.pods
+		if selector := next.policy.PodSelector(); old.pods == nil || old.policy.PodSelector().String() != selector.String() {
+			next.pods = watch.NewScoped(t.ctx, t.Server, inputs.PodKind(t.key.Namespace, selector), func(*watch.Scoped) { t.toHost.wake() })
 		}
 	}
 	if old.pods != nil && old.pods != next.pods {
-		old.pods.close()
+		old.pods.Stop()
 	}
 	t.setup = next
 }
@@ -188,4 +192,8 @@ func (t *tenant) state() state {
 	}
 	s.onHost, s.inTenant = current(t.onHost), current(t.inTenant)
 	return s
+}
+
+func (t *tenant) readers(session *remote.Session) inputs.Readers {
+	return inputs.Readers{Host: t.Client, Tenant: session.Client, Namespace: t.key.Namespace}
 }

@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/kube/queue"
 )
 
 // tenants are those that one reconciler runs. Its queue makes one call at a time for a key.
@@ -17,7 +17,7 @@ type tenants struct {
 	ctx  context.Context //nolint:containedctx // a tenant outlives the reconcile that starts it
 	stop context.CancelFunc
 	// changes queues a tenant's key whenever its state may have changed.
-	changes feature.Trigger
+	changes queue.Trigger
 
 	mu      sync.Mutex
 	running map[client.ObjectKey]*tenant

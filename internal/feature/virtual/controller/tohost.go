@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/feature/virtual/inputs"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
@@ -37,7 +37,7 @@ type hostSide struct {
 }
 
 func (s *hostSide) pass(ctx context.Context, retry bool) error {
-	if err := s.watches.Await(ctx); err != nil {
+	if err := s.Health.Await(ctx); err != nil {
 		return errPending
 	}
 	if retry {
@@ -46,14 +46,16 @@ func (s *hostSide) pass(ctx context.Context, retry bool) error {
 	out := s.begin()
 	var pods []*corev1.Pod
 	if out.setup.pods != nil {
-		var known bool
-		var err error
-		if pods, known, err = selected[corev1.Pod](out.setup.pods); err != nil {
+		reader, err := out.setup.pods.Reader()
+		if err != nil {
 			out.problems = append(out.problems, model.Waiting(v1alpha1.ReasonPodsUnknown, "cannot watch the Pods that podSelector selects: %v", err))
 			s.publish(&s.onHost, out)
 		}
-		if !known || err != nil {
+		if reader == nil {
 			return nil
+		}
+		if pods, err = inputs.HostPods(ctx, reader, s.key.Namespace, out.setup.policy); err != nil {
+			return err
 		}
 	}
 
@@ -82,7 +84,7 @@ func (s *hostSide) pass(ctx context.Context, retry bool) error {
 // retain serves a tenant that does not answer.
 func (s *hostSide) retain(ctx context.Context, policy *derive.Policy, pods []*corev1.Pod) error {
 	owner := derive.HostOwner(s.key.Name)
-	have, err := feature.OwnedSlices(ctx, s.client, s.key.Namespace, owner)
+	have, err := kube.Owned[discoveryv1.EndpointSlice](ctx, s.Client, s.key.Namespace, owner)
 	if err != nil {
 		return err
 	}
@@ -90,25 +92,25 @@ func (s *hostSide) retain(ctx context.Context, policy *derive.Policy, pods []*co
 }
 
 func (s *hostSide) trim(ctx context.Context, policy *derive.Policy, have []*discoveryv1.EndpointSlice, pods []*corev1.Pod) error {
-	return s.writer.Slices(ctx, derive.HostOwner(s.key.Name), nil, derive.Retain(policy, have, pods))
+	return s.Writer.Slices(ctx, derive.HostOwner(s.key.Name), nil, derive.Retain(policy, have, pods))
 }
 
 func (s *hostSide) sync(ctx context.Context, out outcome, pods []*corev1.Pod) ([]derive.Notice, error) {
 	policy, owner := out.setup.policy, derive.HostOwner(s.key.Name)
-	seen, err := s.gather(ctx, policy, out.session.Client)
+	seen, err := inputs.Gather(ctx, s.readers(out.session), policy)
 	if err != nil {
 		return nil, err
 	}
-	have, err := feature.OwnedSlices(ctx, s.client, s.key.Namespace, owner)
+	have, err := kube.Owned[discoveryv1.EndpointSlice](ctx, s.Client, s.key.Namespace, owner)
 	if err != nil {
 		return nil, err
 	}
 	seen.HostPods = pods
 	plan := derive.ToHost(policy, seen)
 
-	errs := []error{apply.Prune(ctx, s.writer, owner, plan.Stale, nil)}
+	errs := []error{apply.Prune(ctx, s.Writer, owner, plan.Stale, nil)}
 	var notices []derive.Notice
-	c := newCopier(s.client, s.writer, owner, s.refused)
+	c := newCopier(s.Client, s.Writer, owner, s.refused)
 	for _, hosted := range plan.Hosted {
 		_, err := c.copy(ctx, hosted.Source, hosted.Service, hosted.Slices)
 		if failure := apply.Failure(err); isRefusal(failure) || errors.Is(failure, apply.ErrNameTaken) {
@@ -124,31 +126,6 @@ func (s *hostSide) sync(ctx context.Context, out outcome, pods []*corev1.Pod) ([
 	s.refused = c.refused
 	notices, pending := s.worthTelling(append(notices, plan.Skipped...))
 	return notices, errors.Join(append(errs, err, s.trim(ctx, policy, spared, pods), pending)...)
-}
-
-func (s *hostSide) gather(ctx context.Context, policy *derive.Policy, tenant client.Reader) (seen derive.Seen, err error) {
-	if seen.HostServices, err = services(ctx, s.client, s.key.Namespace); err != nil {
-		return seen, err
-	}
-	if seen.Services, err = services(ctx, tenant, ""); err != nil {
-		return seen, err
-	}
-	for _, service := range seen.Services {
-		if !policy.Selects(service) {
-			continue
-		}
-		found, err := feature.ServiceSlices(ctx, tenant, client.ObjectKeyFromObject(service))
-		if err != nil {
-			return seen, err
-		}
-		seen.Slices = append(seen.Slices, found...)
-	}
-	if policy.UsesNodes() {
-		var nodes corev1.NodeList
-		err = tenant.List(ctx, &nodes, client.UnsafeDisableDeepCopy)
-		seen.Nodes = model.Pointers(nodes.Items)
-	}
-	return seen, err
 }
 
 // worthTelling drops the notices that are no fault, or may be over in a moment.

@@ -6,20 +6,22 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/feature/virtual/inputs"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// tenantSide is the loop that writes to the tenant: status, fromHost copies and events.
+// tenantSide is the loop that writes to the tenant: status, fromHost copies and.Events.
 type tenantSide struct {
 	*tenant
 	remote    *tenantClients
@@ -35,7 +37,7 @@ type tenantClients struct {
 }
 
 func (s *tenantSide) pass(ctx context.Context, retry bool) error {
-	if err := s.watches.Await(ctx); err != nil {
+	if err := s.Health.Await(ctx); err != nil {
 		return errPending
 	}
 	out := s.begin()
@@ -48,8 +50,8 @@ func (s *tenantSide) pass(ctx context.Context, retry bool) error {
 	if s.remote == nil || s.remote.Session != out.session {
 		s.remote, retry = &tenantClients{
 			Session:   out.session,
-			writer:    apply.New(statusAs{out.session.Client, derive.StatusManager(s.key)}, featureName),
-			k3kWriter: apply.New(statusAs{out.session.Client, derive.K3kManager(k3k)}, featureName),
+			writer:    apply.New(statusAs{out.session.Client, derive.StatusManager(s.key)}, "virtual"),
+			k3kWriter: apply.New(statusAs{out.session.Client, derive.K3kManager(k3k)}, "virtual"),
 			events:    report.NewEvents(out.session.Client, out.session.Reader),
 		}, true
 	}
@@ -80,21 +82,18 @@ func (s *tenantSide) pass(ctx context.Context, retry bool) error {
 
 // mirror gives the tenant's Services the status of their host Services.
 func (s *tenantSide) mirror(ctx context.Context, job *setup, k3k client.ObjectKey) error {
-	tenantServices, err := services(ctx, s.remote.Client, "")
+	seen, err := inputs.Gather(ctx, s.readers(s.remote.Session), nil)
 	if err != nil {
 		return err
 	}
-	var hostServices []*corev1.Service
-	if !job.leaving {
-		if hostServices, err = services(ctx, s.client, s.key.Namespace); err != nil {
-			return err
-		}
+	if job.leaving {
+		seen.HostServices = nil
 	}
 	if job.cluster != nil {
-		err = s.writeStatuses(ctx, s.remote.writer, derive.Statuses(s.key, tenantServices, hostServices))
+		err = s.writeStatuses(ctx, s.remote.writer, derive.Statuses(s.key, seen.Services, seen.HostServices))
 	}
 	if job.k3k {
-		err = errors.Join(err, s.writeStatuses(ctx, s.remote.k3kWriter, derive.K3kStatuses(k3k, tenantServices, hostServices)))
+		err = errors.Join(err, s.writeStatuses(ctx, s.remote.k3kWriter, derive.K3kStatuses(k3k, seen.Services, seen.HostServices)))
 	}
 	return err
 }
@@ -119,11 +118,11 @@ func (s *tenantSide) writeStatuses(ctx context.Context, writer *apply.Writer, ch
 // fromHost brings the tenant's copies of host Services up to date, and notes in out how that went.
 func (s *tenantSide) fromHost(ctx context.Context, out *outcome) error {
 	owner := derive.TenantOwner(s.key)
-	have, err := feature.OwnedServices(ctx, s.remote.Client, "", owner)
+	have, err := kube.Owned[corev1.Service](ctx, s.remote.Client, "", owner)
 	if err != nil {
 		return err
 	}
-	haveSlices, err := feature.OwnedSlices(ctx, s.remote.Client, "", owner)
+	haveSlices, err := kube.Owned[discoveryv1.EndpointSlice](ctx, s.remote.Client, "", owner)
 	if err != nil {
 		return err
 	}
@@ -135,7 +134,7 @@ func (s *tenantSide) fromHost(ctx context.Context, out *outcome) error {
 	var errs []error
 	c := newCopier(s.remote.Client, s.remote.writer, owner, s.refused)
 	for _, entry := range entries {
-		offered, err := s.gather(ctx, entry)
+		offered, err := inputs.GatherOffered(ctx, s.readers(out.session), entry)
 		if err != nil {
 			return err
 		}
@@ -163,16 +162,6 @@ func (s *tenantSide) fromHost(ctx context.Context, out *outcome) error {
 	_, err = c.finish(ctx, haveSlices)
 	s.refused = c.refused
 	return errors.Join(append(errs, err)...)
-}
-
-func (s *tenantSide) gather(ctx context.Context, entry v1alpha1.FromHost) (derive.Offered, error) {
-	offered := derive.Offered{Entry: entry}
-	from := derive.Source(s.key.Namespace, entry)
-	var errs [3]error
-	offered.Source, errs[0] = feature.Find[corev1.Service](ctx, s.client, from)
-	offered.Slices, errs[1] = feature.ServiceSlices(ctx, s.client, from)
-	offered.Have, errs[2] = feature.Find[corev1.Service](ctx, s.remote.Client, derive.Destination(entry))
-	return offered, errors.Join(errs[:]...)
 }
 
 // createNamespace leaves it unmarked, as the tenant's own: nothing will delete it. On success the pass is repeated.

@@ -1,4 +1,4 @@
-package feature
+package queue
 
 import (
 	"context"
@@ -20,10 +20,10 @@ type Trigger struct {
 }
 
 // Start implements source.Source.
-func (t *Trigger) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+func (t *Trigger) Start(_ context.Context, work workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.queue, _ = queue.(priorityqueue.PriorityQueue[reconcile.Request])
+	t.queue, _ = work.(priorityqueue.PriorityQueue[reconcile.Request])
 	for request := range t.early {
 		t.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, request)
 	}
@@ -52,13 +52,4 @@ func (t *Trigger) add(options priorityqueue.AddOpts, keys []types.NamespacedName
 	for _, request := range Requests(keys...) {
 		t.early[request] = struct{}{}
 	}
-}
-
-// Requests returns a request for each key.
-func Requests(keys ...types.NamespacedName) []reconcile.Request {
-	requests := make([]reconcile.Request, len(keys))
-	for i, key := range keys {
-		requests[i].NamespacedName = key
-	}
-	return requests
 }

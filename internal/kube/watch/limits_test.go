@@ -1,4 +1,4 @@
-package remote
+package watch
 
 import (
 	"context"
@@ -17,19 +17,19 @@ func TestOnlyWhatIsHeldCountsTowardsTheSizeLimit(t *testing.T) {
 	definition := &v1alpha1.PublishedService{Spec: v1alpha1.Definition{Selector: bulk}}
 	ctx, end := context.WithCancelCause(t.Context())
 	defer end(nil)
-	in := &intake{limits: Limits{MiB: 1}, end: end}
+	limiter := &cacheLimiter{limits: Limits{MiB: 1}, end: end}
 
-	in.OnAdd(service, true)
-	in.OnUpdate(service, service)
-	in.OnDelete(service)
-	in.OnAdd(definition, false)
-	in.OnDelete(toolscache.DeletedFinalStateUnknown{Obj: definition})
-	in.OnAdd(service, false)
-	in.OnAdd(&v1alpha1.PublishedService{}, false)
+	limiter.OnAdd(service, true)
+	limiter.OnUpdate(service, service)
+	limiter.OnDelete(service)
+	limiter.OnAdd(definition, false)
+	limiter.OnDelete(toolscache.DeletedFinalStateUnknown{Obj: definition})
+	limiter.OnAdd(service, false)
+	limiter.OnAdd(&v1alpha1.PublishedService{}, false)
 	if err := context.Cause(ctx); err != nil {
-		t.Fatalf("with 600 KiB held, the session ended: %v", err)
+		t.Fatalf("with 600 KiB held, the cache ended: %v", err)
 	}
-	in.OnUpdate(&v1alpha1.PublishedService{}, definition)
+	limiter.OnUpdate(&v1alpha1.PublishedService{}, definition)
 	if err := context.Cause(ctx); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
 		t.Errorf("with 1,200 KiB held, the cause is %v", err)
 	}

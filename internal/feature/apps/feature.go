@@ -1,0 +1,15 @@
+// Package apps keeps a Service for each app, and one for each of its versions.
+package apps
+
+import (
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/apps/controller"
+	"patchbay.dev/patchbay/internal/feature/apps/inputs"
+)
+
+// Feature is the feature's descriptor.
+var Feature = feature.Feature{
+	Name:     "apps",
+	Kinds:    inputs.Kinds,
+	Register: controller.Register,
+}

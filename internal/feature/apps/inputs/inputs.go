@@ -1,0 +1,95 @@
+// Package inputs reads what apps' Services are derived from, for the controller and the CLI alike.
+package inputs
+
+import (
+	"context"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/apps/derive"
+	"patchbay.dev/patchbay/internal/kube"
+)
+
+var (
+	byApp = kube.NewIndex("patchbay.app", func(workload client.Object) []string { return []string{AppOf(workload).Name} })
+	// byServiceName indexes workloads by the names of the Services that they ask for.
+	byServiceName = kube.NewIndex("patchbay.app-service", func(workload client.Object) []string {
+		app := AppOf(workload).Name
+		return []string{app, derive.ServiceName(app, workload.GetLabels()[v1alpha1.LabelVersion])}
+	})
+)
+
+// WorkloadKinds hold only the workloads that are labelled as an app's.
+var WorkloadKinds = []kube.Kind{
+	workloadKind(&appsv1.Deployment{}), workloadKind(&appsv1.StatefulSet{}), workloadKind(&appsv1.DaemonSet{}),
+}
+
+// Kinds are what the feature reads.
+var Kinds = append([]kube.Kind{kube.Services, kube.EndpointSlices}, WorkloadKinds...)
+
+func workloadKind(object client.Object) kube.Kind {
+	isApp, err := labels.Parse(v1alpha1.LabelApp)
+	utilruntime.Must(err)
+	return kube.Kind{Object: object, Label: isApp, Indexes: []kube.Index{byApp, byServiceName}, Title: "workloads"}
+}
+
+// AppOf returns the namespace and name of a workload's app.
+func AppOf(workload metav1.Object) client.ObjectKey {
+	return client.ObjectKey{Namespace: workload.GetNamespace(), Name: workload.GetLabels()[v1alpha1.LabelApp]}
+}
+
+// Gather reads an app's workloads, the Services that it has, and those that have a name that it wants.
+func Gather(ctx context.Context, reader client.Reader, app client.ObjectKey) (in derive.Input, err error) {
+	in.Namespace, in.App = app.Namespace, app.Name
+	// The index serves a cache, and the label an API server.
+	in.Workloads, err = Workloads(ctx, reader,
+		client.InNamespace(app.Namespace), byApp.Is(app.Name), client.MatchingLabels{v1alpha1.LabelApp: app.Name})
+	if err != nil {
+		return in, fmt.Errorf("listing workloads: %w", err)
+	}
+	in.Services, err = kube.Owned[corev1.Service](ctx, reader, app.Namespace, derive.Owner(app.Name))
+	if err != nil {
+		return in, err
+	}
+	for _, name := range derive.ServiceNames(app.Name, in.Workloads) {
+		if derive.Named(in.Services, name) != nil {
+			continue
+		}
+		service, err := kube.Find[corev1.Service](ctx, reader, client.ObjectKey{Namespace: app.Namespace, Name: name})
+		if err != nil {
+			return in, err
+		}
+		if service != nil {
+			in.Services = append(in.Services, service)
+		}
+	}
+	return in, nil
+}
+
+// WorkloadsWanting returns the workloads that ask for a Service of a name.
+func WorkloadsWanting(ctx context.Context, reader client.Reader, service client.ObjectKey) ([]derive.Workload, error) {
+	return Workloads(ctx, reader, client.InNamespace(service.Namespace), byServiceName.Is(service.Name))
+}
+
+// Workloads lists workloads of every kind.
+func Workloads(ctx context.Context, reader client.Reader, options ...client.ListOption) ([]derive.Workload, error) {
+	var (
+		deployments  appsv1.DeploymentList
+		statefulSets appsv1.StatefulSetList
+		daemonSets   appsv1.DaemonSetList
+	)
+	options = append([]client.ListOption{client.UnsafeDisableDeepCopy}, options...)
+	for _, list := range []client.ObjectList{&deployments, &statefulSets, &daemonSets} {
+		if err := reader.List(ctx, list, options...); err != nil {
+			return nil, err
+		}
+	}
+	return derive.Workloads(deployments.Items, statefulSets.Items, daemonSets.Items), nil
+}

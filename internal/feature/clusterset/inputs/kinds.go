@@ -1,0 +1,41 @@
+package inputs
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/settings"
+)
+
+// The kinds of sharing's own objects.
+var (
+	PublishedServices = kube.Kind{Object: &v1alpha1.PublishedService{}, Indexes: []kube.Index{kube.ByOwner}}
+	receivedServices  = kube.Kind{Object: &v1alpha1.ReceivedService{}, Indexes: []kube.Index{kube.ByOwner}}
+)
+
+// Kinds are what the feature reads, apart from ControllerKinds.
+var Kinds = []kube.Kind{
+	kube.Federations,
+	kube.Peers,
+	kube.Namespaces,
+	kube.Services,
+	kube.EndpointSlices,
+	{Object: &mcs.ServiceExport{}},
+	kube.ServiceImports,
+	receivedServices,
+}
+
+// ControllerKinds are those that the CLI needs only in part, or not at all.
+func ControllerKinds(settings.Settings) []kube.Kind {
+	return []kube.Kind{
+		PublishedServices,
+		kube.Nodes,
+		{Object: &corev1.Secret{}, Namespace: v1alpha1.SystemNamespace, Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")},
+		{Object: &corev1.ServiceAccount{}, Namespace: v1alpha1.SystemNamespace},
+		{Object: &rbacv1.RoleBinding{}, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.OutboxReaderRole)},
+	}
+}

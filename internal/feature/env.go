@@ -1,0 +1,58 @@
+package feature
+
+import (
+	"errors"
+	"net"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/queue"
+	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/kube/report"
+	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/kube/watch"
+)
+
+// Env is what a feature's Register function is given. Controllers start their watches on a standby too.
+type Env struct {
+	Manager  manager.Manager
+	Settings settings.Settings
+
+	// Client reads the feature's own kinds from the cache, and refuses to read any other.
+	Client client.Client
+	// Health says whether the cache of those kinds can be trusted.
+	Health watch.Health
+	// Uncached reads from the API server. It understands kube.Index.
+	Uncached client.Reader
+	// Server is for watching what the cache must not hold.
+	Server watch.Server
+
+	Writer *apply.Writer
+	Events *report.Events
+
+	Remotes  *remote.Pool
+	Resolver *net.Resolver
+}
+
+// Controller begins a controller with a queue and workers of its own.
+func (e Env) Controller(name string, workers int) *builder.Builder {
+	return builder.ControllerManagedBy(e.Manager).Named(name).WithOptions(queue.Options(workers))
+}
+
+func Result(err error) (reconcile.Result, error) {
+	if failure := apply.Without(apply.Failure(err), apply.ErrNameTaken); failure != nil {
+		return reconcile.Result{}, failure
+	}
+	switch {
+	case errors.Is(err, apply.ErrStale):
+		return reconcile.Result{RequeueAfter: 200 * time.Millisecond}, nil
+	case err != nil:
+		return reconcile.Result{RequeueAfter: 30 * time.Second}, nil
+	}
+	return reconcile.Result{}, nil
+}

@@ -1,0 +1,15 @@
+// Package virtual connects tenant clusters' Services to their host.
+package virtual
+
+import (
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/virtual/controller"
+	"patchbay.dev/patchbay/internal/feature/virtual/inputs"
+)
+
+// Feature is the feature's descriptor.
+var Feature = feature.Feature{
+	Name:     "virtual",
+	Kinds:    inputs.Kinds,
+	Register: controller.Register,
+}

@@ -1,0 +1,78 @@
+// Package inputs reads a host and its tenants, for the controller and the CLI alike.
+package inputs
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/virtual/derive"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// Settings mirror the chart values under virtualClusters.
+type Settings struct {
+	K3kDiscovery bool `json:"k3kDiscovery"`
+}
+
+// ReadSettings returns the feature's part of a cluster's settings.
+func ReadSettings(installed settings.Settings) (Settings, error) {
+	values, err := settings.Decode[struct {
+		VirtualClusters Settings `json:"virtualClusters"`
+	}](installed)
+	return values.VirtualClusters, err
+}
+
+// Readers read a host and one of its tenants.
+type Readers struct {
+	Host, Tenant client.Reader
+	// Namespace is the tenant's on the host.
+	Namespace string
+}
+
+// Gather reads the Services on both sides. With a policy, it adds what derive.ToHost
+// needs of the tenant. The host's Pods are watched apart, and come from HostPods.
+func Gather(ctx context.Context, from Readers, policy *derive.Policy) (seen derive.Seen, err error) {
+	if seen.HostServices, err = kube.List[corev1.Service](ctx, from.Host, client.InNamespace(from.Namespace)); err != nil {
+		return seen, err
+	}
+	if seen.Services, err = kube.List[corev1.Service](ctx, from.Tenant); err != nil || policy == nil {
+		return seen, err
+	}
+	for _, service := range model.Filter(seen.Services, policy.Selects) {
+		found, err := kube.ServiceSlices(ctx, from.Tenant, client.ObjectKeyFromObject(service))
+		if err != nil {
+			return seen, err
+		}
+		seen.Slices = append(seen.Slices, found...)
+	}
+	if policy.UsesNodes() {
+		seen.Nodes, err = kube.List[corev1.Node](ctx, from.Tenant)
+	}
+	return seen, err
+}
+
+// GatherOffered reads what derive.FromHost needs for one entry of fromHost.
+func GatherOffered(ctx context.Context, from Readers, entry v1alpha1.FromHost) (derive.Offered, error) {
+	offered, source := derive.Offered{Entry: entry}, derive.Source(from.Namespace, entry)
+	var errs [3]error
+	offered.Source, errs[0] = kube.Find[corev1.Service](ctx, from.Host, source)
+	offered.Slices, errs[1] = kube.ServiceSlices(ctx, from.Host, source)
+	offered.Have, errs[2] = kube.Find[corev1.Service](ctx, from.Tenant, derive.Destination(entry))
+	return offered, errors.Join(errs[:]...)
+}
+
+// HostPods returns the Pods that a policy's podSelector selects.
+func HostPods(ctx context.Context, host client.Reader, namespace string, policy *derive.Policy) ([]*corev1.Pod, error) {
+	return kube.List[corev1.Pod](ctx, host, PodKind(namespace, policy.PodSelector()).Selection())
+}
+
+// ClustersCopying returns the VirtualClusters that have a host Service in their fromHost.
+func ClustersCopying(ctx context.Context, host client.Reader, service client.ObjectKey) ([]*v1alpha1.VirtualCluster, error) {
+	return kube.List[v1alpha1.VirtualCluster](ctx, host, bySource.Is(service.String()))
+}

@@ -1,0 +1,44 @@
+package kube
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model/owned"
+)
+
+// The kinds that several features, or the CLI itself, read. A feature may add indexes to them.
+var (
+	Services       = Kind{Object: &corev1.Service{}, Transform: keepApplyEntries, Indexes: []Index{ByOwner}}
+	EndpointSlices = Kind{Object: &discoveryv1.EndpointSlice{}, Transform: keepApplyEntries, Indexes: []Index{ByOwner, byService}}
+	Nodes          = Kind{Object: &corev1.Node{}, Transform: slimNode}
+	Namespaces     = Kind{Object: &corev1.Namespace{}}
+	Federations    = Kind{Object: &v1alpha1.Federation{}}
+	Peers          = Kind{Object: &v1alpha1.Peer{}}
+	ServiceImports = Kind{Object: &mcs.ServiceImport{}}
+)
+
+// ByOwner indexes Patchbay's objects by what they were made for.
+var ByOwner = NewIndex("patchbay.owner", func(object client.Object) []string {
+	if owner, ok := owned.Of(object); ok {
+		return []string{owner.String()}
+	}
+	return nil
+})
+
+var byService = LabelIndex(discoveryv1.LabelServiceName)
+
+// Owned returns an owner's objects in a namespace, or in all if that is empty. The kind needs the index ByOwner.
+func Owned[T any, P Pointer[T]](ctx context.Context, reader client.Reader, namespace string, owner owned.Owner) ([]P, error) {
+	return List[T, P](ctx, reader, client.InNamespace(namespace), ByOwner.Is(owner.String()))
+}
+
+// ServiceSlices returns a Service's EndpointSlices, whoever made them.
+func ServiceSlices(ctx context.Context, reader client.Reader, service client.ObjectKey) ([]*discoveryv1.EndpointSlice, error) {
+	return List[discoveryv1.EndpointSlice](ctx, reader, client.InNamespace(service.Namespace), byService.Is(service.Name))
+}
