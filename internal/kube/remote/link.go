@@ -7,22 +7,13 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/watch"
 	"patchbay.dev/patchbay/internal/model"
 )
 
-const (
-	// retryEvery paces probes of a cluster that is down: they are cheap, and its return should be seen soon.
-	retryEvery = 500 * time.Millisecond
-	// stableAfter is how long a session must last for its end not to count as one more failure in a row.
-	stableAfter = 20 * time.Second
-)
-
-// resyncBackoff paces full syncs while they keep failing, or their sessions keep ending.
-func resyncBackoff() wait.Backoff { return kube.Backoff(250*time.Millisecond, 8*time.Second) }
+// retryEvery paces probes of a cluster that is down: they are cheap, and its return should be seen soon.
+const retryEvery = 500 * time.Millisecond
 
 // Link is a connection to one cluster that reconnects by itself.
 type Link struct {
@@ -80,15 +71,15 @@ func (l *Link) Close() { l.stop() }
 func (l *Link) run(ctx context.Context) {
 	var retry <-chan time.Time
 	var ended <-chan struct{}
-	backoff := resyncBackoff()
+	backoff := watch.RelistBackoff()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ended:
 			l.target.Changed()
-			if l.session.age() > stableAfter {
-				backoff = resyncBackoff()
+			if l.session.age() > watch.StableAfter {
+				backoff = watch.RelistBackoff()
 			}
 			retry, ended = time.After(backoff.Step()), nil
 			continue
@@ -112,7 +103,7 @@ func (l *Link) run(ctx context.Context) {
 		case problem.Reason == v1alpha1.ReasonInvalidKubeconfig:
 			// Only a new kubeconfig helps.
 		default:
-			backoff = resyncBackoff()
+			backoff = watch.RelistBackoff()
 			retry = time.After(retryEvery)
 		}
 	}

@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/kube"
 )
-
-// Pauses before a Scoped watch starts again. The longest bounds how long newly granted access goes unnoticed.
-const firstScopedPause, longestScopedPause = 250 * time.Millisecond, 8 * time.Second
 
 // Scoped is a watch of a few objects that the manager's cache must not hold, such
 // as one Secret. Unlike that cache, it can be stopped, and says why it is not working.
@@ -50,24 +46,22 @@ func (s *Scoped) Reader() (client.Reader, error) {
 }
 
 func (s *Scoped) run(ctx context.Context, server Server, kind kube.Kind, changed func()) {
-	backoff := kube.Backoff(firstScopedPause, longestScopedPause)
+	backoff := RelistBackoff()
 	for {
 		synced, err := s.watchOnce(ctx, server, kind, changed)
 		if ctx.Err() != nil {
 			return
 		}
 		if synced {
-			backoff = kube.Backoff(firstScopedPause, longestScopedPause)
+			backoff = RelistBackoff()
 		}
 		if errors.Is(err, ErrEnded) {
 			err = nil // the next attempt shows whether anything is wrong
 		}
 		s.set(nil, nil, err)
 		changed()
-		select {
-		case <-ctx.Done():
+		if !pause(ctx, backoff.Step()) {
 			return
-		case <-time.After(backoff.Step()):
 		}
 	}
 }

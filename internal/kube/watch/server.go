@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -35,7 +36,13 @@ type kindClient struct {
 	kind   kube.Kind
 }
 
-func (c kindClient) list(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
+// list asks for no resourceVersion, since a restored server may not have reached the last one seen.
+func (c kindClient) list(ctx context.Context) (runtime.Object, error) {
+	list, _, err := pager.New(c.listPage).ListWithAlloc(ctx, metav1.ListOptions{})
+	return list, err
+}
+
+func (c kindClient) listPage(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
 	options, list := c.kind.Selection(), kube.NewList(c.kind.Object)
 	options.Raw, options.Limit, options.Continue = &raw, raw.Limit, raw.Continue
 	if err := c.client.List(ctx, list, options); err != nil {

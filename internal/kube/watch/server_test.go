@@ -23,6 +23,8 @@ type fakeServer struct {
 	name, version string
 	// streamsLists is true of a server that honours sendInitialEvents.
 	streamsLists bool
+	// neverEndsList leaves out the bookmark that ends a streamed list.
+	neverEndsList bool
 	// refusal, if set, is the status code of every answer.
 	refusal int
 	// beforeWatch, if set, is called once, when the next request to resume a watch has been sent.
@@ -105,8 +107,10 @@ func (s *fakeServer) stream(request *http.Request) io.ReadCloser {
 	query, initial := request.URL.Query(), ""
 	if query.Has("sendInitialEvents") {
 		s.lists++
-		initial = fmt.Sprintf(`{"type":"ADDED","object":%s}{"type":"BOOKMARK","object":%s}`,
-			s.service("{}"), s.service(`{"k8s.io/initial-events-end":"true"}`))
+		initial = `{"type":"ADDED","object":` + s.service("{}") + "}"
+		if !s.neverEndsList {
+			initial += `{"type":"BOOKMARK","object":` + s.service(`{"k8s.io/initial-events-end":"true"}`) + "}"
+		}
 	}
 	timeout, err := time.ParseDuration(query.Get("timeoutSeconds") + "s")
 	if err != nil {

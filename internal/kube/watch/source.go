@@ -2,9 +2,7 @@ package watch
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,221 +16,89 @@ import (
 
 const listRetryInterval = 500 * time.Millisecond
 
-// ErrEnded means that the API server or the network ended a watch. By itself, that is no sign of a lasting fault.
-var ErrEnded = errors.New("the watch was ended")
-
-// errListAgain makes an informer list again without logging.
-var errListAgain = apierrors.NewResourceExpired("the watch was lost, and the API server may have been restored from a backup")
-
-// source stands between one informer and the API server.
-//
-// It keeps a stream open from before a list for as long as that list is trusted, and
-// opens each new stream before it stops the old one. An unbroken chain of streams
-// shows that the server was not restored in between. If a stream ends by itself,
-// the chain is broken, and the informer is made to list again.
+// source stands between one informer and the API server. The informer gets
+// its first list from it, and then one watch, which a relay keeps going.
 type source struct {
-	watcher *Watcher
-	server  kindClient
-	store   toolscache.Store
-
-	mu sync.Mutex
-	// stream is the last link of the chain, or nil if the chain is broken or not yet begun.
-	stream apiwatch.Interface
-	// lost is true from a break until the store holds a new list, and that list is being watched.
-	lost bool
+	server kindClient
+	store  toolscache.Store
+	chain  chain
+	// streamingFailed is set when a streamed list has ended before it was complete.
+	streamingFailed atomic.Bool
 }
 
-// list keeps trying, where the informer would pause for up to a minute.
-func (s *source) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	if options.Continue != "" {
-		list, err := s.server.list(ctx, options)
-		if err != nil {
-			s.markLost(err)
-		}
-		return list, err
-	}
-	// The version that the informer asks for may be one that a restored server has not reached.
-	options.ResourceVersion, options.ResourceVersionMatch = "", ""
+// list returns every object at once, so the informer asks for no further page.
+func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	var list runtime.Object
+	err := s.keepListing(ctx, func() (err error) {
+		list, err = s.server.list(ctx)
+		return err
+	})
+	return list, err
+}
+
+// keepListing begins a chain and calls list, until both succeed. An informer would pause for up to a minute between tries.
+func (s *source) keepListing(ctx context.Context, list func() error) error {
 	for attempt := 0; ; attempt++ {
-		list, err := s.beginChain(ctx, options)
+		// This stream covers the time from before the list until the real watch has been accepted.
+		stream, err := s.server.watchNothing(ctx)
 		if err == nil {
-			return list, nil
+			s.chain.begin(stream)
+			go s.chain.awaitEnd(stream)
+			err = list()
 		}
-		s.markLost(err)
+		if err == nil {
+			return nil
+		}
+		s.chain.markBroken(err)
 		if attempt == 0 && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "nothing that depends on this kind will be changed until it can be listed", "kind", s.server.kind.Name())
+			log.FromContext(ctx).Error(err, "nothing that depends on this kind will be changed until it can be listed", "kind", s.chain.kind)
 		}
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(wait.Jitter(listRetryInterval, 1)):
+		if !pause(ctx, wait.Jitter(listRetryInterval, 1)) {
+			return err
 		}
 	}
-}
-
-// beginChain lists while a stream with next to no objects is open. That stream covers the time until the real watch opens.
-func (s *source) beginChain(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	stream, err := s.server.watchNothing(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s.replaceStream(stream)
-	go func() { s.streamEnded(ctx, stream, discard(stream)) }()
-	// Forget the store's version, so that awaitStore cannot take the old list for the new.
-	s.store.Bookmark("")
-	return s.server.list(ctx, options)
 }
 
 func (s *source) watch(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
-	s.mu.Lock()
-	previous, lost := s.stream, s.lost
-	s.mu.Unlock()
-	// A streaming list is a list and a watch in one request, so it begins a chain by itself.
-	streamsList := options.SendInitialEvents != nil
-	switch {
-	case streamsList && (lost || previous != nil):
-		return nil, fallBackToList(errListAgain)
-	case !streamsList && previous == nil:
-		return nil, errListAgain
-	case lost:
-		if err := s.awaitStore(ctx, options.ResourceVersion); err != nil {
-			return nil, err
+	r := &relay{source: s, events: make(chan apiwatch.Event), version: options.ResourceVersion}
+	var stream apiwatch.Interface
+	if options.SendInitialEvents != nil {
+		var err error
+		if stream, err = s.streamList(ctx, options); err != nil {
+			// The informer falls back on list, but would first retry some kinds of error after a long pause.
+			return nil, apierrors.NewBadRequest(err.Error())
 		}
+		r.streamingList = true
 	}
-
-	// The informer wants a fresh request every few minutes. Ending the stream is left to
-	// relay, and the server's timeout is put off, so that no end by the server is routine.
-	renewAfter := time.Duration(*options.TimeoutSeconds) * time.Second
-	options.TimeoutSeconds = new(2 * *options.TimeoutSeconds)
-	stream, err := s.server.watch(ctx, options)
-	switch {
-	case err != nil && streamsList:
-		return nil, fallBackToList(err) // an older server cannot stream a list
-	case err != nil:
-		s.markLost(err)
-		return nil, errListAgain
-	case !s.extendChain(previous, stream):
-		stream.Stop()
-		return nil, errListAgain
-	}
-	events := make(chan apiwatch.Event)
-	proxy := apiwatch.NewProxyWatcher(events)
-	go s.relay(ctx, stream, events, proxy.StopChan(), renewAfter)
+	ctx, stop := context.WithCancel(ctx)
+	proxy := apiwatch.NewProxyWatcher(r.events)
+	go func() {
+		<-proxy.StopChan()
+		stop()
+	}()
+	go r.run(ctx, stream)
 	return proxy, nil
 }
 
-// fallBackToList hides an error's type, since the informer retries some after a long pause.
-func fallBackToList(err error) error { return apierrors.NewBadRequest(err.Error()) }
-
-// awaitStore waits for the informer to move a list from its queue to its store.
-func (s *source) awaitStore(ctx context.Context, version string) error {
-	return wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
-		return s.store.LastStoreSyncResourceVersion() == version, nil
-	})
-}
-
-// relay passes a stream's events to the informer. When it is time to renew the request, it tells the
-// informer that the stream has ended, but keeps the stream open until its successor has been accepted.
-func (s *source) relay(
-	ctx context.Context, stream apiwatch.Interface, events chan<- apiwatch.Event, stopped <-chan struct{}, renewAfter time.Duration,
-) {
-	cause := forward(stream, events, stopped, time.After(renewAfter))
-	if cause != nil {
-		s.streamEnded(ctx, stream, cause)
-		close(events)
-		return
+// streamList asks for a list and a watch in one stream, which needs less memory. An older server refuses.
+func (s *source) streamList(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+	if s.streamingFailed.Load() {
+		return nil, ErrEnded
 	}
-	close(events)
-	s.streamEnded(ctx, stream, discard(stream))
-}
-
-// forward returns nil when it is time to renew, and otherwise why the stream is of no more use.
-func forward(stream apiwatch.Interface, events chan<- apiwatch.Event, stopped <-chan struct{}, renew <-chan time.Time) error {
-	for {
-		select {
-		case <-renew:
-			return nil
-		case <-stopped:
-			return ErrEnded
-		case event, open := <-stream.ResultChan():
-			if !open {
-				return ErrEnded
-			}
-			if event.Type == apiwatch.Error {
-				return fmt.Errorf("%w: %w", ErrEnded, apierrors.FromObject(event.Object))
-			}
-			select {
-			case events <- event:
-			case <-stopped:
-				return ErrEnded
-			}
-		}
+	options.TimeoutSeconds = new(serverTimeoutSeconds)
+	stream, err := s.server.watch(ctx, options)
+	if err == nil {
+		s.chain.begin(stream)
 	}
+	return stream, err
 }
 
-// discard drops a stream's events until it ends.
-func discard(stream apiwatch.Interface) error {
-	for event := range stream.ResultChan() {
-		if event.Type == apiwatch.Error {
-			break
-		}
-	}
-	return ErrEnded
-}
-
-// extendChain puts next in the place of previous, unless previous has ended meanwhile.
-func (s *source) extendChain(previous, next apiwatch.Interface) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stream != previous {
+// pause reports false if ctx ends first.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
 		return false
+	case <-time.After(duration):
+		return true
 	}
-	s.setStream(next)
-	if s.lost {
-		s.lost = false
-		s.watcher.markRecovered(s.server.kind.Name())
-	}
-	return true
-}
-
-func (s *source) replaceStream(next apiwatch.Interface) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.setStream(next)
-}
-
-// streamEnded breaks the chain, unless the stream had a successor or the cache is stopping.
-func (s *source) streamEnded(ctx context.Context, stream apiwatch.Interface, cause error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.stream != stream:
-	case ctx.Err() != nil:
-		s.setStream(nil)
-	default:
-		s.breakChain(cause)
-	}
-}
-
-func (s *source) markLost(cause error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.breakChain(cause)
-}
-
-// breakChain must be called with mu held.
-func (s *source) breakChain(cause error) {
-	s.setStream(nil)
-	if !s.lost {
-		s.lost = true
-		s.watcher.markLost(s.server.kind.Name(), cause)
-	}
-}
-
-// setStream stops the stream that it replaces. It must be called with mu held.
-func (s *source) setStream(next apiwatch.Interface) {
-	if s.stream != nil {
-		s.stream.Stop()
-	}
-	s.stream = next
 }

@@ -217,3 +217,32 @@ func TestAScopedWatchIsUnknownUntilItHasListedAgain(t *testing.T) {
 		expect(10*time.Second, "restored")
 	})
 }
+
+func TestWatchesThatKeepEndingAreListedAgainWithinSeconds(t *testing.T) {
+	onEachServer(t, func(t *testing.T, s *fakeServer) {
+		objects, watcher := startCache(t, s)
+		for range 20 {
+			s.restore("30")
+			synctest.Wait()
+			ended := time.Now()
+			if got := gatedNames(t, objects, watcher.Health(services)); got != "restored" || time.Since(ended) > 9*time.Second {
+				t.Fatalf("after %s on a fake clock, a reconciler saw %q", time.Since(ended), got)
+			}
+		}
+	})
+}
+
+func TestAStreamedListThatIsCutGivesWayToAPlainOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newFakeServer(true)
+		s.neverEndsList = true
+		time.AfterFunc(time.Second, func() { s.restore("30") })
+		ctx, end := context.WithCancelCause(t.Context())
+		defer end(nil)
+		objects, err := watch.Start(ctx, end, s.server(), services, watch.Limits{})
+		must(t, err)
+		if got := namesIn(t, objects); got != "restored" {
+			t.Errorf("the cache has %q", got)
+		}
+	})
+}

@@ -95,7 +95,7 @@ func (w *Watcher) newInformer(
 	if i < 0 {
 		panic("a controller watches " + kube.KindName(object) + ", which no feature names among its kinds")
 	}
-	s := &source{watcher: w, server: kindClient{w.server, w.kinds[i]}}
+	s := &source{server: kindClient{w.server, w.kinds[i]}, chain: chain{watcher: w, kind: w.kinds[i].Name()}}
 	guarded := &toolscache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}
 	informer := toolscache.NewSharedIndexInformer(guarded, object, resync, indexers)
 	s.store = informer.GetStore()

@@ -13,15 +13,15 @@ import (
 // Here no request of the controller's fails or is slow: its watches end, and the restored server accepts the next.
 // The restored server's revision may be behind the one that the controller last saw, or may have overtaken it.
 func TestARestoreIsNoticedWithNoSignOfAnOutage(t *testing.T) {
+	stop(t, east)
+	proxy := east.FaultProxy(t)
+	east.StartControllerWith(t, sandbox.ControllerOptions{Server: proxy.URL})
 	for name, writes := range map[string]struct{ beforeRestore, afterRestore int }{
 		"revision behind": {beforeRestore: 500},
 		"revision ahead":  {beforeRestore: 100, afterRestore: 500},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ns := env.Namespace(t)
-			stop(t, east)
-			proxy := east.FaultProxy(t)
-			east.StartControllerWith(t, sandbox.ControllerOptions{Server: proxy.URL})
 			filler := &corev1.ConfigMap{ObjectMeta: harness.Meta(ns, "filler")}
 			east.Add(t, filler)
 			advanceRevision := func(count int) {

@@ -1,0 +1,183 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube"
+)
+
+const (
+	// A stream is replaced after one to two times renewEvery, so that its credential is checked again.
+	renewEvery = 5 * time.Minute
+	// serverTimeoutSeconds is well after that, so that the server never ends a stream as a matter of routine.
+	serverTimeoutSeconds int64 = 3600
+)
+
+// StableAfter is how long a watch must last for its end not to count as one more failure in a row.
+const StableAfter = 20 * time.Second
+
+// RelistBackoff paces full lists while they keep failing, or the watches that follow them keep ending.
+func RelistBackoff() wait.Backoff { return kube.Backoff(250*time.Millisecond, 8*time.Second) }
+
+// relay is the watch that an informer sees. It does not end: when the chain breaks, it lists again, and
+// sends the result as events. If the informer listed again by itself, it would first pause for up to a minute.
+type relay struct {
+	*source
+	events chan apiwatch.Event
+	// version is where the next stream resumes.
+	version string
+	// streamingList is true until a streamed list is complete.
+	streamingList bool
+	markers       int
+}
+
+// run takes the stream that begins with a list, if there is one.
+func (r *relay) run(ctx context.Context, stream apiwatch.Interface) {
+	defer close(r.events)
+	for backoff := RelistBackoff(); ; stream = nil {
+		began := time.Now()
+		cause := r.follow(ctx, stream)
+		if r.streamingList {
+			// Nothing is lost, since the informer has no list yet. A server whose etcd is too old always ends up here.
+			r.streamingFailed.Store(true)
+			r.chain.begin(nil)
+			return
+		}
+		r.chain.markBroken(cause)
+		if time.Since(began) > StableAfter {
+			backoff = RelistBackoff()
+		}
+		if !pause(ctx, backoff.Step()) || r.keepListing(ctx, func() error { return r.relist(ctx) }) != nil {
+			return
+		}
+	}
+}
+
+// follow forwards one stream after another, and returns why the chain broke.
+func (r *relay) follow(ctx context.Context, stream apiwatch.Interface) (err error) {
+	for ; ; stream = nil {
+		if stream == nil {
+			if stream, err = r.resume(ctx); err != nil {
+				return err
+			}
+		}
+		if err := r.forward(ctx, stream); err != nil {
+			return err
+		}
+		go r.chain.awaitEnd(stream)
+	}
+}
+
+// resume opens the chain's next stream.
+func (r *relay) resume(ctx context.Context) (apiwatch.Interface, error) {
+	previous, lost := r.chain.state()
+	if previous == nil {
+		return nil, ErrEnded
+	}
+	// Extending the chain makes the kind count as synced, so the list must have reached the store by then.
+	if lost {
+		if err := r.awaitStore(ctx); err != nil {
+			return nil, err
+		}
+	}
+	options := metav1.ListOptions{ResourceVersion: r.version, AllowWatchBookmarks: true, TimeoutSeconds: new(serverTimeoutSeconds)}
+	next, err := r.server.watch(ctx, options)
+	if err == nil && !r.chain.extend(previous, next) {
+		err = ErrEnded
+	}
+	return next, err
+}
+
+// forward returns nil when it is time to replace the stream, and otherwise why it has ended.
+func (r *relay) forward(ctx context.Context, stream apiwatch.Interface) error {
+	renew := time.After(wait.Jitter(renewEvery, 1))
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-renew:
+			if !r.streamingList {
+				return nil
+			}
+		case event, open := <-stream.ResultChan():
+			if !open {
+				return ErrEnded
+			}
+			object, ok := event.Object.(client.Object)
+			if !ok {
+				return fmt.Errorf("%w: %w", ErrEnded, apierrors.FromObject(event.Object))
+			}
+			r.version = object.GetResourceVersion()
+			if event.Type == apiwatch.Bookmark && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true" {
+				r.streamingList = false
+			}
+			if err := r.send(ctx, event.Type, object); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// relist sends every object that the server has, and then a deletion for each other one in the store.
+func (r *relay) relist(ctx context.Context) error {
+	list, err := r.server.list(ctx)
+	if err != nil {
+		return err
+	}
+	listed := sets.New[client.ObjectKey]()
+	err = meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
+		object := item.(client.Object)
+		listed.Insert(client.ObjectKeyFromObject(object))
+		return r.send(ctx, apiwatch.Modified, object) // to an informer, that is an addition if the object is new
+	})
+	if err != nil {
+		return err
+	}
+	if err := r.awaitStore(ctx); err != nil {
+		return err
+	}
+	for _, item := range r.store.List() {
+		if object := item.(client.Object); !listed.Has(client.ObjectKeyFromObject(object)) {
+			// The informer's transform may change what it is sent, and readers share the original.
+			if err := r.send(ctx, apiwatch.Deleted, object.DeepCopyObject()); err != nil {
+				return err
+			}
+		}
+	}
+	r.version = list.(metav1.ListInterface).GetResourceVersion()
+	return nil
+}
+
+// awaitStore waits for the informer to move all that it was sent from its queue to its store.
+// It sends a bookmark with a version that no server gives, which the store then shows as its own.
+func (r *relay) awaitStore(ctx context.Context) error {
+	r.markers++
+	marker := r.server.kind.Object.DeepCopyObject().(client.Object)
+	marker.SetResourceVersion(fmt.Sprint("marker-", r.markers))
+	if err := r.send(ctx, apiwatch.Bookmark, marker); err != nil {
+		return err
+	}
+	return wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
+		return r.store.LastStoreSyncResourceVersion() == marker.GetResourceVersion(), nil
+	})
+}
+
+func (r *relay) send(ctx context.Context, eventType apiwatch.EventType, object runtime.Object) error {
+	select {
+	case r.events <- apiwatch.Event{Type: eventType, Object: object}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
