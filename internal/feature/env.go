@@ -1,14 +1,11 @@
 package feature
 
 import (
-	"errors"
 	"net"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/queue"
@@ -32,8 +29,8 @@ type Env struct {
 	// Server is for watching what the cache must not hold.
 	Server watch.Server
 
-	Writer *apply.Writer
-	Events *report.Events
+	Writer   *apply.Writer
+	Reporter *report.Reporter
 
 	Remotes  *remote.Pool
 	Resolver *net.Resolver
@@ -42,17 +39,4 @@ type Env struct {
 // Controller begins a controller with a queue and workers of its own.
 func (e Env) Controller(name string, workers int) *builder.Builder {
 	return builder.ControllerManagedBy(e.Manager).Named(name).WithOptions(queue.Options(workers))
-}
-
-func Result(err error) (reconcile.Result, error) {
-	if failure := apply.Without(apply.Failure(err), apply.ErrNameTaken); failure != nil {
-		return reconcile.Result{}, failure
-	}
-	switch {
-	case errors.Is(err, apply.ErrStale):
-		return reconcile.Result{RequeueAfter: 200 * time.Millisecond}, nil
-	case err != nil:
-		return reconcile.Result{RequeueAfter: 30 * time.Second}, nil
-	}
-	return reconcile.Result{}, nil
 }

@@ -83,7 +83,7 @@ func (s *Snapshot) entry(key client.ObjectKey) *made {
 
 func (s *Snapshot) madeFor(object client.Object) (*made, owned.Role) {
 	owner, _ := owned.Of(object)
-	key, ok := clusterset.KeyOf(object.GetNamespace(), owner)
+	key, ok := clusterset.ServiceOf(object.GetNamespace(), owner)
 	if !ok || s.Namespace != "" && key.Namespace != s.Namespace {
 		return nil, ""
 	}
@@ -176,7 +176,7 @@ func (s *Snapshot) ownInputs(key client.ObjectKey) clusterset.Inputs {
 func (s *Snapshot) inputs(key client.ObjectKey) clusterset.Inputs {
 	in := s.ownInputs(key)
 	imported := slices.Concat(in.ImportSlices, in.GlobalSlices)
-	memories := clusterset.Recall(s.madeOf(key).received, imported)
+	memories := clusterset.Restore(s.madeOf(key).received, imported)
 	for _, cluster := range slices.Sorted(maps.Keys(memories)) {
 		peer := s.Peer(cluster)
 		for _, memory := range memories[cluster] {

@@ -10,6 +10,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
@@ -46,7 +47,7 @@ func (s *Snapshot) Orphans() (orphans []string, known bool) {
 
 func (s *Snapshot) sharedOrphans(key client.ObjectKey, add func(string, client.Object)) {
 	in := s.inputs(key)
-	want := clusterset.Derive(in)
+	want := deriveShared(in)
 	var definitions []*v1alpha1.PublishedService
 	for _, outbox := range want.Outboxes {
 		definitions = append(definitions, outbox.Definitions...)
@@ -93,7 +94,7 @@ func unwanted[T client.Object](have, want []T) []T {
 func (s *Snapshot) PeerAddresses() map[string][]netip.Addr {
 	addresses := map[string][]netip.Addr{}
 	for _, object := range s.slices {
-		cluster, slice, ok := clusterset.RecallSlice(object)
+		cluster, slice, ok := wire.DecodeImportedSlice(object)
 		if !ok || cluster == s.Name {
 			continue
 		}

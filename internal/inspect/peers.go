@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
 )
 
 const (
@@ -144,11 +144,11 @@ func Age(now, then time.Time) string { return duration.HumanDuration(max(0, now.
 
 // FederationVerdict says how this cluster's own membership stands.
 func (s *Snapshot) FederationVerdict(federation *v1alpha1.Federation) Verdict {
-	if problems := clusterset.PolicyProblems(federation); len(problems) > 0 {
+	if problems := policy.Problems(federation); len(problems) > 0 {
 		return failure(problems[0], s.Command("kubectl", "edit", "federation", federation.Name))
 	}
 	v := s.reported(federation.Generation, federation.Status.Conditions, s.Command("kubectl", "describe", "federation", federation.Name))
-	if v.Health == HealthOK && clusterset.Drained(federation) {
+	if v.Health == HealthOK && policy.Drained(federation) {
 		return Warn(ReasonDrained, "%s is drained: peers send it traffic only as a last resort", s.Name).WithFix("%s", s.Command("patchbay", "undrain"))
 	}
 	return v

@@ -11,6 +11,10 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -23,11 +27,11 @@ type sharing struct {
 	key    client.ObjectKey
 	mode   v1alpha1.Mode
 	in     clusterset.Inputs
-	want   clusterset.Result
+	want   sharedResult
 
 	// These are the parts of in and want that belong to the mode.
-	share    clusterset.Share
-	route    clusterset.Route
+	share    export.Share
+	route    route.Route
 	offers   []clusterset.Offer
 	imported []*discoveryv1.EndpointSlice
 
@@ -44,7 +48,7 @@ type publication struct {
 // sharings derives a name once, and returns a view for each of modes.
 func (s *Snapshot) sharings(key client.ObjectKey, others []*Snapshot) []*sharing {
 	in := s.inputs(key)
-	want := clusterset.Derive(in)
+	want := deriveShared(in)
 	views := []*sharing{
 		{share: want.Export, route: want.Import.Route, imported: in.ImportSlices},
 		{share: want.Global, route: want.Attached.Route, imported: in.GlobalSlices},
@@ -191,7 +195,7 @@ func (s *Snapshot) askPeer(ctx context.Context, peer *v1alpha1.Peer, key client.
 	_ = s.through(ctx, PeerSecret(peer), v1alpha1.KubeconfigKey, func(ctx context.Context, c *Cluster) error {
 		for _, federation := range peer.Spec.Federations {
 			for _, mode := range modes {
-				name := client.ObjectKey{Namespace: v1alpha1.OutboxNamespace(federation), Name: clusterset.PublishedName(key, mode)}
+				name := client.ObjectKey{Namespace: v1alpha1.OutboxNamespace(federation), Name: wire.PublishedName(key, mode)}
 				if err := c.Get(ctx, name, &v1alpha1.PublishedService{}); err == nil {
 					found = append(found, publication{peer.Name, federation, mode})
 				} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
@@ -211,4 +215,20 @@ func (v *sharing) dnsVerdict(ctx context.Context) Verdict {
 	verdict, _ := v.DNS(ctx)
 	verdict.Message = v.dnsName() + ": " + verdict.Message
 	return verdict
+}
+
+type (
+	published = export.Result
+	imported  = merge.Result
+)
+
+// sharedResult is what the outbox and the importer together want for a name.
+type sharedResult struct {
+	published
+	imported
+}
+
+func deriveShared(in clusterset.Inputs) sharedResult {
+	want := export.Derive(in)
+	return sharedResult{want, merge.Derive(in, want.Shares)}
 }

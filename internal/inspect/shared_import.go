@@ -12,7 +12,9 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
 )
 
 // importSteps follows a Service from the peers' outboxes to its address here,
@@ -129,7 +131,7 @@ func (v *sharing) peerVerdict(cluster string, published []string) (Verdict, []st
 }
 
 func (v *sharing) readyFrom(cluster string) bool {
-	return slices.ContainsFunc(v.route.Clusters, func(part clusterset.ClusterRoute) bool {
+	return slices.ContainsFunc(v.route.Clusters, func(part route.ClusterRoute) bool {
 		return part.Cluster == cluster && part.Ready+part.Withheld > 0
 	})
 }
@@ -141,7 +143,7 @@ func (v *sharing) refusal(cluster string, common []string) *Verdict {
 	}
 	namespace := v.key.Namespace
 	open := model.Filter(common, func(name string) bool {
-		return clusterset.Selects(v.Federation(name).Spec.ImportInto, namespace, v.in.Namespace)
+		return policy.Selects(v.Federation(name).Spec.ImportInto, namespace, v.in.Namespace)
 	})
 	allows := func(field func(v1alpha1.FederationSpec) bool) bool {
 		return slices.ContainsFunc(open, func(name string) bool { return field(v.Federation(name).Spec) })
@@ -217,7 +219,7 @@ func (v *sharing) preferenceVerdict() (Verdict, []string) {
 		WithFix("see why at the source: %s", Shell("patchbay", "explain", v.key.Name, "-n", v.key.Namespace, "--context", ContextOf(v.others, first))), details
 }
 
-func describePart(part clusterset.ClusterRoute) string {
+func describePart(part route.ClusterRoute) string {
 	text := fmt.Sprintf("%d ready", part.Ready)
 	if part.NotReady > 0 {
 		text += fmt.Sprintf(", %d not ready", part.NotReady)

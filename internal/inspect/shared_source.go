@@ -11,8 +11,9 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
 )
 
 // sourceSteps follows a Service from its Pods to the outboxes.
@@ -84,11 +85,11 @@ func (v *sharing) outboxVerdict(federation string) Verdict {
 	switch {
 	case v.lacks(kindOutboxes):
 		return v.exportCondition(Unknown("you may not read %s", outbox))
-	case find(v.published, client.ObjectKey{Namespace: outbox, Name: clusterset.PublishedName(v.key, v.mode)}) == nil:
+	case find(v.published, client.ObjectKey{Namespace: outbox, Name: wire.PublishedName(v.key, v.mode)}) == nil:
 		return v.exportCondition(v.pending("%s does not hold the Service yet", outbox))
 	case have != want && !v.lacks(kindNodes):
 		return v.pending("%s has %s, and should have %s", outbox, have, want).softened()
-	case clusterset.Drained(v.Federation(federation)):
+	case policy.Drained(v.Federation(federation)):
 		return Warn(ReasonDrained, "%s has %s, but the cluster is drained", outbox, have).WithFix("%s", v.Command("patchbay", "undrain"))
 	}
 	return OK("%s has %s", outbox, have)

@@ -22,7 +22,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	apps "patchbay.dev/patchbay/internal/feature/apps/derive"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
 	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/internal/kube/settings"
 	"patchbay.dev/patchbay/internal/model"
@@ -169,7 +169,7 @@ func (l *loader) outboxes() {
 }
 
 func (l *loader) nodesIfUsed() {
-	if slices.ContainsFunc(l.sharedKeys(), func(key client.ObjectKey) bool { return clusterset.UsesNodes(l.ownInputs(key)) }) {
+	if slices.ContainsFunc(l.sharedKeys(), func(key client.ObjectKey) bool { return export.UsesNodes(l.ownInputs(key)) }) {
 		load(l, kindNodes, &l.nodes, &corev1.NodeList{})
 	}
 }

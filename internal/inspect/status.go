@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
 )
 
 // Status is the output of the status command. Its JSON form changes only by adding.
@@ -170,7 +170,7 @@ func emptyStatus(name, context string, verdict Verdict) ClusterStatus {
 func (s *Snapshot) federationStatus(federation *v1alpha1.Federation) FederationStatus {
 	status := FederationStatus{
 		Name: federation.Name, Verdict: s.FederationVerdict(federation), Peers: []string{},
-		Reach: cmp.Or(federation.Spec.Reach, v1alpha1.ReachPods), Drained: clusterset.Drained(federation),
+		Reach: cmp.Or(federation.Spec.Reach, v1alpha1.ReachPods), Drained: policy.Drained(federation),
 	}
 	for _, peer := range s.Peers {
 		if slices.Contains(peer.Spec.Federations, federation.Name) {

@@ -38,6 +38,14 @@ type Options struct {
 
 // Run runs the controller until ctx ends or leadership is lost.
 func Run(ctx context.Context, cluster *rest.Config, features []feature.Feature, options Options) error {
+	err := run(ctx, cluster, features, options)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil // it was told to stop while it was still setting up
+	}
+	return err
+}
+
+func run(ctx context.Context, cluster *rest.Config, features []feature.Feature, options Options) error {
 	server, installed, err := connect(ctx, cluster)
 	if err != nil {
 		return err
@@ -71,7 +79,8 @@ func Run(ctx context.Context, cluster *rest.Config, features []feature.Feature, 
 	for _, f := range features {
 		env, own := shared, f.CachedKinds(installed)
 		env.Client, env.Health = onlyKinds(mgr.GetClient(), own), watcher.Health(own)
-		env.Writer, env.Events = apply.New(env.Client, f.Name), events
+		env.Writer = apply.New(env.Client)
+		env.Reporter = report.NewReporter(f.Name, env.Writer, events)
 		if err := f.Register(ctx, env); err != nil {
 			return fmt.Errorf("setting up %s: %w", f.Name, err)
 		}

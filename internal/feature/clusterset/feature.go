@@ -1,10 +1,22 @@
 // Package clusterset shares Services between clusters, as exports and as global Services.
+//
+// It runs as three parts. Each has queues and workers of its own, so that a slow import never delays an export.
+//
+//   - outbox publishes this cluster's Services, and its heartbeat.
+//   - peer follows other clusters' outboxes.
+//   - importer builds imports from what the peers offer.
 package clusterset
 
 import (
+	"context"
+	"errors"
+
 	"patchbay.dev/patchbay/internal/feature"
-	"patchbay.dev/patchbay/internal/feature/clusterset/controller"
+	"patchbay.dev/patchbay/internal/feature/clusterset/importer"
 	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
+	"patchbay.dev/patchbay/internal/feature/clusterset/outbox"
+	"patchbay.dev/patchbay/internal/feature/clusterset/peer"
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 // Feature is the feature's descriptor.
@@ -12,5 +24,23 @@ var Feature = feature.Feature{
 	Name:            "clusterset",
 	Kinds:           inputs.Kinds,
 	ControllerKinds: inputs.ControllerKinds,
-	Register:        controller.Register,
+	Register:        register,
+}
+
+func register(ctx context.Context, env feature.Env) error {
+	families, err := kube.ServiceFamilies(ctx, env.Uncached, env.Client)
+	if err != nil {
+		return err
+	}
+	cluster := inputs.Cluster{Name: env.Settings.ClusterName, Families: families}
+	// Exports and imports are many, so their statuses wait in a queue that they share.
+	reporter, err := env.Reporter.WithStatusQueue(env.Manager, "shared-status")
+	if err != nil {
+		return err
+	}
+	peers, err := peer.Register(env)
+	if err != nil {
+		return err
+	}
+	return errors.Join(outbox.Register(env, cluster, peers, reporter), importer.Register(env, cluster, peers, reporter))
 }

@@ -10,14 +10,14 @@ import (
 )
 
 // Finalizer puts Patchbay's finalizer on an object of one of its own kinds, or
-// takes it off, and returns the object as it then stands. It patches, so that
+// takes it off, and returns the object as it then is. It patches, so that
 // the user's spec is not written back.
-func Finalizer[P client.Object](ctx context.Context, w *Writer, object P, present bool) (P, error) {
+func Finalizer[P client.Object](ctx context.Context, w *Writer, object P, present bool) (P, Writes) {
 	if controllerutil.ContainsFinalizer(object, v1alpha1.Finalizer) == present {
 		return object, nil
 	}
 	if w.recent.supersedes(object) {
-		return object, ErrStale
+		return object, StaleCache()
 	}
 	next := clone(object)
 	if present {
@@ -25,9 +25,21 @@ func Finalizer[P client.Object](ctx context.Context, w *Writer, object P, presen
 	} else {
 		controllerutil.RemoveFinalizer(next, v1alpha1.Finalizer)
 	}
-	patch := client.MergeFromWithOptions(object, client.MergeFromWithOptimisticLock{})
-	if err := w.done(ctx, "update", next, w.client.Patch(ctx, next, patch)); err != nil {
-		return object, err
+	writes := w.patch(ctx, object, next)
+	if !writes.Succeeded() {
+		return object, writes
 	}
-	return next, nil
+	return next, writes
+}
+
+// RemoveFinalizer takes another controller's finalizer off an object.
+func (w *Writer) RemoveFinalizer(ctx context.Context, object client.Object, finalizer string) Writes {
+	next := clone(object)
+	controllerutil.RemoveFinalizer(next, finalizer)
+	return w.patch(ctx, object, next)
+}
+
+// patch replaces whole lists, so it holds only if the object has not changed since it was read.
+func (w *Writer) patch(ctx context.Context, before, next client.Object) Writes {
+	return w.sent("update", next, w.client.Patch(ctx, next, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }

@@ -24,7 +24,7 @@ type copiedKeys struct {
 func recordedKeys(object client.Object) copiedKeys {
 	var keys copiedKeys
 	if value := object.GetAnnotations()[v1alpha1.AnnotationCopiedKeys]; value != "" {
-		// A damaged record is as good as none: nothing is removed.
+		// A damaged record counts as none: nothing is removed.
 		_ = json.Unmarshal([]byte(value), &keys)
 	}
 	return keys
@@ -37,8 +37,8 @@ func recordKeys(next, want client.Object) {
 		return
 	}
 	keys := copiedKeys{
-		Labels:      keysBut(want.GetLabels(), v1alpha1.LabelManagedBy),
-		Annotations: keysBut(want.GetAnnotations(), v1alpha1.AnnotationOwner),
+		Labels:      keysExcept(want.GetLabels(), v1alpha1.LabelManagedBy),
+		Annotations: keysExcept(want.GetAnnotations(), v1alpha1.AnnotationOwner),
 	}
 	if service, ok := want.(*corev1.Service); ok {
 		keys.LoadBalancerIP = service.Spec.LoadBalancerIP != ""
@@ -50,7 +50,7 @@ func recordKeys(next, want client.Object) {
 	}
 }
 
-func keysBut(values map[string]string, mark string) []string {
+func keysExcept(values map[string]string, mark string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(key string) bool { return key == mark })
 }
 

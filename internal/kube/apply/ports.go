@@ -13,13 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Ports makes ports all that a field manager has on a Service that is not
-// Patchbay's, and returns the Service as it then stands.
+// Ports sets the ports that a field manager has on a Service that is not
+// Patchbay's, and returns the Service as it then is.
 //
 // It is a server-side apply, since other patches tell ports apart by number
 // alone, and is never forced. It fails if the Service has changed since it was
 // read, or is gone: without the UID, an apply would create it.
-func (w *Writer) Ports(ctx context.Context, service *corev1.Service, manager string, ports []corev1.ServicePort) (*corev1.Service, error) {
+func (w *Writer) Ports(ctx context.Context, service *corev1.Service, manager string, ports []corev1.ServicePort) (*corev1.Service, Writes) {
 	manifest := corev1apply.Service(service.Name, service.Namespace).WithUID(service.UID).WithResourceVersion(service.ResourceVersion)
 	if len(ports) > 0 {
 		manifest.Spec = corev1apply.ServiceSpec()
@@ -34,22 +34,21 @@ func (w *Writer) Ports(ctx context.Context, service *corev1.Service, manager str
 	}
 	body, err := json.Marshal(manifest)
 	if err != nil {
-		return nil, err
+		return nil, NotAttempted(err)
 	}
 	next := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name}}
 	err = w.client.Patch(ctx, next, client.RawPatch(types.ApplyPatchType, body), client.FieldOwner(manager))
 	if apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
-		// This conflict is with another manager. It must not pass for a stale cache.
+		// This conflict is with another manager. It must not be taken for a stale cache.
 		err = fmt.Errorf("%s; unset that field on the Service, or in the attachment", err.Error())
 	}
-	return settled(next, w.done(ctx, "apply", next, err))
+	return ifWritten(next, w.sent("apply", next, err))
 }
 
 // ManagedFields replaces the managed fields of a Service, and changes nothing
 // else. They must have been read from the API server: the cache lacks some.
-func (w *Writer) ManagedFields(ctx context.Context, service *corev1.Service, entries []metav1.ManagedFieldsEntry) (*corev1.Service, error) {
+func (w *Writer) ManagedFields(ctx context.Context, service *corev1.Service, entries []metav1.ManagedFieldsEntry) (*corev1.Service, Writes) {
 	next := clone(service)
 	next.ManagedFields = entries
-	patch := client.MergeFromWithOptions(service, client.MergeFromWithOptimisticLock{})
-	return settled(next, w.done(ctx, "update", next, w.client.Patch(ctx, next, patch)))
+	return ifWritten(next, w.patch(ctx, service, next))
 }

@@ -8,23 +8,25 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube"
 )
 
-// patience is how long a write is waited for in the cache. After that the
-// API server's own conflict check is the guard.
-const patience = 2 * time.Second
+// cacheLagTimeout is how long the cache is given to show a write. After that,
+// only the API server's own conflict check guards against a stale read.
+const cacheLagTimeout = 2 * time.Second
 
-// recent remembers the last moments' writes, so that a cache which has not
-// caught up costs neither a doomed request nor a decision on old facts.
-type recent struct {
+// recentWrites remembers the latest writes, so that a cache which has not caught
+// up causes neither a request that must fail nor a decision on old data.
+type recentWrites struct {
 	mu     sync.Mutex
-	writes map[writeKey]write
+	writes map[writeKey]recentWrite
 	swept  time.Time
 }
 
 type writeKey struct{ kind, namespace, name string }
 
-type write struct {
+type recentWrite struct {
 	at      time.Time
 	uid     types.UID
 	version string
@@ -32,31 +34,31 @@ type write struct {
 }
 
 func keyOf(object client.Object) writeKey {
-	return writeKey{kind(object), object.GetNamespace(), object.GetName()}
+	return writeKey{kube.KindName(object), object.GetNamespace(), object.GetName()}
 }
 
-func (r *recent) record(object client.Object, deleted bool) {
+func (r *recentWrites) record(object client.Object, deleted bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
 	if r.writes == nil {
-		r.writes = map[writeKey]write{}
+		r.writes = map[writeKey]recentWrite{}
 	}
-	if now.Sub(r.swept) > patience {
-		maps.DeleteFunc(r.writes, func(_ writeKey, w write) bool { return now.Sub(w.at) > patience })
+	if now.Sub(r.swept) > cacheLagTimeout {
+		maps.DeleteFunc(r.writes, func(_ writeKey, w recentWrite) bool { return now.Sub(w.at) > cacheLagTimeout })
 		r.swept = now
 	}
-	r.writes[keyOf(object)] = write{at: now, uid: object.GetUID(), version: object.GetResourceVersion(), deleted: deleted}
+	r.writes[keyOf(object)] = recentWrite{at: now, uid: object.GetUID(), version: object.GetResourceVersion(), deleted: deleted}
 }
 
 // last must be called with mu held.
-func (r *recent) last(object client.Object) (write, bool) {
+func (r *recentWrites) last(object client.Object) (recentWrite, bool) {
 	w, ok := r.writes[keyOf(object)]
-	return w, ok && time.Since(w.at) <= patience
+	return w, ok && time.Since(w.at) <= cacheLagTimeout
 }
 
 // awaitsCreate reports whether an object that the cache lacks was just written.
-func (r *recent) awaitsCreate(object client.Object) bool {
+func (r *recentWrites) awaitsCreate(object client.Object) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w, ok := r.last(object)
@@ -64,7 +66,7 @@ func (r *recent) awaitsCreate(object client.Object) bool {
 }
 
 // deleted reports whether a cached object was just deleted.
-func (r *recent) deleted(cached client.Object) bool {
+func (r *recentWrites) deleted(cached client.Object) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w, ok := r.last(cached)
@@ -72,7 +74,7 @@ func (r *recent) deleted(cached client.Object) bool {
 }
 
 // supersedes reports whether a write is newer than a cached object, and forgets one that is not.
-func (r *recent) supersedes(cached client.Object) bool {
+func (r *recentWrites) supersedes(cached client.Object) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w, ok := r.last(cached)

@@ -1,60 +1,64 @@
 package apply
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// Service creates or updates a Service and returns it as it now stands.
+// Service creates or updates a Service and returns it as it now is.
 //
 // What the cluster allocated stays: cluster IPs and the primary IP family
 // always, node ports and the health check port unless want names its own. So a
 // cluster IP in want counts only at creation. A change that Kubernetes forbids
 // in place, to or from headless or to another load balancer class, deletes the
-// Service and returns ErrStale, and the next pass creates it.
-func (w *Writer) Service(ctx context.Context, want *corev1.Service) (*corev1.Service, error) {
-	have, err := current(ctx, w, want)
-	if err != nil {
-		return nil, err
+// Service and is Stale, and the next pass creates it.
+func (w *Writer) Service(ctx context.Context, want *corev1.Service) (*corev1.Service, Writes) {
+	have, blocked := cached(ctx, w, want)
+	if blocked != nil {
+		return nil, blocked
 	}
 	return w.service(ctx, have, want)
 }
 
-// UpdateService is Service for one that was seen to exist. If that has gone since,
-// it returns ErrStale, because want was derived with no thought of its address.
-func (w *Writer) UpdateService(ctx context.Context, want *corev1.Service) (*corev1.Service, error) {
-	have, err := current(ctx, w, want)
-	if have == nil {
-		return nil, cmp.Or(err, ErrStale)
+// UpdateService is Service for one that was seen to exist. If that has gone since, the
+// result is Stale: want does not ask for the old address, so creating it would lose that.
+func (w *Writer) UpdateService(ctx context.Context, want *corev1.Service) (*corev1.Service, Writes) {
+	have, blocked := cached(ctx, w, want)
+	switch {
+	case blocked != nil:
+		return nil, blocked
+	case have == nil:
+		return nil, StaleCache()
 	}
 	return w.service(ctx, have, want)
 }
 
-func (w *Writer) service(ctx context.Context, have, want *corev1.Service) (*corev1.Service, error) {
+func (w *Writer) service(ctx context.Context, have, want *corev1.Service) (*corev1.Service, Writes) {
 	want = withDefaults(want)
 	if have == nil {
-		return converge(ctx, w, nil, want, nil)
+		return createOrUpdate(ctx, w, nil, want, nil)
 	}
 	if owner, _ := owned.Of(want); owner.Owns(have) && needsReplacing(have, want) {
 		if have.DeletionTimestamp != nil {
-			return have, nil // its going will be seen
+			return have, nil // the end of its deletion queues another pass
 		}
-		return nil, cmp.Or(w.Delete(ctx, owner, have), ErrStale)
+		writes := Delete(ctx, w, owner, have)
+		if writes.Succeeded() {
+			writes = append(writes, StaleCache()...)
+		}
+		return nil, writes
 	}
 	if !recordedKeys(have).LoadBalancerIP && want.Spec.LoadBalancerIP == "" {
-		return converge(ctx, w, have, want, func(next, want *corev1.Service) {
+		return createOrUpdate(ctx, w, have, want, func(next, want *corev1.Service) {
 			mergeService(next, want)
 			next.Spec.LoadBalancerIP = have.Spec.LoadBalancerIP
 		})
 	}
-	return converge(ctx, w, have, want, mergeService)
+	return createOrUpdate(ctx, w, have, want, mergeService)
 }
 
 func needsReplacing(have, want *corev1.Service) bool {
@@ -67,100 +71,29 @@ func needsReplacing(have, want *corev1.Service) bool {
 	return otherClass || model.Headless(have) != model.Headless(want)
 }
 
-// withDefaults fills in what the API server would, so that nothing looks changed at rest.
-func withDefaults(service *corev1.Service) *corev1.Service {
-	service = service.DeepCopy()
-	spec := &service.Spec
-	spec.Type = cmp.Or(spec.Type, corev1.ServiceTypeClusterIP)
-	spec.SessionAffinity = cmp.Or(spec.SessionAffinity, corev1.ServiceAffinityNone)
-	if config := spec.SessionAffinityConfig; spec.SessionAffinity == corev1.ServiceAffinityNone {
-		spec.SessionAffinityConfig = nil
-	} else if config == nil || config.ClientIP == nil || config.ClientIP.TimeoutSeconds == nil {
-		timeout := corev1.DefaultClientIPServiceAffinitySeconds
-		spec.SessionAffinityConfig = &corev1.SessionAffinityConfig{ClientIP: &corev1.ClientIPConfig{TimeoutSeconds: &timeout}}
-	}
-	if spec.Type != corev1.ServiceTypeExternalName {
-		spec.InternalTrafficPolicy = cmp.Or(spec.InternalTrafficPolicy, new(corev1.ServiceInternalTrafficPolicyCluster))
-	}
-	if hasNodePorts(spec) {
-		spec.ExternalTrafficPolicy = cmp.Or(spec.ExternalTrafficPolicy, corev1.ServiceExternalTrafficPolicyCluster)
-	}
-	if spec.Type == corev1.ServiceTypeLoadBalancer {
-		spec.AllocateLoadBalancerNodePorts = cmp.Or(spec.AllocateLoadBalancerNodePorts, new(true))
-	}
-	for i := range spec.Ports {
-		port := &spec.Ports[i]
-		port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
-		if port.TargetPort.IntVal == 0 && port.TargetPort.StrVal == "" {
-			port.TargetPort = intstr.FromInt32(port.Port)
+// ServiceFrom is Service for a want that was derived from have, which is nil if
+// there was none. The result is Stale if have is out of date.
+//
+// have may have been made for another of Patchbay's owners. One update then
+// hands it over, so the cluster IP stays and clients see no gap.
+func (w *Writer) ServiceFrom(ctx context.Context, have, want *corev1.Service) Writes {
+	owner, _ := owned.Of(want)
+	if have == nil {
+		if w.recent.awaitsCreate(want) {
+			return StaleCache()
+		}
+	} else {
+		_, ours := owned.Of(have)
+		switch {
+		case w.recent.supersedes(have):
+			return StaleCache()
+		case !ours && !owner.MayRepair(have):
+			return nameTaken(want)
+		case model.Headless(have) != model.Headless(want):
+			_, writes := w.Service(ctx, want) // It cannot be changed in place.
+			return writes
 		}
 	}
-	return service
-}
-
-func hasNodePorts(spec *corev1.ServiceSpec) bool {
-	return spec.Type == corev1.ServiceTypeNodePort || spec.Type == corev1.ServiceTypeLoadBalancer
-}
-
-func mergeService(next, want *corev1.Service) {
-	have := next.Spec
-	next.Spec = *want.Spec.DeepCopy()
-	spec := &next.Spec
-	if have.Type != corev1.ServiceTypeExternalName && spec.Type != corev1.ServiceTypeExternalName {
-		keepAddresses(spec, &have)
-	}
-	if hasNodePorts(spec) {
-		keepNodePorts(spec.Ports, have.Ports)
-	}
-	if spec.Type == corev1.ServiceTypeLoadBalancer && have.Type == corev1.ServiceTypeLoadBalancer {
-		// Admission may have chosen the class, and neither field can change once set.
-		spec.LoadBalancerClass = have.LoadBalancerClass
-		if spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
-			spec.HealthCheckNodePort = cmp.Or(have.HealthCheckNodePort, spec.HealthCheckNodePort)
-		}
-	}
-}
-
-// keepAddresses keeps the primary family and its IP. A second family comes and goes as wanted.
-func keepAddresses(spec, have *corev1.ServiceSpec) {
-	families, policy := spec.IPFamilies, spec.IPFamilyPolicy
-	spec.ClusterIP, spec.ClusterIPs = have.ClusterIP, have.ClusterIPs
-	spec.IPFamilies, spec.IPFamilyPolicy = have.IPFamilies, cmp.Or(policy, have.IPFamilyPolicy)
-	if len(have.IPFamilies) == 0 {
-		return
-	}
-	if len(families) > 0 {
-		spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack)
-		if other := slices.IndexFunc(families, func(f corev1.IPFamily) bool { return f != have.IPFamilies[0] }); other >= 0 {
-			spec.IPFamilies = []corev1.IPFamily{have.IPFamilies[0], families[other]}
-			spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
-			if policy != nil && *policy == corev1.IPFamilyPolicyPreferDualStack {
-				spec.IPFamilyPolicy = policy
-			}
-		} else if policy != nil && *policy == corev1.IPFamilyPolicyPreferDualStack {
-			spec.IPFamilyPolicy = policy
-		}
-	}
-	if spec.IPFamilyPolicy != nil && *spec.IPFamilyPolicy == corev1.IPFamilyPolicySingleStack {
-		spec.IPFamilies, spec.ClusterIPs = spec.IPFamilies[:1], spec.ClusterIPs[:min(1, len(spec.ClusterIPs))]
-	}
-}
-
-// keepNodePorts finds each port's node port by its name or, after a rename, by its number.
-func keepNodePorts(ports, have []corev1.ServicePort) {
-	byName := func(a, b corev1.ServicePort) bool { return a.Name == b.Name }
-	byNumber := func(a, b corev1.ServicePort) bool { return a.Port == b.Port && a.Protocol == b.Protocol }
-	for _, same := range []func(a, b corev1.ServicePort) bool{byName, byNumber} {
-		for i := range ports {
-			for _, old := range have {
-				used := func(p corev1.ServicePort) bool {
-					// TCP and UDP ports of one number share a node port.
-					return p.NodePort == old.NodePort && (p.Protocol == ports[i].Protocol || p.Port != ports[i].Port)
-				}
-				if ports[i].NodePort == 0 && same(ports[i], old) && !slices.ContainsFunc(ports, used) {
-					ports[i].NodePort = old.NodePort
-				}
-			}
-		}
-	}
+	_, writes := createOrUpdate(ctx, w, have, withDefaults(want), mergeService)
+	return writes
 }

@@ -2,16 +2,13 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/model"
@@ -22,16 +19,23 @@ import (
 // first. Until they have all succeeded, nothing is deleted and the last slice
 // that serves is not emptied, so that traffic always has somewhere to go.
 // A slice's address type must follow from its name.
-func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice) error {
+func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice) Writes {
+	return w.StampedSlices(ctx, owner, have, want, func(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice { return slice })
+}
+
+// Stamp returns a copy of a slice with something that changes at every write, and so must never cause one.
+type Stamp func(*discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice
+
+// StampedSlices is Slices, and stamps each slice just before it is written.
+func (w *Writer) StampedSlices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice, stamp Stamp) (writes Writes) {
 	type change struct{ have, want *discoveryv1.EndpointSlice }
 	var growing, shrinking []change
-	var errs []error
 	serving := false
 	for _, slice := range want {
-		old, err := current(ctx, w, slice)
+		old, blocked := cached(ctx, w, slice)
 		switch {
-		case err != nil:
-			errs = append(errs, err)
+		case blocked != nil:
+			writes = append(writes, blocked...)
 		case old != nil && upToDate(old, slice):
 			serving = serving || capacity(slice) > 0
 		case old != nil && capacity(slice) < capacity(old):
@@ -40,30 +44,28 @@ func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*di
 			growing = append(growing, change{old, slice})
 		}
 	}
-	// A taken name does not pass by itself, so it must not keep dead addresses alive.
-	failed := func() bool { return Without(errors.Join(errs...), ErrNameTaken) != nil }
+	// A taken name stays taken until a user acts, so it must not keep dead addresses in the Service.
+	failed := func() bool { return writes.Has(Stale, Refused, Failed) }
 	slices.SortStableFunc(shrinking, func(a, b change) int { return capacity(b.want) - capacity(a.want) })
 	for i, c := range append(growing, shrinking...) {
 		if i >= len(growing) && capacity(c.want) == 0 && !serving && failed() {
 			break
 		}
-		if owner.Role == owned.Published {
-			c.want = stamped(c.want)
-		}
-		err := w.slice(ctx, c.have, c.want)
-		errs, serving = append(errs, err), serving || err == nil && capacity(c.want) > 0
+		written := w.slice(ctx, c.have, stamp(c.want))
+		writes = append(writes, written...)
+		serving = serving || written.Succeeded() && capacity(c.want) > 0
 	}
-	if !failed() {
-		errs = append(errs, Prune(ctx, w, owner, have, want))
+	if failed() {
+		return writes
 	}
-	return errors.Join(errs...)
+	return append(writes, Prune(ctx, w, owner, have, want)...)
 }
 
 // slice writes a slice that is missing or not up to date.
-func (w *Writer) slice(ctx context.Context, have, want *discoveryv1.EndpointSlice) error {
+func (w *Writer) slice(ctx context.Context, have, want *discoveryv1.EndpointSlice) Writes {
 	next := clone(want)
 	if have == nil {
-		return w.done(ctx, "create", next, w.client.Create(ctx, next, client.FieldOwner(v1alpha1.Manager)))
+		return w.create(ctx, next)
 	}
 	next.ObjectMeta = *have.ObjectMeta.DeepCopy()
 	mergeMetadata(next, want)
@@ -73,10 +75,11 @@ func (w *Writer) slice(ctx context.Context, have, want *discoveryv1.EndpointSlic
 	}
 	// Tracking field managers is much of what an update costs the API server. One
 	// empty entry turns that off, which harms no one unless they apply to the slice.
-	if next.ManagedFields = nil; len(have.ManagedFields) == 0 {
+	next.ManagedFields = nil
+	if len(have.ManagedFields) == 0 {
 		next.ManagedFields = make([]metav1.ManagedFieldsEntry, 1)
 	}
-	return w.done(ctx, "update", next, w.client.Update(ctx, next, client.FieldOwner(v1alpha1.Manager)))
+	return w.update(ctx, next)
 }
 
 // upToDate is quick, since most slices of a large Service are unchanged.
@@ -89,7 +92,8 @@ func upToDate(have, want *discoveryv1.EndpointSlice) bool {
 }
 
 func samePort(a, b discoveryv1.EndpointPort) bool {
-	return ptr.Equal(a.Name, b.Name) && ptr.Equal(a.Protocol, b.Protocol) && ptr.Equal(a.Port, b.Port) && ptr.Equal(a.AppProtocol, b.AppProtocol)
+	return ptr.Equal(a.Name, b.Name) && ptr.Equal(a.Protocol, b.Protocol) &&
+		ptr.Equal(a.Port, b.Port) && ptr.Equal(a.AppProtocol, b.AppProtocol)
 }
 
 func contains(have, want map[string]string) bool {
@@ -101,17 +105,10 @@ func contains(have, want map[string]string) bool {
 	return true
 }
 
+// capacity is how many ready endpoints, times ports, a slice gives its Service.
 func capacity(slice *discoveryv1.EndpointSlice) int {
 	if _, withheld := slice.Annotations[v1alpha1.AnnotationWithheld]; withheld {
 		return 0
 	}
 	return model.CountReady(slice.Endpoints) * max(1, len(slice.Ports))
-}
-
-// stamped adds the time of writing, from which importers measure propagation.
-func stamped(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
-	copied := *slice
-	copied.ObjectMeta = *slice.ObjectMeta.DeepCopy()
-	copied.Annotations[v1alpha1.AnnotationPublishedAt] = time.Now().UTC().Format(time.RFC3339Nano)
-	return &copied
 }

@@ -64,16 +64,16 @@ func TestSlicesAddBeforeTheyTakeAway(t *testing.T) {
 	have := list(sliceOf("old", 1), sliceOf("shrinks", 2), sliceOf("grows", 1), sliceOf("same", 1))
 	want := list(sliceOf("shrinks", 1), sliceOf("grows", 2), sliceOf("same", 1), sliceOf("new", 1))
 	cache := freeze(have...)
-	writer := apply.New(cache, "test")
-	if err := writer.Slices(t.Context(), importer, have, want); err != nil {
-		t.Fatal(err)
+	writer := apply.New(cache)
+	if writes := writer.Slices(t.Context(), importer, have, want); !writes.Succeeded() || len(writes) != 4 {
+		t.Fatal(writes)
 	}
 	order := []string{"update grows", "create new", "update shrinks", "delete old"}
 	if !slices.Equal(cache.writes, order) {
 		t.Errorf("wrote %v, want %v", cache.writes, order)
 	}
-	if err := writer.Slices(t.Context(), importer, have, want); !errors.Is(err, apply.ErrStale) || len(cache.writes) != len(order) {
-		t.Errorf("with a cache that is behind: %v after %v", err, cache.writes)
+	if writes := writer.Slices(t.Context(), importer, have, want); !writes.Has(apply.Stale) || len(cache.writes) != len(order) {
+		t.Errorf("with a cache that is behind: %v after %v", writes, cache.writes)
 	}
 	if len(have[1].Endpoints) != 2 || want[3].ResourceVersion != "" {
 		t.Error("the writer changed what it was given")
@@ -84,7 +84,7 @@ func TestNothingIsDeletedUntilItsReplacementExists(t *testing.T) {
 	have := list(sliceOf("old", 1))
 	cache := freeze(have...)
 	cache.refuse = errors.New("quota")
-	err := apply.New(cache, "test").Slices(t.Context(), importer, have, list(sliceOf("new", 1)))
+	err := apply.New(cache).Slices(t.Context(), importer, have, list(sliceOf("new", 1))).Err()
 	if !errors.Is(err, cache.refuse) || !slices.Equal(cache.writes, []string{"create new"}) {
 		t.Errorf("%v after %v", err, cache.writes)
 	}
@@ -95,20 +95,20 @@ func TestForeignObjectsAreNeitherChangedNorDeleted(t *testing.T) {
 	taken.Labels, taken.Annotations = nil, nil
 	owned.Owner{Role: owned.Import, Name: "db"}.Mark(bystander)
 	cache := freeze(taken, bystander)
-	err := apply.New(cache, "test").Slices(t.Context(), importer, list(taken, bystander), list(sliceOf("taken", 2)))
-	if !errors.Is(err, apply.ErrNameTaken) || len(cache.writes) > 0 {
-		t.Errorf("%v after %v", err, cache.writes)
+	writes := apply.New(cache).Slices(t.Context(), importer, list(taken, bystander), list(sliceOf("taken", 2)))
+	if !writes.Has(apply.NameTaken) || len(cache.writes) > 0 {
+		t.Errorf("%v after %v", writes, cache.writes)
 	}
 }
 
 func TestOnlyOurOwnKeysAreRemoved(t *testing.T) {
-	writer := apply.New(fake.NewClientBuilder().Build(), "test")
+	writer := apply.New(fake.NewClientBuilder().Build())
 	write := func(labels map[string]string, edit func(*corev1.ConfigMap)) map[string]string {
 		want := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Labels: labels}}
 		importer.Mark(want)
-		got, err := apply.Object(t.Context(), writer, want, func(next, _ *corev1.ConfigMap) { edit(next) })
-		if err != nil {
-			t.Fatal(err)
+		got, writes := apply.Object(t.Context(), writer, want, func(next, _ *corev1.ConfigMap) { edit(next) })
+		if !writes.Succeeded() {
+			t.Fatal(writes)
 		}
 		return got.Labels
 	}
@@ -123,8 +123,8 @@ func TestAnUpdateNeverCreates(t *testing.T) {
 	cache := freeze()
 	gone := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
 	importer.Mark(gone)
-	if _, err := apply.New(cache, "test").UpdateService(t.Context(), gone); !errors.Is(err, apply.ErrStale) || len(cache.writes) > 0 {
-		t.Errorf("got %v, and the writes %v", err, cache.writes)
+	if _, writes := apply.New(cache).UpdateService(t.Context(), gone); !writes.Has(apply.Stale) || len(cache.writes) > 0 {
+		t.Errorf("got %v, and the writes %v", writes, cache.writes)
 	}
 }
 
@@ -132,7 +132,7 @@ func TestTheLastServingSliceOutlastsAFailedCreate(t *testing.T) {
 	for others, want := range [][]string{{"create new"}, {"create new", "update old"}} {
 		cache := freeze(sliceOf("old", 2), sliceOf("other", others))
 		cache.refuse = errors.New("no answer")
-		err := apply.New(cache, "test").Slices(t.Context(), importer, nil, []*discoveryv1.EndpointSlice{sliceOf("old", 0), sliceOf("new", 2), sliceOf("other", others)})
+		err := apply.New(cache).Slices(t.Context(), importer, nil, list(sliceOf("old", 0), sliceOf("new", 2), sliceOf("other", others))).Err()
 		if !errors.Is(err, cache.refuse) || !slices.Equal(cache.writes, want) {
 			t.Errorf("with %d other endpoints: %v after %v, want %v", others, err, cache.writes, want)
 		}

@@ -2,54 +2,71 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Trigger is a source of work that does not come from the local cache. It never
+// TypedTrigger is a source of work that does not come from the local cache. It never
 // blocks, and keeps what is added before its controller has started.
-type Trigger struct {
+type TypedTrigger[T comparable] struct {
 	mu    sync.Mutex
-	queue priorityqueue.PriorityQueue[reconcile.Request]
-	early map[reconcile.Request]struct{}
+	queue priorityqueue.PriorityQueue[T]
+	early sets.Set[T]
 }
 
-// Start implements source.Source.
-func (t *Trigger) Start(_ context.Context, work workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+// Start implements source.TypedSource.
+func (t *TypedTrigger[T]) Start(_ context.Context, work workqueue.TypedRateLimitingInterface[T]) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.queue, _ = work.(priorityqueue.PriorityQueue[reconcile.Request])
-	for request := range t.early {
-		t.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, request)
+	var ok bool
+	if t.queue, ok = work.(priorityqueue.PriorityQueue[T]); !ok {
+		return errors.New("a trigger needs a priority queue")
 	}
+	t.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, t.early.UnsortedList()...)
 	t.early = nil
 	return nil
 }
 
+// String keeps the controller from reading the trigger's fields, without its lock, for the log.
+func (*TypedTrigger[T]) String() string { return "trigger" }
+
+// Add queues items for a live change.
+func (t *TypedTrigger[T]) Add(items ...T) { t.add(priorityqueue.AddOpts{}, items) }
+
+// AddBacklog queues items that probably need nothing, behind every live change.
+func (t *TypedTrigger[T]) AddBacklog(items ...T) {
+	t.add(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, items)
+}
+
+func (t *TypedTrigger[T]) add(options priorityqueue.AddOpts, items []T) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.queue != nil:
+		t.queue.AddWithOpts(options, items...)
+	case t.early == nil:
+		t.early = sets.New(items...)
+	default:
+		t.early.Insert(items...)
+	}
+}
+
+// Trigger is a TypedTrigger for a controller whose key is a namespace and a name.
+type Trigger struct {
+	TypedTrigger[reconcile.Request]
+}
+
 // Add queues keys for a live change.
-func (t *Trigger) Add(keys ...types.NamespacedName) { t.add(priorityqueue.AddOpts{}, keys) }
+func (t *Trigger) Add(keys ...types.NamespacedName) { t.TypedTrigger.Add(Requests(keys...)...) }
 
 // AddBacklog queues keys that probably need nothing, behind every live change.
 func (t *Trigger) AddBacklog(keys ...types.NamespacedName) {
-	t.add(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, keys)
-}
-
-func (t *Trigger) add(options priorityqueue.AddOpts, keys []types.NamespacedName) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.queue != nil {
-		t.queue.AddWithOpts(options, Requests(keys...)...)
-		return
-	}
-	if t.early == nil {
-		t.early = map[reconcile.Request]struct{}{}
-	}
-	for _, request := range Requests(keys...) {
-		t.early[request] = struct{}{}
-	}
+	t.TypedTrigger.AddBacklog(Requests(keys...)...)
 }

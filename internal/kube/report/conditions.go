@@ -1,11 +1,8 @@
-// Package report tells users what happened, on the objects that they wrote.
 package report
 
 import (
-	"errors"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -50,24 +47,37 @@ func Set(conditions *[]metav1.Condition, generation int64, set ...metav1.Conditi
 	}
 }
 
-// Failed turns what a writer returned into problems: none for success or a stale cache.
-func Failed(err error) []model.Problem {
-	switch err = apply.Failure(err); {
-	case err == nil:
-		return nil
-	case errors.Is(err, apply.ErrNameTaken):
-		return []model.Problem{model.Stalled(v1alpha1.ReasonNameTaken, "%v; rename or delete that object", err)}
-	}
-	return []model.Problem{model.Waiting(v1alpha1.ReasonWriteFailed, "%v", err)}
+// True returns a condition that is true.
+func True[Type, Reason ~string](conditionType Type, reason Reason, message string) metav1.Condition {
+	return metav1.Condition{Type: string(conditionType), Status: metav1.ConditionTrue, Reason: string(reason), Message: message}
 }
 
-// Refused is Failed for what the API server turned down, leaving out outages
-// and throttling, which pass and would only make conditions flap.
-func Refused(err error) []model.Problem {
-	if errors.Is(err, apply.ErrNameTaken) || apierrors.IsInvalid(apply.Failure(err)) || apierrors.IsForbidden(apply.Failure(err)) {
-		return Failed(err)
+// Fail makes a condition false with the first problem, if there is one.
+func Fail(condition *metav1.Condition, problems ...model.Problem) {
+	if len(problems) > 0 {
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, problems[0].Reason, problems[0].Message
 	}
-	return nil
+}
+
+// Failures turns writes into problems: none for success or a stale cache.
+func Failures(writes apply.Writes) []model.Problem {
+	switch err := writes.Err(); {
+	case err == nil:
+		return nil
+	case writes.Has(apply.NameTaken):
+		return []model.Problem{model.Stalled(v1alpha1.ReasonNameTaken, "%v; rename or delete that object", err)}
+	default:
+		return []model.Problem{model.Waiting(v1alpha1.ReasonWriteFailed, "%v", err)}
+	}
+}
+
+// Refusals is Failures for what the API server turned down. It leaves out
+// outages and throttling, which end by themselves and would make conditions flap.
+func Refusals(writes apply.Writes) []model.Problem {
+	if !writes.Has(apply.NameTaken, apply.Refused) {
+		return nil
+	}
+	return Failures(writes)
 }
 
 func summary(problems []model.Problem) string {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -17,38 +18,43 @@ import (
 	"patchbay.dev/patchbay/internal/model/names"
 )
 
+// Event is something to tell the user on an object.
+type Event struct {
+	Object                client.Object
+	Type, Reason, Message string
+}
+
+// Warning is the event for a problem.
+func Warning(object client.Object, problem model.Problem) Event {
+	return Event{Object: object, Type: corev1.EventTypeWarning, Reason: problem.Reason, Message: problem.Message}
+}
+
+// Note is the event for something that went well.
+func Note(object client.Object, reason, message string) Event {
+	return Event{Object: object, Type: corev1.EventTypeNormal, Reason: reason, Message: model.Text(message)}
+}
+
 // Events records events in one cluster. An event's name follows from what it
 // says, so saying the same again, even after a restart, writes nothing while
 // the cluster still has it.
 type Events struct {
-	client client.Client
-	reader client.Reader
-	said   *cache.LRUExpireCache
+	client   client.Client
+	reader   client.Reader
+	recorded *cache.LRUExpireCache
 }
 
 // NewEvents returns a recorder. The reader must not be a cache.
 func NewEvents(c client.Client, reader client.Reader) *Events {
-	return &Events{client: c, reader: reader, said: cache.NewLRUExpireCache(4096)}
+	return &Events{client: c, reader: reader, recorded: cache.NewLRUExpireCache(4096)}
 }
 
-// Warn records a warning on an object for each problem.
-func (e *Events) Warn(ctx context.Context, object client.Object, problems ...model.Problem) {
-	for _, problem := range problems {
-		e.record(ctx, object, corev1.EventTypeWarning, problem.Reason, problem.Message)
+func (e *Events) record(ctx context.Context, event Event) {
+	object, reason, message := event.Object, event.Reason, event.Message
+	key := client.ObjectKey{
+		Namespace: cmp.Or(object.GetNamespace(), metav1.NamespaceDefault),
+		Name:      names.Generate(object.GetName(), string(object.GetUID()), reason, message),
 	}
-}
-
-// Note records that something went well.
-func (e *Events) Note(ctx context.Context, object client.Object, reason, message string) {
-	e.record(ctx, object, corev1.EventTypeNormal, reason, model.Text(message))
-}
-
-func (e *Events) record(ctx context.Context, object client.Object, eventType, reason, message string) {
-	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: names.Generate(object.GetName(), string(object.GetUID()), reason, message)}
-	if key.Namespace == "" {
-		key.Namespace = metav1.NamespaceDefault
-	}
-	if _, ok := e.said.Get(key); ok {
+	if _, ok := e.recorded.Get(key); ok {
 		return
 	}
 	err := e.reader.Get(ctx, key, &corev1.Event{})
@@ -61,7 +67,7 @@ func (e *Events) record(ctx context.Context, object client.Object, eventType, re
 				APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind,
 				Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 			},
-			Type: eventType, Reason: reason, Message: message,
+			Type: event.Type, Reason: reason, Message: message,
 			Source: corev1.EventSource{Component: v1alpha1.Manager}, ReportingController: v1alpha1.Manager + "/controller",
 			FirstTimestamp: now, LastTimestamp: now, Count: 1,
 		}, client.FieldOwner(v1alpha1.Manager)))
@@ -70,5 +76,5 @@ func (e *Events) record(ctx context.Context, object client.Object, eventType, re
 		log.FromContext(ctx).Error(err, "could not record an event", "reason", reason, "message", message)
 		return
 	}
-	e.said.Add(key, struct{}{}, 10*time.Minute)
+	e.recorded.Add(key, struct{}{}, 10*time.Minute)
 }

@@ -1,4 +1,5 @@
-package derive
+// Package policy reads what a Federation allows and asks for.
+package policy
 
 import (
 	"slices"
@@ -7,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -16,10 +16,9 @@ import (
 
 // Protected reports whether a namespace is shared only when a selector names it.
 func Protected(namespace string) bool {
-	return strings.HasPrefix(namespace, "kube-") || namespace == v1alpha1.SystemNamespace || isOutbox(namespace)
+	return strings.HasPrefix(namespace, "kube-") || namespace == v1alpha1.SystemNamespace ||
+		strings.HasPrefix(namespace, v1alpha1.OutboxPrefix)
 }
-
-func isOutbox(namespace string) bool { return strings.HasPrefix(namespace, v1alpha1.OutboxPrefix) }
 
 // Selects reports whether a Federation's exportFrom or importInto lets a
 // namespace through. One that does not exist is judged by its name alone.
@@ -45,19 +44,21 @@ func namesNamespace(selector *metav1.LabelSelector, name string) bool {
 		})
 }
 
-// PolicyProblems says what is wrong with a Federation that its schema could not see.
-func PolicyProblems(federation *v1alpha1.Federation) []model.Problem {
+// Problems says what is wrong with a Federation that its schema could not see.
+func Problems(federation *v1alpha1.Federation) []model.Problem {
 	var problems []model.Problem
 	check := func(field string, selector *metav1.LabelSelector) {
 		if _, err := metav1.LabelSelectorAsSelector(selector); err != nil {
-			problems = append(problems, model.Stalled(v1alpha1.ReasonInvalidSelector, "%s selects no namespace until it is corrected: %v", field, err))
+			problems = append(problems, model.Stalled(v1alpha1.ReasonInvalidSelector,
+				"%s selects no namespace until it is corrected: %v", field, err))
 		}
 	}
 	check("exportFrom", federation.Spec.ExportFrom)
 	check("importInto", federation.Spec.ImportInto)
 	if value, ok := federation.Annotations[v1alpha1.AnnotationDrain]; ok {
 		if _, err := model.Bool(value); err != nil {
-			problems = append(problems, model.Stalled(v1alpha1.ReasonInvalidAnnotation, "%s: %v, so the cluster is not drained", v1alpha1.AnnotationDrain, err))
+			problems = append(problems, model.Stalled(v1alpha1.ReasonInvalidAnnotation,
+				"%s: %v, so the cluster is not drained", v1alpha1.AnnotationDrain, err))
 		}
 	}
 	return problems
@@ -68,49 +69,12 @@ func Drained(federation *v1alpha1.Federation) bool {
 	return model.True(federation.Annotations[v1alpha1.AnnotationDrain])
 }
 
-func makesDelegates(federation *v1alpha1.Federation) bool {
+// MakesDelegates reports whether a global Service is copied into a cluster that has no Service of its name.
+func MakesDelegates(federation *v1alpha1.Federation) bool {
 	return ptr.Deref(federation.Spec.Delegates, true)
 }
 
-func hasGlobalEndpoints(federation *v1alpha1.Federation) bool {
+// HasGlobalEndpoints reports whether Patchbay shares global Services' endpoints, or leaves that to Cilium.
+func HasGlobalEndpoints(federation *v1alpha1.Federation) bool {
 	return ptr.Deref(federation.Spec.GlobalEndpoints, true)
-}
-
-func (in Inputs) federation(name string) *v1alpha1.Federation {
-	for _, federation := range in.Federations {
-		if federation.Name == name {
-			return federation
-		}
-	}
-	return nil
-}
-
-// admitted returns the offers of one mode that this cluster's policy lets in.
-func admitted(in Inputs, mode v1alpha1.Mode) []Offer {
-	if in.Namespace != nil && in.Namespace.DeletionTimestamp != nil {
-		return nil
-	}
-	return model.Filter(in.Offers, func(offer Offer) bool {
-		federation := in.federation(offer.Federation)
-		return offer.Mode == mode && offer.Cluster != in.Cluster && (offer.Definition != nil || offer.Recalled) &&
-			federation != nil && Selects(federation.Spec.ImportInto, in.Key.Namespace, in.Namespace)
-	})
-}
-
-func wantsNamespace(in Inputs, exported, global []Offer) bool {
-	return !isOutbox(in.Key.Namespace) && slices.ContainsFunc(slices.Concat(exported, global), func(offer Offer) bool {
-		federation := in.federation(offer.Federation)
-		return federation.Spec.CreateNamespaces && defines(offer.Definition) &&
-			(offer.Mode == v1alpha1.ModeExport || makesDelegates(federation))
-	})
-}
-
-// defines reports whether a definition is a real Service's.
-func defines(definition *v1alpha1.Definition) bool {
-	return definition != nil && !definition.EndpointsOnly
-}
-
-func splitKey(text string) (types.NamespacedName, bool) {
-	namespace, name, ok := strings.Cut(text, "/")
-	return types.NamespacedName{Namespace: namespace, Name: name}, ok
 }

@@ -18,7 +18,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/demo/sandbox"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/test/harness"
 )
@@ -106,7 +106,7 @@ func TestBadDataHarmsNothing(t *testing.T) {
 	stop(t, east)
 
 	key := types.NamespacedName{Namespace: ns, Name: "web"}
-	good := &v1alpha1.PublishedService{ObjectMeta: harness.Meta(outbox, clusterset.PublishedName(key, v1alpha1.ModeExport))}
+	good := &v1alpha1.PublishedService{ObjectMeta: harness.Meta(outbox, wire.PublishedName(key, v1alpha1.ModeExport))}
 	harness.Must(t, east.Reload(good))
 	spec := *good.Spec.DeepCopy()
 	reported := func(words string) func() error {
@@ -134,7 +134,7 @@ func TestBadDataHarmsNothing(t *testing.T) {
 	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal} {
 		system := &v1alpha1.PublishedService{Spec: spec}
 		system.Spec.Namespace, system.Spec.Name, system.Spec.Mode = "kube-system", "kube-dns", mode
-		system.ObjectMeta = harness.Meta(outbox, clusterset.PublishedName(types.NamespacedName{Namespace: "kube-system", Name: "kube-dns"}, mode))
+		system.ObjectMeta = harness.Meta(outbox, wire.PublishedName(types.NamespacedName{Namespace: "kube-system", Name: "kube-dns"}, mode))
 		east.Add(t, system)
 		defer east.Remove(t, system)
 	}

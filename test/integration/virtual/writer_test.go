@@ -30,22 +30,22 @@ func TestTheWriterTurnsAnyServiceIntoAnyOther(t *testing.T) {
 		{Type: corev1.ServiceTypeLoadBalancer, ExternalTrafficPolicy: local, LoadBalancerSourceRanges: []string{"192.0.2.0/24"}},
 		{Type: corev1.ServiceTypeLoadBalancer, LoadBalancerClass: new(manual), AllocateLoadBalancerNodePorts: new(false)},
 	}
-	writer := apply.New(tenant, "test")
+	writer := apply.New(tenant)
 	write := func(name string, shape corev1.ServiceSpec) *corev1.Service {
 		t.Helper()
 		want := harness.Service(ns, name)
 		shape.Ports = want.Spec.Ports
 		want.Spec = shape
 		owned.Owner{Role: owned.Tenant, Name: ns}.Mark(want)
-		got, err := writer.Service(t.Context(), want)
-		if errors.Is(err, apply.ErrStale) {
-			got, err = writer.Service(t.Context(), want)
+		got, writes := writer.Service(t.Context(), want)
+		if writes.Has(apply.Stale) {
+			got, writes = writer.Service(t.Context(), want)
 		}
-		if err != nil {
-			t.Fatalf("%s: %v", name, err)
+		if !writes.Succeeded() {
+			t.Fatalf("%s: %v", name, writes)
 		}
-		if again, err := apply.New(refusing{tenant}, "test").Service(t.Context(), want); err != nil || again.ResourceVersion != got.ResourceVersion {
-			t.Errorf("%s: a second pass wrote: %v", name, err)
+		if again, writes := apply.New(refusing{tenant}).Service(t.Context(), want); len(writes) > 0 || again.ResourceVersion != got.ResourceVersion {
+			t.Errorf("%s: a second pass wrote: %v", name, writes)
 		}
 		return got
 	}

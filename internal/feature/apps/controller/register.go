@@ -21,7 +21,7 @@ import (
 
 // Register adds the feature's controller to the manager. Its key is a namespace and an app's name.
 func Register(_ context.Context, env feature.Env) error {
-	r := &reconciler{cache: env.Client, confirm: uncachedWorkloads{env.Client, env.Uncached}, writer: env.Writer, events: env.Events}
+	r := &reconciler{cache: env.Client, confirm: uncachedWorkloads{env.Client, env.Uncached}, writer: env.Writer}
 	b := env.Controller("apps", 4).Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(r.appsOfService))
 	// A rollout writes a workload's status many times, and none of it matters here.
 	changed := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{},
@@ -29,7 +29,7 @@ func Register(_ context.Context, env feature.Env) error {
 	for _, kind := range inputs.WorkloadKinds {
 		b.Watches(kind.Object, handler.EnqueueRequestsFromMapFunc(appOfWorkload), builder.WithPredicates(changed))
 	}
-	return b.Complete(env.Health.Gate(r))
+	return b.Complete(env.Health.Gate(env.Reporter.Reconciler(r.pass)))
 }
 
 // recreated catches a deletion and a creation that a lost watch reports as one update.

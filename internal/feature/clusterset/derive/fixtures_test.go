@@ -1,4 +1,4 @@
-package derive
+package derive_test
 
 import (
 	"fmt"
@@ -13,6 +13,10 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -21,9 +25,24 @@ var (
 	epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
+// result is what the outbox and the importer together want for a name.
+type result struct {
+	published
+	imported
+}
+
+type (
+	published = export.Result
+	imported  = merge.Result
+)
+
+func deriveAll(in derive.Inputs) result {
+	return result{export.Derive(in), merge.Derive(in, export.Own(in))}
+}
+
 // cluster is an IPv4 cluster in the default federation that has the namespace and nothing else.
-func cluster(name string) Inputs {
-	return Inputs{
+func cluster(name string) derive.Inputs {
+	return derive.Inputs{
 		Key: web, Cluster: name, Families: []corev1.IPFamily{corev1.IPv4Protocol},
 		Federations: []*v1alpha1.Federation{{ObjectMeta: metav1.ObjectMeta{Name: "default"}}},
 		Namespace:   &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: web.Namespace}},
@@ -35,7 +54,7 @@ func tcp(name string, number int32) corev1.ServicePort {
 }
 
 // exporter is a cluster whose export is the given number of seconds younger than the epoch.
-func exporter(name string, age int, addresses []string, ports ...corev1.ServicePort) Inputs {
+func exporter(name string, age int, addresses []string, ports ...corev1.ServicePort) derive.Inputs {
 	if len(ports) == 0 {
 		ports = []corev1.ServicePort{tcp("http", 80)}
 	}
@@ -58,17 +77,17 @@ func exporter(name string, age int, addresses []string, ports ...corev1.ServiceP
 }
 
 // offersOf carries a cluster's outboxes across the wire.
-func offersOf(in Inputs, state v1alpha1.PeerState) ([]Offer, error) {
-	var offers []Offer
-	for federation, outbox := range Derive(in).Outboxes {
-		for _, published := range outbox.Definitions {
-			definition, err := AcceptDefinition(in.Cluster, published)
+func offersOf(in derive.Inputs, state v1alpha1.PeerState) ([]derive.Offer, error) {
+	var offers []derive.Offer
+	for federation, outbox := range deriveAll(in).Outboxes {
+		for _, object := range outbox.Definitions {
+			definition, err := wire.DecodeDefinition(in.Cluster, object)
 			if err != nil {
 				return nil, err
 			}
-			offer := Offer{Cluster: in.Cluster, Federation: federation, Mode: definition.Mode, State: state, Definition: definition}
+			offer := derive.Offer{Cluster: in.Cluster, Federation: federation, Mode: definition.Mode, State: state, Definition: definition}
 			for _, object := range outbox.Slices {
-				slice, err := AcceptSlice(in.Cluster, object)
+				slice, err := wire.DecodeSlice(in.Cluster, object)
 				if err != nil {
 					return nil, err
 				}
@@ -87,7 +106,8 @@ type failer interface {
 	Fatal(args ...any)
 }
 
-func (in *Inputs) hears(t failer, peer Inputs, state v1alpha1.PeerState) {
+// receive adds a peer's offers to a cluster's inputs.
+func receive(t failer, in *derive.Inputs, peer derive.Inputs, state v1alpha1.PeerState) {
 	t.Helper()
 	offers, err := offersOf(peer, state)
 	if err != nil {

@@ -1,4 +1,4 @@
-package derive
+package derive_test
 
 import (
 	"encoding/json"
@@ -11,9 +11,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -26,10 +31,10 @@ func TestMain(m *testing.M) {
 }
 
 func difference[T any](a, b T) string {
-	return cmp.Diff(a, b, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(Share{}))
+	return cmp.Diff(a, b, cmpopts.EquateEmpty(), cmp.AllowUnexported(result{}))
 }
 
-func drawCluster(t *rapid.T, name string, network int) Inputs {
+func drawCluster(t *rapid.T, name string, network int) derive.Inputs {
 	var addresses []string
 	for i := range rapid.IntRange(0, 3).Draw(t, "endpoints") {
 		addresses = append(addresses, fmt.Sprintf("10.%d.0.%d", network, i+1))
@@ -52,11 +57,15 @@ func drawCluster(t *rapid.T, name string, network int) Inputs {
 	return in
 }
 
+func drawState(t *rapid.T) v1alpha1.PeerState {
+	return rapid.SampledFrom([]v1alpha1.PeerState{live, drained, silent}).Draw(t, "state")
+}
+
 // drawFleet is west's view of three peers.
-func drawFleet(t *rapid.T) Inputs {
+func drawFleet(t *rapid.T) derive.Inputs {
 	in := drawCluster(t, "west", 2)
 	for i, name := range []string{"east", "north", "south"} {
-		in.hears(t, drawCluster(t, name, 3+i), rapid.SampledFrom([]v1alpha1.PeerState{live, drained, silent}).Draw(t, "state"))
+		receive(t, &in, drawCluster(t, name, 3+i), drawState(t))
 	}
 	return in
 }
@@ -65,21 +74,21 @@ func TestOrderIsIrrelevantAndInputsAreUntouched(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := drawFleet(t)
 		before, _ := json.Marshal(in)
-		first := Derive(in)
+		first := deriveAll(in)
 		if after, _ := json.Marshal(in); string(before) != string(after) {
 			t.Fatal("Derive changed its inputs")
 		}
 		in.Offers = rapid.Permutation(in.Offers).Draw(t, "order")
-		if diff := difference(first, Derive(in)); diff != "" {
+		if diff := difference(first, deriveAll(in)); diff != "" {
 			t.Fatal(diff)
 		}
 	})
 }
 
-func TestWhatIsRecalledDerivesTheSame(t *testing.T) {
+func TestWhatIsRestoredDerivesTheSame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := drawFleet(t)
-		first := Derive(in)
+		first := deriveAll(in)
 		states := map[string]v1alpha1.PeerState{}
 		for _, offer := range in.Offers {
 			states[offer.Cluster] = offer.State
@@ -89,12 +98,15 @@ func TestWhatIsRecalledDerivesTheSame(t *testing.T) {
 		if first.Attached.Delegate != nil {
 			in.Service, in.Export = first.Attached.Delegate, nil
 		}
-		for peer, memories := range Recall(first.Records, slices.Concat(in.ImportSlices, in.GlobalSlices)) {
-			for _, m := range memories {
-				in.Offers = append(in.Offers, Offer{Cluster: peer, Federation: "default", Mode: m.Mode, State: states[peer], Definition: m.Definition, Slices: m.Slices, Recalled: true})
+		for peer, accepted := range derive.Restore(first.Records, slices.Concat(in.ImportSlices, in.GlobalSlices)) {
+			for _, m := range accepted {
+				in.Offers = append(in.Offers, derive.Offer{
+					Cluster: peer, Federation: "default", Mode: m.Mode, State: states[peer], Definition: m.Definition,
+					Slices: m.Slices, Restored: true,
+				})
 			}
 		}
-		second := Derive(in)
+		second := deriveAll(in)
 		if diff := difference(first.Import, second.Import) + difference(first.Attached.Slices, second.Attached.Slices) +
 			difference(first.Attached.Delegate, second.Attached.Delegate) + difference(first.Records, second.Records); diff != "" {
 			t.Fatal(diff)
@@ -105,8 +117,13 @@ func TestWhatIsRecalledDerivesTheSame(t *testing.T) {
 func TestNoStateOfThePeersEmptiesAPort(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := drawFleet(t)
+		// Whatever else is drawn, west's preference allows centre, which has an endpoint.
+		own := exporter("west", 0, nil, tcp("always", 443))
+		in.Service, in.Slices, in.Export = own.Service, own.Slices, own.Export
+		in.Export.Annotations[v1alpha1.AnnotationPrefer] = rapid.SampledFrom([]string{"*", "local,*", "east,*", "centre"}).Draw(t, "own preference")
+		receive(t, &in, exporter("centre", 3, []string{"10.9.0.1"}, tcp("always", 443)), drawState(t))
 		served := func() (ports []string) {
-			for _, slice := range Derive(in).Import.Slices {
+			for _, slice := range deriveAll(in).Import.Slices {
 				for _, port := range slice.Ports {
 					if len(slice.Endpoints) > 0 {
 						ports = model.AddOnce(ports, *port.Name)
@@ -117,6 +134,9 @@ func TestNoStateOfThePeersEmptiesAPort(t *testing.T) {
 			return ports
 		}
 		troubled := served()
+		if !slices.Contains(troubled, "always") {
+			t.Fatalf("the port that centre serves has no endpoint; those that do are %v", troubled)
+		}
 		for i := range in.Offers {
 			in.Offers[i].State = live
 		}
@@ -129,9 +149,56 @@ func TestNoStateOfThePeersEmptiesAPort(t *testing.T) {
 func TestTheMergeIsAValidService(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := drawFleet(t)
-		if definitions := definitionsOf(sourcesOf(admitted(in, v1alpha1.ModeExport))); len(definitions) > 0 {
-			if err := checkPorts(new(merge(definitions, nil))); err != nil {
-				t.Fatal(err)
+		receive(t, &in, exporter("centre", 3, nil), live)
+		merged := v1alpha1.Definition{Cluster: "west", Namespace: web.Namespace, Name: web.Name, Mode: v1alpha1.ModeExport, IPFamilies: in.Families}
+		for _, port := range deriveAll(in).Import.ServiceImport.Spec.Ports {
+			merged.Ports = append(merged.Ports, v1alpha1.DefinitionPort{Name: port.Name, Protocol: port.Protocol, Port: port.Port})
+		}
+		if _, err := wire.DecodeDefinition("west", wire.EncodeDefinition("default", &merged)); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// The outbox reports on an export what the importer finds, and neither asks the other.
+func TestTheExportAndTheImportHaveTheSameFindings(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		in := drawFleet(t)
+		want := deriveAll(in)
+		if diff := difference(want.Import.Findings, merge.ImportFindings(in, want.Export)); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+// FuzzDecode checks that whatever is accepted from a peer can be derived from, into valid ports.
+func FuzzDecode(f *testing.F) {
+	outbox := deriveAll(exporter("east", 0, []string{"10.1.0.1"})).Outboxes["default"]
+	definition, _ := json.Marshal(outbox.Definitions[0])
+	slice, _ := json.Marshal(outbox.Slices[0])
+	f.Add(definition, slice)
+	f.Fuzz(func(t *testing.T, definitionJSON, sliceJSON []byte) {
+		var definitionObject v1alpha1.PublishedService
+		var object discoveryv1.EndpointSlice
+		if json.Unmarshal(definitionJSON, &definitionObject) != nil || json.Unmarshal(sliceJSON, &object) != nil {
+			return
+		}
+		definition, definitionErr := wire.DecodeDefinition("east", &definitionObject)
+		slice, sliceErr := wire.DecodeSlice("east", &object)
+		if definitionErr != nil || sliceErr != nil {
+			return
+		}
+		slice, _ = slice.Within(nil)
+		in := cluster("west")
+		in.Offers = []derive.Offer{{
+			Cluster: "east", Federation: "default", Mode: definition.Mode, State: live, Definition: definition, Slices: []*wire.Slice{slice},
+		}}
+		got := deriveAll(in)
+		for _, local := range slices.Concat(got.Import.Slices, got.Attached.Slices) {
+			for _, port := range local.Ports {
+				if len(validation.IsValidPortNum(int(*port.Port))) > 0 || local.Namespace != web.Namespace {
+					t.Errorf("derived %+v", local)
+				}
 			}
 		}
 	})

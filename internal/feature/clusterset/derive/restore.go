@@ -7,51 +7,52 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 )
 
-// Memory is what a cluster last accepted from one peer about one Service, in one mode.
-type Memory struct {
+// Accepted is what a cluster last accepted from one peer about one Service, in one mode.
+type Accepted struct {
 	Service types.NamespacedName
 	Mode    v1alpha1.Mode
 	// Definition and Federations are empty if the record was lost.
 	Definition  *v1alpha1.Definition
 	Federations []string
-	Slices      []*Slice
+	Slices      []*wire.Slice
 }
 
-// Recall rebuilds, by peer, what a cluster last accepted, from its own records
-// and imported slices. They are checked as a peer's words are.
-func Recall(records []*v1alpha1.ReceivedService, imported []*discoveryv1.EndpointSlice) map[string][]Memory {
+// Restore rebuilds, by peer, what a cluster last accepted, from its own records
+// and imported slices. They get the same checks as what a peer sends.
+func Restore(records []*v1alpha1.ReceivedService, imported []*discoveryv1.EndpointSlice) map[string][]Accepted {
 	type id struct {
 		peer    string
 		service types.NamespacedName
 		mode    v1alpha1.Mode
 	}
-	found := map[id]Memory{}
+	found := map[id]Accepted{}
 	for _, record := range records {
 		at := id{record.Spec.Cluster, types.NamespacedName{Namespace: record.Namespace, Name: record.Spec.Name}, record.Spec.Mode}
 		published := &v1alpha1.PublishedService{Spec: record.Spec.Definition}
-		published.Name = PublishedName(at.service, at.mode)
-		if definition, err := AcceptDefinition(at.peer, published); err == nil && ReceivedOwner(at.service.Name).Owns(record) {
-			found[at] = Memory{Definition: definition, Federations: record.Spec.Federations}
+		published.Name = wire.PublishedName(at.service, at.mode)
+		if definition, err := wire.DecodeDefinition(at.peer, published); err == nil && ReceivedOwner(at.service.Name).Owns(record) {
+			found[at] = Accepted{Definition: definition, Federations: record.Spec.Federations}
 		}
 	}
 	for _, object := range imported {
-		peer, slice, ok := RecallSlice(object)
+		peer, slice, ok := wire.DecodeImportedSlice(object)
 		if !ok {
 			continue
 		}
 		at := id{peer, slice.Service, slice.Mode}
 		// A slice has two copies while it is being withheld or put back.
-		if memory := found[at]; !slices.ContainsFunc(memory.Slices, func(s *Slice) bool { return s.Origin == slice.Origin }) {
-			memory.Slices = append(memory.Slices, slice)
-			found[at] = memory
+		if accepted := found[at]; !slices.ContainsFunc(accepted.Slices, func(s *wire.Slice) bool { return s.Origin == slice.Origin }) {
+			accepted.Slices = append(accepted.Slices, slice)
+			found[at] = accepted
 		}
 	}
-	memories := map[string][]Memory{}
-	for at, memory := range found {
-		memory.Service, memory.Mode = at.service, at.mode
-		memories[at.peer] = append(memories[at.peer], memory)
+	byPeer := map[string][]Accepted{}
+	for at, accepted := range found {
+		accepted.Service, accepted.Mode = at.service, at.mode
+		byPeer[at.peer] = append(byPeer[at.peer], accepted)
 	}
-	return memories
+	return byPeer
 }

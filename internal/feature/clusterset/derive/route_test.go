@@ -1,4 +1,4 @@
-package derive
+package derive_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
 )
 
 const (
@@ -52,15 +53,15 @@ func TestWhoGetsTraffic(t *testing.T) {
 			}
 			in := exporter("west", 0, addresses(2, test.local))
 			in.Export.Annotations[v1alpha1.AnnotationPrefer], in.Export.Annotations[v1alpha1.AnnotationMinReady] = test.prefer, test.minReady
-			in.hears(t, exporter("east", 1, addresses(1, test.east.ready)), test.east.state)
-			in.hears(t, exporter("north", 2, addresses(3, test.north.ready)), test.north.state)
+			receive(t, &in, exporter("east", 1, addresses(1, test.east.ready)), test.east.state)
+			receive(t, &in, exporter("north", 2, addresses(3, test.north.ready)), test.north.state)
 			in.Offers[0].LastHeard = epoch.Add(time.Duration(test.east.heard) * time.Second)
 			in.Offers[1].LastHeard = epoch.Add(time.Duration(test.north.heard) * time.Second)
 
 			got := []string{}
-			for _, route := range Derive(in).Import.Clusters {
-				if route.Ready > 0 {
-					got = append(got, route.Cluster)
+			for _, part := range deriveAll(in).Import.Clusters {
+				if part.Ready > 0 {
+					got = append(got, part.Cluster)
 				}
 			}
 			if fmt.Sprint(got) != test.want {
@@ -70,38 +71,38 @@ func TestWhoGetsTraffic(t *testing.T) {
 	}
 }
 
-func wantTraffic(t *testing.T, route Route, want ...string) {
+func wantTraffic(t *testing.T, got route.Route, want ...string) {
 	t.Helper()
-	if got := traffic(route.Slices); !slices.Equal(got, want) {
-		t.Errorf("traffic goes to %v, want %v", got, want)
+	if have := traffic(got.Slices); !slices.Equal(have, want) {
+		t.Errorf("traffic goes to %v, want %v", have, want)
 	}
 }
 
 func TestSilenceIsJudgedPortByPort(t *testing.T) {
 	in := exporter("west", 0, []string{"10.2.0.1"})
-	in.hears(t, exporter("east", 1, []string{"10.1.0.1"}, tcp("http", 80), tcp("admin", 90)), silent)
-	wantTraffic(t, Derive(in).Import.Route, "10.1.0.1:admin", "10.2.0.1:http")
+	receive(t, &in, exporter("east", 1, []string{"10.1.0.1"}, tcp("http", 80), tcp("admin", 90)), silent)
+	wantTraffic(t, deriveAll(in).Import.Route, "10.1.0.1:admin", "10.2.0.1:http")
 }
 
 func TestALocalTrafficPolicyKeepsLocalEndpoints(t *testing.T) {
 	in := exporter("west", 0, []string{"10.2.0.1"})
 	in.Service.Spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal)
 	in.Export.Annotations[v1alpha1.AnnotationPrefer] = "east"
-	in.hears(t, exporter("east", 1, []string{"10.1.0.1"}), live)
-	wantTraffic(t, Derive(in).Import.Route, "10.1.0.1:http", "10.2.0.1:http")
+	receive(t, &in, exporter("east", 1, []string{"10.1.0.1"}), live)
+	wantTraffic(t, deriveAll(in).Import.Route, "10.1.0.1:http", "10.2.0.1:http")
 }
 
 func TestAMistypedPreferenceSendsTrafficNowhereNew(t *testing.T) {
 	for key, value := range map[string]string{v1alpha1.AnnotationPrefer: "local east", v1alpha1.AnnotationMinReady: "two"} {
 		in := exporter("west", 0, []string{"10.2.0.1"})
 		in.Export.Annotations[v1alpha1.AnnotationPrefer] = "local,*"
-		in.hears(t, exporter("east", 1, []string{"10.1.0.1"}), live)
-		in.ImportSlices = Derive(in).Import.Slices
+		receive(t, &in, exporter("east", 1, []string{"10.1.0.1"}), live)
+		in.ImportSlices = deriveAll(in).Import.Slices
 
 		in.Export.Annotations[key] = value
-		wantTraffic(t, Derive(in).Import.Route, "10.2.0.1:http")
+		wantTraffic(t, deriveAll(in).Import.Route, "10.2.0.1:http")
 		in.Slices[0].Endpoints = nil
-		got := Derive(in).Import
+		got := deriveAll(in).Import
 		wantTraffic(t, got.Route)
 		if !slices.Equal(reasons(got.Problems), []string{v1alpha1.ReasonInvalidPreference}) {
 			t.Errorf("%s: problems are %v", key, got.Problems)
@@ -111,14 +112,14 @@ func TestAMistypedPreferenceSendsTrafficNowhereNew(t *testing.T) {
 
 func TestARenamedPortAnswersToBothNamesUntilTheServiceFollows(t *testing.T) {
 	in := cluster("west")
-	in.hears(t, exporter("east", 0, []string{"10.1.0.1"}), live)
-	in.Derived = Derive(in).Import.Derived
+	receive(t, &in, exporter("east", 0, []string{"10.1.0.1"}), live)
+	in.Derived = deriveAll(in).Import.Derived
 
 	in.Offers = nil
-	in.hears(t, exporter("east", 0, []string{"10.1.0.1"}, tcp("web", 80)), live)
-	wantTraffic(t, Derive(in).Import.Route, "10.1.0.1:http", "10.1.0.1:web")
-	in.Derived = Derive(in).Import.Derived
-	wantTraffic(t, Derive(in).Import.Route, "10.1.0.1:web")
+	receive(t, &in, exporter("east", 0, []string{"10.1.0.1"}, tcp("web", 80)), live)
+	wantTraffic(t, deriveAll(in).Import.Route, "10.1.0.1:http", "10.1.0.1:web")
+	in.Derived = deriveAll(in).Import.Derived
+	wantTraffic(t, deriveAll(in).Import.Route, "10.1.0.1:web")
 }
 
 func TestEveryEndpointIsHintedOrNoneIs(t *testing.T) {
@@ -130,9 +131,9 @@ func TestEveryEndpointIsHintedOrNoneIs(t *testing.T) {
 		in := exporter("west", 0, []string{"10.2.0.1"})
 		in.Service.Spec.TrafficDistribution = &distribution
 		in.Slices[0].Endpoints[0].Zone, in.Slices[0].Endpoints[0].NodeName = new("a"), new("n1")
-		in.hears(t, exporter("east", 1, []string{"10.1.0.1"}), live)
+		receive(t, &in, exporter("east", 1, []string{"10.1.0.1"}), live)
 		var got []string
-		for _, slice := range Derive(in).Import.Slices {
+		for _, slice := range deriveAll(in).Import.Slices {
 			if hints := slice.Endpoints[0].Hints; hints != nil {
 				got = append(got, fmt.Sprint(*hints))
 			} else {
@@ -143,31 +144,4 @@ func TestEveryEndpointIsHintedOrNoneIs(t *testing.T) {
 			t.Errorf("%q gives hints %v, want %s", distribution, got, want)
 		}
 	}
-}
-
-func TestParsePrefer(t *testing.T) {
-	for value, want := range map[string]string{
-		"local,west,*":             "[local west *]",
-		"\uFEFF Local , WEST,\r\n": "[local west]",
-		"east\nwest":               "[east west]",
-		"east west":                "",
-		"east;west":                "",
-		"east,east":                "",
-		" , ":                      "",
-	} {
-		tiers, err := ParsePrefer(value)
-		if (err != nil) != (want == "") || err == nil && fmt.Sprint(tiers) != want {
-			t.Errorf("ParsePrefer(%q) = %v, %v; want %s", value, tiers, err, want)
-		}
-	}
-}
-
-func FuzzParsePrefer(f *testing.F) {
-	f.Add("local, west,*")
-	f.Fuzz(func(t *testing.T, value string) {
-		tiers, err := ParsePrefer(value)
-		if err == nil && (len(tiers) == 0 || slices.ContainsFunc(tiers, func(tier string) bool { return tier != "*" && !validDNSLabel(tier) })) {
-			t.Errorf("accepted %q as %q", value, tiers)
-		}
-	})
 }

@@ -1,4 +1,4 @@
-package controller
+package importer
 
 import (
 	"maps"
@@ -10,71 +10,68 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/feature/clusterset/peer"
 	"patchbay.dev/patchbay/internal/kube/metrics"
 )
 
-// tally keeps gauges that are sums over every shared Service.
-type tally struct {
-	mu    sync.Mutex
-	parts map[types.NamespacedName]map[series]int
+// collector keeps gauges that are sums over every shared Service.
+type collector struct {
+	mu     sync.Mutex
+	counts map[types.NamespacedName]map[series]int
 }
 
-// series is one peer's endpoints in one state or, with no peer, one mode's conflicts.
-type series struct{ peer, label string }
+// series is one peer's endpoints in one state or, with no cluster, one mode's conflicts.
+type series struct{ cluster, label string }
 
 func (s series) gauge() prometheus.Gauge {
-	if s.peer == "" {
+	if s.cluster == "" {
 		return metrics.Conflicts.WithLabelValues(s.label)
 	}
-	return metrics.PeerEndpoints.WithLabelValues(s.peer, s.label)
+	return metrics.PeerEndpoints.WithLabelValues(s.cluster, s.label)
 }
 
-func (t *tally) set(key types.NamespacedName, cluster string, want clusterset.Result) {
-	parts := map[series]int{}
-	for _, route := range slices.Concat(want.Import.Clusters, want.Attached.Clusters) {
-		if route.Cluster != cluster {
-			parts[series{route.Cluster, "ready"}] += route.Ready
-			parts[series{route.Cluster, "not_ready"}] += route.NotReady
-			parts[series{route.Cluster, "withheld"}] += route.Withheld
+func (c *collector) set(key types.NamespacedName, cluster string, want merge.Result) {
+	counts := map[series]int{}
+	for _, part := range slices.Concat(want.Import.Clusters, want.Attached.Clusters) {
+		if part.Cluster != cluster {
+			counts[series{part.Cluster, "ready"}] += part.Ready
+			counts[series{part.Cluster, "not_ready"}] += part.NotReady
+			counts[series{part.Cluster, "withheld"}] += part.Withheld
 		}
 	}
 	if len(want.Import.Conflicts) > 0 {
-		parts[series{label: string(v1alpha1.ModeExport)}] = 1
+		counts[series{label: string(v1alpha1.ModeExport)}] = 1
 	}
 	if want.Attached.Conflict {
-		parts[series{label: string(v1alpha1.ModeGlobal)}] = 1
+		counts[series{label: string(v1alpha1.ModeGlobal)}] = 1
 	}
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.parts == nil {
-		t.parts = map[types.NamespacedName]map[series]int{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.counts == nil {
+		c.counts = map[types.NamespacedName]map[series]int{}
 		metrics.Conflicts.WithLabelValues(string(v1alpha1.ModeExport))
 		metrics.Conflicts.WithLabelValues(string(v1alpha1.ModeGlobal))
 	}
-	if maps.Equal(t.parts[key], parts) {
+	if maps.Equal(c.counts[key], counts) {
 		return
 	}
-	for s, count := range parts {
+	for s, count := range counts {
 		s.gauge().Add(float64(count))
 	}
-	for s, count := range t.parts[key] {
+	for s, count := range c.counts[key] {
 		s.gauge().Sub(float64(count))
 	}
-	if t.parts[key] = parts; len(parts) == 0 {
-		delete(t.parts, key)
+	if len(counts) == 0 {
+		delete(c.counts, key)
+	} else {
+		c.counts[key] = counts
 	}
 }
 
-// arrival is a live change from a peer, with the time at which the peer wrote it.
-type arrival struct {
-	peer      string
-	published time.Time
-}
-
-func observePropagation(arrivals []arrival) {
+func observePropagation(arrivals []peer.Arrival) {
 	for _, a := range arrivals {
-		metrics.Propagation.WithLabelValues(a.peer).Observe(max(0, time.Since(a.published).Seconds()))
+		metrics.Propagation.WithLabelValues(a.Peer).Observe(max(0, time.Since(a.PublishedAt).Seconds()))
 	}
 }

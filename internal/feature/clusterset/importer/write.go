@@ -1,24 +1,21 @@
-package controller
+package importer
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
@@ -27,173 +24,127 @@ import (
 // server frees a moment after the Service that had it is seen to go.
 const reclaimFor = 30 * time.Second
 
-// publish writes a Service's part of every outbox. The outboxes that it leaves
-// come last, since a peer may be in those and the ones that it enters.
-func (r *serviceReconciler) publish(ctx context.Context, seen gathered, want clusterset.Result) error {
-	owner := clusterset.PublishedOwner(seen.Key)
-	r.ledger.intend(seen.Key, basisOf(seen.Federations), want.Outboxes)
-	var errs []error
-	for federation, outbox := range want.Outboxes {
-		here := func(namespace string) bool { return namespace == v1alpha1.OutboxNamespace(federation) }
-		// Slices go first: an importer ignores them until their definition comes, and then has them all.
-		err := r.writer.Slices(ctx, owner, inNamespaces(seen.OutboxSlices, here), outbox.Slices)
-		for _, definition := range outbox.Definitions {
-			_, failed := apply.Object(ctx, r.writer, definition, func(next, want *v1alpha1.PublishedService) { next.Spec = want.Spec })
-			err = errors.Join(err, failed)
-		}
-		err = errors.Join(err, apply.Prune(ctx, r.writer, owner, inNamespaces(seen.definitions, here), outbox.Definitions))
-		if apply.Without(err, apply.ErrNameTaken) == nil {
-			r.ledger.written(seen.Key, federation)
-		}
-		errs = append(errs, err)
-	}
-	left := func(namespace string) bool {
-		federation, isOutbox := strings.CutPrefix(namespace, v1alpha1.OutboxPrefix)
-		_, wanted := want.Outboxes[federation]
-		return isOutbox && !wanted
-	}
-	errs = append(errs,
-		apply.Prune(ctx, r.writer, owner, inNamespaces(seen.definitions, left), nil),
-		apply.Prune(ctx, r.writer, owner, inNamespaces(seen.OutboxSlices, left), nil))
-	r.ledger.finished(seen.Key)
-	return errors.Join(errs...)
-}
-
-func inNamespaces[P client.Object](objects []P, match func(namespace string) bool) []P {
-	return slices.DeleteFunc(slices.Clone(objects), func(object P) bool { return !match(object.GetNamespace()) })
-}
-
-func (r *serviceReconciler) writeImport(ctx context.Context, seen gathered, want clusterset.Import) error {
+// writeImport returns its writes, and adds the import's status and events to outcome.
+func (r *reconciler) writeImport(ctx context.Context, in derive.Inputs, want merge.Import, outcome *report.Outcome) apply.Writes {
 	if want.Hold {
 		return nil
 	}
-	owner := clusterset.ImportOwner(seen.Key.Name)
-	live := seen.Derived
+	owner, live := derive.ImportOwner(in.Key.Name), in.Derived
 	if live != nil && !owner.MayRepair(live) {
 		live = nil
 	}
 	if want.ServiceImport == nil {
-		r.reclaiming.remove(seen.Key)
-		return errors.Join(deleteIf(ctx, r.writer, owner, seen.Import), deleteIf(ctx, r.writer, owner, live), r.writer.Slices(ctx, owner, seen.ImportSlices, nil))
+		r.reclaimingSince.Delete(in.Key)
+		return slices.Concat(
+			apply.Delete(ctx, r.writer, owner, in.Import),
+			apply.Delete(ctx, r.writer, owner, live),
+			r.writer.Slices(ctx, owner, in.ImportSlices, nil))
 	}
 
 	if live == nil && want.Derived != nil && want.Derived.Spec.ClusterIP == "" {
-		if err := r.confirmAddresses(ctx, seen); err != nil {
-			return err
+		if blocked := r.confirmNoAddress(ctx, in); blocked != nil {
+			return blocked
 		}
 	}
-	derived, err := r.writeService(ctx, owner, live, r.reclaim(ctx, seen, want.Derived), seen.ImportSlices, want.Slices)
-	object, importErr := seen.Import, error(nil)
+	derived, writes := r.writeService(ctx, owner, live, r.unlessAddressLost(in, want.Derived, outcome), in.ImportSlices, want.Slices)
 	switch {
 	case derived != nil, want.Derived == nil:
-		r.reclaiming.remove(seen.Key)
-	case apierrors.IsInvalid(err) && want.Derived.Spec.ClusterIP != "":
-		r.reclaiming.add(seen.Key)
-	case apply.Failure(err) == nil:
-		return err
+		r.reclaimingSince.Delete(in.Key)
+	case apierrors.IsInvalid(writes.Err()) && want.Derived.Spec.ClusterIP != "":
+		r.reclaimingSince.LoadOrStore(in.Key, time.Now())
+	case writes.Err() == nil:
+		return writes
 	}
-	// Without its derived Service, a live import is all that remembers the virtual IP.
+	// While its derived Service is missing, an existing import is left as it is: it is all that remembers the virtual IP.
+	object, importWrites := in.Import, apply.Writes(nil)
 	if derived != nil || want.Derived == nil || object == nil {
-		object, importErr = apply.Object(ctx, r.writer, want.WithAddresses(derived), func(next, want *mcs.ServiceImport) { next.Spec = want.Spec })
+		setSpec := func(next, want *mcs.ServiceImport) { next.Spec = want.Spec }
+		object, importWrites = apply.Object(ctx, r.writer, want.WithAddresses(derived), setSpec)
 	}
-	if importErr != nil || !owner.MayRepair(object) {
-		return errors.Join(err, importErr)
+	writes = append(writes, importWrites...)
+	if !importWrites.Succeeded() || !owner.MayRepair(object) {
+		return writes
 	}
 	if want.Derived == nil {
-		err = errors.Join(err, deleteIf(ctx, r.writer, owner, live))
+		writes = append(writes, apply.Delete(ctx, r.writer, owner, live)...)
 	}
-	r.reportImport(object, want, err)
-	return err
+	reportImport(outcome, object, want, writes)
+	return writes
 }
 
-// confirmAddresses comes before a virtual IP is allocated. The cache of imports
-// may lag that of Services, and hide the address that a deleted one had.
-func (r *serviceReconciler) confirmAddresses(ctx context.Context, seen gathered) error {
-	now, err := kube.Find[mcs.ServiceImport](ctx, r.server, seen.Key)
-	if now != nil && (seen.Import == nil || !slices.Equal(now.Spec.IPs, seen.Import.Spec.IPs)) {
-		return apply.ErrStale
+// confirmNoAddress asks the API server before a new virtual IP is allocated. The cache of imports
+// may lag that of Services, and so hide the address that a deleted derived Service had.
+func (r *reconciler) confirmNoAddress(ctx context.Context, in derive.Inputs) (blocked apply.Writes) {
+	current, err := kube.Find[mcs.ServiceImport](ctx, r.uncached, in.Key)
+	switch {
+	case err != nil:
+		return apply.NotAttempted(err)
+	case current != nil && (in.Import == nil || !slices.Equal(current.Spec.IPs, in.Import.Spec.IPs)):
+		return apply.StaleCache()
 	}
-	return err
+	return nil
 }
 
-// reclaim gives up on an import's old virtual IP once another Service has plainly taken it.
-func (r *serviceReconciler) reclaim(ctx context.Context, seen gathered, derived *corev1.Service) *corev1.Service {
-	if derived == nil || derived.Spec.ClusterIP == "" || r.reclaiming.age(seen.Key) < reclaimFor {
+// unlessAddressLost returns a derived Service as it is, or without its old virtual IP once another Service has plainly taken that.
+func (r *reconciler) unlessAddressLost(in derive.Inputs, derived *corev1.Service, outcome *report.Outcome) *corev1.Service {
+	since, reclaiming := r.reclaimingSince.Load(in.Key)
+	if derived == nil || derived.Spec.ClusterIP == "" || !reclaiming || time.Since(since.(time.Time)) < reclaimFor {
 		return derived
 	}
-	r.events.Warn(ctx, seen.Import, model.Waiting("AddressLost",
-		"Service %s was deleted and its address %s cannot be had back; the import gets a new one", derived.Name, derived.Spec.ClusterIP))
+	outcome.Warn(in.Import, model.Waiting("AddressLost",
+		"Service %s was deleted, and another Service now has its address %s; the import gets a new one", derived.Name, derived.Spec.ClusterIP))
 	derived = derived.DeepCopy()
 	derived.Spec.ClusterIP, derived.Spec.ClusterIPs, derived.Spec.IPFamilies, derived.Spec.IPFamilyPolicy = "", nil, nil, nil
 	return derived
 }
 
-func (r *serviceReconciler) writeAttached(ctx context.Context, seen gathered, want clusterset.Attached) error {
+func (r *reconciler) writeAttached(ctx context.Context, in derive.Inputs, want merge.Attached) apply.Writes {
 	if want.Hold {
 		return nil
 	}
-	owner := clusterset.GlobalOwner(seen.Key.Name)
+	owner := derive.GlobalOwner(in.Key.Name)
 	var live *corev1.Service
-	if clusterset.Delegate(seen.Service) {
-		live = seen.Service
+	if derive.Delegate(in.Service) {
+		live = in.Service
 	}
-	_, err := r.writeService(ctx, owner, live, want.Delegate, seen.GlobalSlices, want.Slices)
+	_, writes := r.writeService(ctx, owner, live, want.Delegate, in.GlobalSlices, want.Slices)
 	if want.Delegate == nil {
-		err = errors.Join(err, deleteIf(ctx, r.writer, owner, live))
+		writes = append(writes, apply.Delete(ctx, r.writer, owner, live)...)
 	}
-	return err
+	return writes
 }
 
 // writeService writes a generated Service, if one is wanted, and its slices. It
-// returns the Service as it stands, or nil if there is none.
+// returns the Service as it now is, or nil if there is none.
 //
 // A new Service comes first, since only its creation proves that the name is
-// ours to put endpoints behind. A live one comes last, when the slices already
-// answer to any port that it renames.
-func (r *serviceReconciler) writeService(ctx context.Context, owner owned.Owner, live, want *corev1.Service,
-	haveSlices, wantSlices []*discoveryv1.EndpointSlice,
-) (*corev1.Service, error) {
+// ours to put endpoints behind. An existing one comes last, when the slices
+// already have the new name of any port that it renames.
+func (r *reconciler) writeService(
+	ctx context.Context, owner owned.Owner, live, want *corev1.Service, haveSlices, wantSlices []*discoveryv1.EndpointSlice,
+) (*corev1.Service, apply.Writes) {
 	if want == nil {
 		return nil, r.writer.Slices(ctx, owner, haveSlices, wantSlices)
 	}
 	if live == nil {
-		created, err := r.writer.Service(ctx, want)
-		if err != nil {
-			return nil, err
+		created, writes := r.writer.Service(ctx, want)
+		if !writes.Succeeded() {
+			return nil, writes
 		}
-		return created, r.writer.Slices(ctx, owner, haveSlices, wantSlices)
+		return created, append(writes, r.writer.Slices(ctx, owner, haveSlices, wantSlices)...)
 	}
-	slicesErr := r.writer.Slices(ctx, owner, haveSlices, wantSlices)
-	updated, err := r.writer.UpdateService(ctx, want)
-	if apply.Failure(err) != nil {
+	sliceWrites := r.writer.Slices(ctx, owner, haveSlices, wantSlices)
+	updated, writes := r.writer.UpdateService(ctx, want)
+	if writes.Err() != nil {
 		updated = live
 	}
-	return updated, errors.Join(slicesErr, err)
+	return updated, append(sliceWrites, writes...)
 }
 
-func (r *serviceReconciler) remember(ctx context.Context, want clusterset.Result) error {
-	var errs []error
-	for _, record := range want.Records {
-		_, err := apply.Object(ctx, r.writer, record, func(next, want *v1alpha1.ReceivedService) { next.Spec = want.Spec })
-		errs = append(errs, err)
+func (r *reconciler) writeRecords(ctx context.Context, records []*v1alpha1.ReceivedService) (writes apply.Writes) {
+	for _, record := range records {
+		_, written := apply.Object(ctx, r.writer, record, func(next, want *v1alpha1.ReceivedService) { next.Spec = want.Spec })
+		writes = append(writes, written...)
 	}
-	return errors.Join(errs...)
-}
-
-// createNamespace puts no owner's marks on the namespace: it is the users', and is never deleted.
-func (r *serviceReconciler) createNamespace(ctx context.Context, name string, want clusterset.Result) error {
-	if !want.CreateNamespace {
-		return nil
-	}
-	if err := r.cache.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("creating namespace %s: %w", name, err)
-	}
-	return nil
-}
-
-func deleteIf[T any, P kube.Pointer[T]](ctx context.Context, writer *apply.Writer, owner owned.Owner, object P) error {
-	if object == nil {
-		return nil
-	}
-	return writer.Delete(ctx, owner, object)
+	return writes
 }

@@ -1,72 +1,72 @@
-package controller
+package outbox
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
-	"patchbay.dev/patchbay/internal/model"
-	"patchbay.dev/patchbay/internal/model/owned"
+	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/watch"
+	"patchbay.dev/patchbay/internal/model/policy"
 	"patchbay.dev/patchbay/internal/version"
 )
 
 const (
-	beatEvery = time.Second
-	// beatAtMostEvery bounds the extra heartbeats that withdrawals cause.
-	beatAtMostEvery = 50 * time.Millisecond
-	beatTimeout     = 4 * time.Second
+	renewEvery = time.Second
+	// renewAtMostEvery bounds the extra heartbeats that withdrawals cause.
+	renewAtMostEvery = 50 * time.Millisecond
+	renewTimeout     = 4 * time.Second
 	// reportAfter keeps a failure or two from flapping a Federation's status.
 	reportAfter = 5 * time.Second
 )
 
-// heart renews each outbox's Lease while this replica leads and is making
-// progress. An outbox whose Federation has gone keeps its heartbeat, which tells
-// peers that it is empty on purpose.
-type heart struct {
-	cache    client.Client
-	reader   client.Reader
+// heartbeatWriter renews each outbox's Lease while this replica leads and is making progress.
+// An outbox whose Federation has gone keeps its heartbeat, which tells peers that it is empty on purpose.
+type heartbeatWriter struct {
+	client   client.Client
+	uncached client.Reader
 	cluster  string
-	watching func() bool
-	ledger   *ledger
-	services *serviceReconciler
-	changed  func(federations ...types.NamespacedName)
+	health   watch.Health
+	intent   *outboxIntent
+	// republish queues Services for the publisher, and stateChanged queues Federations.
+	republish, stateChanged func(...types.NamespacedName)
 
-	basis  string
-	pulses map[string]*pulse
+	federationSet string
+	leases        map[string]*outboxLease
 
 	mu     sync.Mutex
-	states map[string]beatState
+	states map[string]heartbeatState
 }
 
-// pulse is one outbox's heartbeat.
-type pulse struct {
-	lease   *coordinationv1.Lease
-	failing time.Time
+// outboxLease is one outbox's heartbeat.
+type outboxLease struct {
+	federation string
+	// last is the Lease as it was last written, or nil if it must be read again.
+	last         *coordinationv1.Lease
+	failingSince time.Time
 }
 
-// beatState is what a Federation's status needs to know.
-type beatState struct {
+// heartbeatState is what a Federation's status needs to know.
+type heartbeatState struct {
 	drained bool
 	// stopped says why there is no heartbeat, if there is none.
 	stopped string
 }
 
 // state returns false until the first heartbeat has been sent or given up on.
-func (h *heart) state(federation string) (beatState, bool) {
+func (h *heartbeatWriter) state(federation string) (heartbeatState, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	state, ok := h.states[federation]
@@ -74,136 +74,141 @@ func (h *heart) state(federation string) (beatState, bool) {
 }
 
 // Start implements manager.Runnable.
-func (h *heart) Start(ctx context.Context) error {
-	h.pulses = map[string]*pulse{}
-	ticker := time.NewTicker(beatEvery)
+func (h *heartbeatWriter) Start(ctx context.Context) error {
+	h.leases = map[string]*outboxLease{}
+	ticker := time.NewTicker(renewEvery)
 	defer ticker.Stop()
 	for {
-		if err := h.beatAll(ctx); err != nil && ctx.Err() == nil {
+		if err := h.renewAll(ctx); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "could not list the outboxes")
 		}
-		time.Sleep(beatAtMostEvery)
+		time.Sleep(renewAtMostEvery)
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
-		case <-h.ledger.withdrawn:
+		case <-h.intent.withdrawn:
 		}
 	}
 }
 
-func (h *heart) beatAll(ctx context.Context) error {
-	federations, err := listFederations(ctx, h.cache)
+func (h *heartbeatWriter) renewAll(ctx context.Context) error {
+	federations, err := kube.List[v1alpha1.Federation](ctx, h.client)
 	if err != nil {
 		return err
 	}
-	if basis := basisOf(federations); basis != h.basis {
-		if err := h.rebase(ctx, basis); err != nil {
+	if id := federationSetID(federations); id != h.federationSet {
+		if err := h.resync(ctx, id); err != nil {
 			return err
 		}
 	}
 	drained := map[string]bool{}
 	for _, federation := range federations {
-		drained[federation.Name] = clusterset.Drained(federation)
-		if h.pulses[federation.Name] == nil {
-			h.pulses[federation.Name] = &pulse{}
-		}
+		drained[federation.Name] = policy.Drained(federation)
+		h.addLease(federation.Name)
 	}
-	var beating sync.WaitGroup
-	for name, p := range h.pulses {
-		_, member := drained[name]
-		if !member && apierrors.IsNotFound(h.cache.Get(ctx, client.ObjectKey{Name: v1alpha1.OutboxNamespace(name)}, &corev1.Namespace{})) {
-			delete(h.pulses, name)
+	var renewing sync.WaitGroup
+	for name, lease := range h.leases {
+		if _, member := drained[name]; !member && h.outboxIsGone(ctx, name) {
+			delete(h.leases, name)
 			continue
 		}
-		beating.Go(func() { h.note(ctx, name, p, drained[name], h.beat(ctx, name, p, drained[name])) })
+		renewing.Go(func() {
+			err := h.renew(ctx, lease, drained[name])
+			h.updateState(ctx, lease, drained[name], err)
+		})
 	}
-	beating.Wait()
+	renewing.Wait()
 	return nil
 }
 
-// rebase runs at the start and when the set of federations changes, since the
-// ledger then knows too little to vouch for anything.
-func (h *heart) rebase(ctx context.Context, basis string) error {
-	keys, err := h.services.sharedKeys(ctx, "")
-	var namespaces corev1.NamespaceList
-	if err := errors.Join(err, h.cache.List(ctx, &namespaces, client.UnsafeDisableDeepCopy)); err != nil {
+func (h *heartbeatWriter) addLease(federation string) {
+	if h.leases[federation] == nil {
+		h.leases[federation] = &outboxLease{federation: federation}
+	}
+}
+
+func (h *heartbeatWriter) outboxIsGone(ctx context.Context, federation string) bool {
+	namespace, err := kube.Find[corev1.Namespace](ctx, h.client, client.ObjectKey{Name: v1alpha1.OutboxNamespace(federation)})
+	return namespace == nil && err == nil
+}
+
+// resync runs at the start and when the set of federations changes. Until every Service has
+// been derived again, the intent is incomplete, and its digest would make peers withdraw the rest.
+func (h *heartbeatWriter) resync(ctx context.Context, federationSet string) error {
+	services, servicesErr := inputs.SharedFromHere(ctx, h.client, metav1.NamespaceAll)
+	namespaces, namespacesErr := kube.List[corev1.Namespace](ctx, h.client)
+	if err := errors.Join(servicesErr, namespacesErr); err != nil {
 		return err
 	}
-	for _, namespace := range model.Pointers(namespaces.Items) {
-		if name, ok := strings.CutPrefix(namespace.Name, v1alpha1.OutboxPrefix); ok && outboxOwner(name).Owns(namespace) && h.pulses[name] == nil {
-			h.pulses[name] = &pulse{}
+	for _, namespace := range namespaces {
+		if federation, ok := wire.FederationOf(namespace.Name); ok && wire.OutboxOwner(federation).Owns(namespace) {
+			h.addLease(federation)
 		}
 	}
-	h.ledger.expect(basis, keys)
-	h.services.trigger.AddBacklog(keys...)
-	h.basis = basis
+	h.intent.await(federationSet, services)
+	h.republish(services...)
+	h.federationSet = federationSet
 	return nil
 }
 
-func (h *heart) beat(ctx context.Context, federation string, p *pulse, drained bool) error {
-	if !h.watching() {
+func (h *heartbeatWriter) renew(ctx context.Context, l *outboxLease, drained bool) error {
+	if !h.health.Synced() {
 		return errors.New("the controller's watches of its own cluster are down")
 	}
-	if key, stuck := h.ledger.stuck(federation); stuck {
+	if key, stuck := h.intent.stuck(l.federation); stuck {
 		return fmt.Errorf("writes to the outbox are failing; 'patchbay explain %s -n %s' says why", key.Name, key.Namespace)
 	}
-	ctx, cancel := context.WithTimeout(ctx, beatTimeout)
+	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	lease := p.lease
-	p.lease = nil
+	lease := l.last
+	l.last = nil
 	if lease == nil {
-		lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.OutboxNamespace(federation), Name: v1alpha1.HeartbeatLease}}
-		if err := h.reader.Get(ctx, client.ObjectKeyFromObject(lease), lease); client.IgnoreNotFound(err) != nil {
+		lease = &coordinationv1.Lease{}
+		if err := h.uncached.Get(ctx, wire.HeartbeatKey(l.federation), lease); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	outboxOwner(federation).Mark(lease)
 	lease.ManagedFields = nil
-	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: &h.cluster, RenewTime: new(metav1.NowMicro())}
-	lease.Annotations[v1alpha1.AnnotationVersion] = version.String()
-	lease.Annotations[v1alpha1.AnnotationDrain] = strconv.FormatBool(drained)
-	lease.Annotations[v1alpha1.AnnotationDigest] = h.ledger.digest(federation)
+	wire.EncodeHeartbeat(lease, l.federation, wire.Heartbeat{
+		Cluster: h.cluster, Version: version.String(), RenewedAt: time.Now(), Drained: drained, Digest: h.intent.digest(l.federation),
+	})
 	var err error
 	if lease.ResourceVersion == "" {
-		err = h.cache.Create(ctx, lease)
+		err = h.client.Create(ctx, lease)
 	} else {
-		err = h.cache.Update(ctx, lease)
+		err = h.client.Update(ctx, lease)
 	}
 	if err == nil {
-		p.lease = lease
+		l.last = lease
 	}
 	return err
 }
 
-// note passes a change in an outbox's heartbeat on to its Federation.
-func (h *heart) note(ctx context.Context, federation string, p *pulse, drained bool, err error) {
+// updateState passes a change in an outbox's heartbeat on to its Federation.
+func (h *heartbeatWriter) updateState(ctx context.Context, l *outboxLease, drained bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	before, known := h.states[federation]
-	state := beatState{drained: drained}
+	before, known := h.states[l.federation]
+	state := heartbeatState{drained: drained}
 	switch {
 	case err == nil:
-		p.failing = time.Time{}
-	case p.failing.IsZero():
-		p.failing = time.Now()
+		l.failingSince = time.Time{}
+	case l.failingSince.IsZero():
+		l.failingSince = time.Now()
 		return
-	case time.Since(p.failing) < reportAfter || before.stopped != "":
+	case time.Since(l.failingSince) < reportAfter || before.stopped != "":
 		return
 	default:
-		state = beatState{drained: before.drained, stopped: err.Error()}
+		state = heartbeatState{drained: before.drained, stopped: err.Error()}
 	}
 	if known && state == before {
 		return
 	}
 	if h.states == nil {
-		h.states = map[string]beatState{}
+		h.states = map[string]heartbeatState{}
 	}
-	h.states[federation] = state
-	log.FromContext(ctx).Info("heartbeat", "federation", federation, "drained", state.drained, "stopped", state.stopped)
-	h.changed(types.NamespacedName{Name: federation})
-}
-
-func outboxOwner(federation string) owned.Owner {
-	return owned.Owner{Role: owned.Outbox, Name: federation}
+	h.states[l.federation] = state
+	log.FromContext(ctx).Info("heartbeat", "federation", l.federation, "drained", state.drained, "stopped", state.stopped)
+	h.stateChanged(types.NamespacedName{Name: l.federation})
 }

@@ -1,54 +1,58 @@
-package controller
+package outbox
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 )
 
-// stuckAfter is how long a write to an outbox may be owed before its heartbeat stops.
+// stuckAfter is how long a write to an outbox may be pending before that outbox's heartbeat stops.
 const stuckAfter = 10 * time.Second
 
-// ledger knows what each outbox is meant to hold, whatever it does hold. The heartbeat vouches for that.
-type ledger struct {
-	// withdrawn is signalled when names have left an outbox, which peers act on only at the next heartbeat.
+// outboxIntent knows what each outbox is meant to hold, whatever it does hold. The heartbeat sends the digest of that.
+type outboxIntent struct {
+	// withdrawn is signalled when names have left an outbox, since peers act on that only at the next heartbeat.
 	withdrawn chan struct{}
 
-	mu      sync.Mutex
-	intents map[types.NamespacedName]map[string][]clusterset.Name // then by federation
-	digests map[string]*clusterset.Digest
-	// owed has the time since which a Service's writes to an outbox have not all succeeded.
-	owed   map[debt]time.Time
+	mu sync.Mutex
+	// names are by Service, and then by federation.
+	names   map[types.NamespacedName]map[string][]wire.Name
+	digests map[string]*wire.Digest
+	// pendingSince has when each write was first wanted, until it succeeds.
+	pendingSince map[pendingWrite]time.Time
+	// shrunk has the Services that have lost a name, until their deletions have been sent.
 	shrunk map[types.NamespacedName]bool
-	// The digests are whole once every key in awaited has been derived for the federations in basis.
-	basis   string
-	awaited map[types.NamespacedName]bool
+	// The digests are complete once every Service in awaited has been derived for the federations of federationSet.
+	federationSet string
+	awaited       sets.Set[types.NamespacedName]
 }
 
-type debt struct {
-	key        types.NamespacedName
+// pendingWrite stands for all of one Service's writes to one outbox.
+type pendingWrite struct {
+	service    types.NamespacedName
 	federation string
 }
 
-func newLedger() *ledger {
-	return &ledger{
-		withdrawn: make(chan struct{}, 1),
-		intents:   map[types.NamespacedName]map[string][]clusterset.Name{},
-		digests:   map[string]*clusterset.Digest{},
-		owed:      map[debt]time.Time{},
-		shrunk:    map[types.NamespacedName]bool{},
+func newOutboxIntent() *outboxIntent {
+	return &outboxIntent{
+		withdrawn:    make(chan struct{}, 1),
+		names:        map[types.NamespacedName]map[string][]wire.Name{},
+		digests:      map[string]*wire.Digest{},
+		pendingSince: map[pendingWrite]time.Time{},
+		shrunk:       map[types.NamespacedName]bool{},
 	}
 }
 
-// basisOf identifies a set of federations. It is never empty.
-func basisOf(federations []*v1alpha1.Federation) string {
+// federationSetID identifies a set of federations. It is never empty.
+func federationSetID(federations []*v1alpha1.Federation) string {
 	ids := []string{"federations"}
 	for _, federation := range federations {
 		ids = append(ids, string(federation.UID))
@@ -57,97 +61,97 @@ func basisOf(federations []*v1alpha1.Federation) string {
 	return strings.Join(ids, ",")
 }
 
-// expect withholds the digests until each of the keys has been derived anew for a set of federations.
-func (l *ledger) expect(basis string, keys []types.NamespacedName) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.basis, l.awaited = basis, map[types.NamespacedName]bool{}
-	for _, key := range keys {
-		l.awaited[key] = true
-	}
+// await withholds the digests until each of the Services has been derived again for a set of federations.
+func (o *outboxIntent) await(federationSet string, services []types.NamespacedName) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.federationSet, o.awaited = federationSet, sets.New(services...)
 }
 
-// intend records what a Service is about to write.
-func (l *ledger) intend(key types.NamespacedName, basis string, outboxes map[string]clusterset.Outbox) {
-	intent := make(map[string][]clusterset.Name, len(outboxes))
+// set records what a Service is about to write.
+func (o *outboxIntent) set(service types.NamespacedName, federationSet string, outboxes map[string]wire.Outbox) {
+	after := make(map[string][]wire.Name, len(outboxes))
 	for federation, outbox := range outboxes {
-		intent[federation] = outbox.Names()
+		after[federation] = outbox.Names()
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if basis == l.basis {
-		delete(l.awaited, key)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if federationSet == o.federationSet {
+		o.awaited.Delete(service)
 	}
-	before := l.intents[key]
-	for federation, names := range before {
-		if _, still := intent[federation]; !still {
-			delete(l.owed, debt{key, federation})
+	before := o.names[service]
+	for federation, old := range before {
+		if _, stays := after[federation]; !stays {
+			delete(o.pendingSince, pendingWrite{service, federation})
 		}
-		if !slices.Equal(names, intent[federation]) {
-			l.toggle(federation, key, names)
-			l.shrunk[key] = l.shrunk[key] || slices.ContainsFunc(names, func(name clusterset.Name) bool { return !slices.Contains(intent[federation], name) })
-		}
-	}
-	for federation, names := range intent {
-		if !slices.Equal(names, before[federation]) {
-			l.toggle(federation, key, names)
-		}
-		if _, owed := l.owed[debt{key, federation}]; !owed {
-			l.owed[debt{key, federation}] = time.Now()
+		if !slices.Equal(old, after[federation]) {
+			o.toggle(federation, service, old)
+			o.shrunk[service] = o.shrunk[service] || !sets.New(after[federation]...).HasAll(old...)
 		}
 	}
-	if l.intents[key] = intent; len(intent) == 0 {
-		delete(l.intents, key)
+	for federation, wanted := range after {
+		if !slices.Equal(wanted, before[federation]) {
+			o.toggle(federation, service, wanted)
+		}
+		if write := (pendingWrite{service, federation}); o.pendingSince[write].IsZero() {
+			o.pendingSince[write] = time.Now()
+		}
+	}
+	if len(after) == 0 {
+		delete(o.names, service)
+	} else {
+		o.names[service] = after
 	}
 }
 
-func (l *ledger) toggle(federation string, key types.NamespacedName, names []clusterset.Name) {
-	if l.digests[federation] == nil {
-		l.digests[federation] = &clusterset.Digest{}
+func (o *outboxIntent) toggle(federation string, service types.NamespacedName, list []wire.Name) {
+	if o.digests[federation] == nil {
+		o.digests[federation] = &wire.Digest{}
 	}
-	for _, name := range names {
-		l.digests[federation].Toggle(key, name)
+	for _, name := range list {
+		o.digests[federation].Toggle(service, name)
 	}
 }
 
-// written records that an outbox holds what a Service intended.
-func (l *ledger) written(key types.NamespacedName, federation string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.owed, debt{key, federation})
+// markWritten records that an outbox holds what a Service intended.
+func (o *outboxIntent) markWritten(service types.NamespacedName, federation string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.pendingSince, pendingWrite{service, federation})
 }
 
-// finished records that a Service's deletions have been sent.
-func (l *ledger) finished(key types.NamespacedName) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.shrunk[key] {
+// markDeletionsSent asks for a heartbeat at once, if the Service has withdrawn anything.
+func (o *outboxIntent) markDeletionsSent(service types.NamespacedName) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.shrunk[service] {
 		select {
-		case l.withdrawn <- struct{}{}:
+		case o.withdrawn <- struct{}{}:
 		default:
 		}
 	}
-	delete(l.shrunk, key)
+	delete(o.shrunk, service)
 }
 
-// digest returns an outbox's digest, or "" while that is not yet whole.
-func (l *ledger) digest(federation string) string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.basis == "" || len(l.awaited) > 0 {
-		return ""
+// digest returns a copy of an outbox's digest, or nil while that is not complete.
+func (o *outboxIntent) digest(federation string) *wire.Digest {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.federationSet == "" || len(o.awaited) > 0 {
+		return nil
 	}
-	return cmp.Or(l.digests[federation], &clusterset.Digest{}).String()
+	return new(ptr.Deref(o.digests[federation], wire.Digest{}))
 }
 
 // stuck returns a Service whose writes to an outbox have been failing or hanging for too long.
-func (l *ledger) stuck(federation string) (key types.NamespacedName, stuck bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for owed, since := range l.owed {
-		if owed.federation == federation && time.Since(since) > stuckAfter && (!stuck || owed.key.String() < key.String()) {
-			key, stuck = owed.key, true
+// Of several, it always returns the same, so that the status that names it is not rewritten.
+func (o *outboxIntent) stuck(federation string) (service types.NamespacedName, stuck bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for write, since := range o.pendingSince {
+		if write.federation == federation && time.Since(since) > stuckAfter && (!stuck || write.service.String() < service.String()) {
+			service, stuck = write.service, true
 		}
 	}
-	return key, stuck
+	return service, stuck
 }

@@ -1,4 +1,4 @@
-package controller
+package outbox
 
 import (
 	"context"
@@ -27,16 +27,16 @@ type resolver struct {
 	changed func(...types.NamespacedName)
 	wake    chan struct{}
 
-	mu      sync.Mutex
-	users   map[types.NamespacedName][]string
-	answers map[string][]netip.Addr
-	busy    map[string]bool
+	mu        sync.Mutex
+	hostnames map[types.NamespacedName][]string
+	answers   map[string][]netip.Addr
+	inFlight  map[string]bool
 }
 
 func newResolver(lookup lookup, changed func(...types.NamespacedName)) *resolver {
 	return &resolver{
 		lookup: lookup, changed: changed, wake: make(chan struct{}, 1),
-		users: map[types.NamespacedName][]string{}, answers: map[string][]netip.Addr{}, busy: map[string]bool{},
+		hostnames: map[types.NamespacedName][]string{}, answers: map[string][]netip.Addr{}, inFlight: map[string]bool{},
 	}
 }
 
@@ -45,11 +45,11 @@ func (r *resolver) addresses(key types.NamespacedName, hostnames []string) map[s
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(hostnames) == 0 {
-		delete(r.users, key)
+		delete(r.hostnames, key)
 		return nil
 	}
-	if !slices.Equal(r.users[key], hostnames) {
-		r.users[key] = hostnames
+	if !slices.Equal(r.hostnames[key], hostnames) {
+		r.hostnames[key] = hostnames
 		select {
 		case r.wake <- struct{}{}:
 		default:
@@ -71,37 +71,37 @@ func (r *resolver) Start(ctx context.Context) error {
 	ticker := time.NewTicker(resolveEvery)
 	defer ticker.Stop()
 	for {
-		again := false
+		refresh := false
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-r.wake:
 		case <-ticker.C:
-			again = true
+			refresh = true
 		}
-		for _, hostname := range r.due(again) {
+		for _, hostname := range r.toResolve(refresh) {
 			lookups.Go(func() { r.resolve(ctx, hostname) })
 		}
 	}
 }
 
-// due returns the hostnames without an answer or, again, all that are in use.
-func (r *resolver) due(again bool) []string {
+// toResolve returns the hostnames that have no answer yet or, for a refresh, all that are in use.
+func (r *resolver) toResolve(refresh bool) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var due []string
+	var toResolve []string
 	used := map[string]bool{}
-	for _, hostnames := range r.users {
+	for _, hostnames := range r.hostnames {
 		for _, hostname := range hostnames {
 			used[hostname] = true
-			if _, answered := r.answers[hostname]; !r.busy[hostname] && (again || !answered) {
-				r.busy[hostname] = true
-				due = append(due, hostname)
+			if _, answered := r.answers[hostname]; !r.inFlight[hostname] && (refresh || !answered) {
+				r.inFlight[hostname] = true
+				toResolve = append(toResolve, hostname)
 			}
 		}
 	}
 	maps.DeleteFunc(r.answers, func(hostname string, _ []netip.Addr) bool { return !used[hostname] })
-	return due
+	return toResolve
 }
 
 func (r *resolver) resolve(ctx context.Context, hostname string) {
@@ -113,7 +113,7 @@ func (r *resolver) resolve(ctx context.Context, hostname string) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.busy, hostname)
+	delete(r.inFlight, hostname)
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("could not resolve a load balancer", "hostname", hostname, "error", err.Error())
 		return
@@ -122,7 +122,7 @@ func (r *resolver) resolve(ctx context.Context, hostname string) {
 		return
 	}
 	r.answers[hostname] = answer
-	for key, hostnames := range r.users {
+	for key, hostnames := range r.hostnames {
 		if slices.Contains(hostnames, hostname) {
 			r.changed(key)
 		}

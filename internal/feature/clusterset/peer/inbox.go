@@ -1,4 +1,4 @@
-package controller
+package peer
 
 import (
 	"errors"
@@ -9,52 +9,54 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
 )
 
 // inbox is what this cluster believes one peer's outbox to hold. It learns of
-// additions and changes at once. It forgets only when a later heartbeat vouches
-// for the absence, so neither a wiped outbox nor a lost connection withdraws anything.
+// additions and changes at once. It forgets an object only when a later heartbeat
+// confirms its deletion, so neither a wiped outbox nor a lost connection withdraws anything.
 //
 // It is not safe for concurrent use. Methods return the Services that they affect.
 type inbox struct {
-	entries   map[clusterset.Name]*entry
-	byService map[types.NamespacedName]map[clusterset.Name]*entry
+	entries   map[wire.Name]*entry
+	byService map[types.NamespacedName]map[wire.Name]*entry
 	// missing has the entries that the outbox was not last seen to hold.
-	missing map[clusterset.Name]*entry
-	// suspect has the entries that may have to be reported.
-	suspect map[clusterset.Name]*entry
-	// present sums up the exporter's objects that the outbox was last seen to hold.
-	present clusterset.Digest
+	missing map[wire.Name]*entry
+	// rejected has the entries that were refused in whole or in part, or that a protected namespace may keep out.
+	rejected map[wire.Name]*entry
+	// present is the digest of the exporter's objects that the outbox was last seen to hold.
+	present wire.Digest
 	ranges  model.Ranges
 }
 
 // entry is one object of an outbox.
 type entry struct {
-	name clusterset.Name
+	name wire.Name
 	// content is the last that was acceptable, if any ever was.
 	content content
 	// allowed is the content's slice, less the addresses that are not allowed.
-	allowed *clusterset.Slice
+	allowed *wire.Slice
 	// refused says why the object's latest version was not taken, and dropped why some addresses were not.
 	refused, dropped error
 	// countedFor is the Service under which the entry is in the inbox's digest, while it is.
 	countedFor types.NamespacedName
-	// recalled is true of what was read back from this cluster and not yet seen in the outbox.
-	recalled bool
+	// restored is true of what was read back from this cluster and not yet seen in the outbox.
+	restored bool
 }
 
 // content is a definition or a slice.
 type content struct {
 	definition *v1alpha1.Definition
-	slice      *clusterset.Slice
+	slice      *wire.Slice
 }
 
 func (c content) service() (types.NamespacedName, bool) {
 	switch {
 	case c.definition != nil:
-		return types.NamespacedName{Namespace: c.definition.Namespace, Name: c.definition.Name}, true
+		return wire.ServiceOf(c.definition), true
 	case c.slice != nil:
 		return c.slice.Service, true
 	}
@@ -63,69 +65,71 @@ func (c content) service() (types.NamespacedName, bool) {
 
 func newInbox() *inbox {
 	return &inbox{
-		entries: map[clusterset.Name]*entry{}, byService: map[types.NamespacedName]map[clusterset.Name]*entry{},
-		missing: map[clusterset.Name]*entry{}, suspect: map[clusterset.Name]*entry{},
+		entries: map[wire.Name]*entry{}, byService: map[types.NamespacedName]map[wire.Name]*entry{},
+		missing: map[wire.Name]*entry{}, rejected: map[wire.Name]*entry{},
 	}
 }
 
-func (in *inbox) entry(name clusterset.Name) *entry {
+func (in *inbox) entry(name wire.Name) *entry {
 	if in.entries[name] == nil {
 		in.entries[name] = &entry{name: name}
 	}
 	return in.entries[name]
 }
 
-// see takes an object that the outbox holds. If it was refused, the version before stands.
-// madeFor is empty for an object that the exporter did not make, and so does not vouch for.
-func (in *inbox) see(name clusterset.Name, c content, refused error, madeFor types.NamespacedName) []types.NamespacedName {
+// observe takes an object that the outbox holds. If it was refused, the version before is kept.
+// madeFor is empty for an object that the exporter did not make, and so leaves out of its digest.
+func (in *inbox) observe(name wire.Name, c content, refused error, madeFor types.NamespacedName) []types.NamespacedName {
 	e := in.entry(name)
 	delete(in.missing, name)
-	in.count(e, madeFor)
-	if key, ok := c.service(); refused == nil && ok && in.byService[key][name] == nil && len(in.byService[key]) >= clusterset.MaxObjectsPerService {
-		refused = fmt.Errorf("its Service has more than the limit of %d slices", clusterset.MaxObjectsPerService)
+	in.countInDigest(e, madeFor)
+	key, hasContent := c.service()
+	if refused == nil && hasContent && in.byService[key][name] == nil && len(in.byService[key]) >= wire.MaxObjectsPerService {
+		refused = fmt.Errorf("its Service has more than the limit of %d slices", wire.MaxObjectsPerService)
 	}
-	if errors.Is(refused, clusterset.ErrUnknownMode) {
+	if errors.Is(refused, wire.ErrUnknownMode) {
 		c, refused = content{}, nil
 	}
-	if e.refused = refused; refused != nil {
-		in.suspect[name] = e
+	e.refused = refused
+	if refused != nil {
+		in.rejected[name] = e
 		return nil
 	}
-	e.recalled = false
-	return in.fill(e, c)
+	e.restored = false
+	return in.setContent(e, c)
 }
 
-// recall takes what this cluster imported earlier, unless the outbox has been seen to hold something newer.
-func (in *inbox) recall(name clusterset.Name, c content) {
+// restore takes what this cluster imported earlier, unless the outbox has been seen to hold something newer.
+func (in *inbox) restore(name wire.Name, c content) {
 	if e := in.entries[name]; e == nil {
 		in.missing[name] = in.entry(name)
-	} else if _, filled := e.content.service(); filled {
+	} else if _, hasContent := e.content.service(); hasContent {
 		return
 	}
-	in.entries[name].recalled = true
-	in.fill(in.entries[name], c)
+	in.entries[name].restored = true
+	in.setContent(in.entries[name], c)
 }
 
-// miss notes that the outbox no longer holds an object.
-func (in *inbox) miss(name clusterset.Name) {
+// markMissing notes that the outbox no longer holds an object.
+func (in *inbox) markMissing(name wire.Name) {
 	if e := in.entries[name]; e != nil {
-		in.count(e, types.NamespacedName{})
+		in.countInDigest(e, types.NamespacedName{})
 		in.missing[name] = e
-		if _, filled := e.content.service(); !filled {
+		if _, hasContent := e.content.service(); !hasContent {
 			in.forget(e)
 		}
 	}
 }
 
-// missAll notes that nothing is known of what the outbox holds now.
-func (in *inbox) missAll() {
+// markAllMissing notes that nothing is known of what the outbox holds now.
+func (in *inbox) markAllMissing() {
 	for name := range in.entries {
-		in.miss(name)
+		in.markMissing(name)
 	}
 }
 
-// vouch forgets what is missing, where a heartbeat says that it is meant to be.
-func (in *inbox) vouch(intended *clusterset.Digest) (affected []types.NamespacedName) {
+// confirmDeletions forgets what is missing, where a heartbeat's digest shows that it was deleted on purpose.
+func (in *inbox) confirmDeletions(intended *wire.Digest) (affected []types.NamespacedName) {
 	for _, e := range in.missing {
 		if key, _ := e.content.service(); in.present.AgreesOn(key, intended) {
 			affected = append(affected, in.forget(e)...)
@@ -134,7 +138,7 @@ func (in *inbox) vouch(intended *clusterset.Digest) (affected []types.Namespaced
 	return affected
 }
 
-// forgetMissing forgets all that is missing, vouched for or not.
+// forgetMissing forgets all that is missing, confirmed or not.
 func (in *inbox) forgetMissing() {
 	for _, e := range in.missing {
 		in.forget(e)
@@ -142,26 +146,26 @@ func (in *inbox) forgetMissing() {
 }
 
 func (in *inbox) forget(e *entry) []types.NamespacedName {
-	affected := in.fill(e, content{})
+	affected := in.setContent(e, content{})
 	delete(in.entries, e.name)
 	delete(in.missing, e.name)
-	delete(in.suspect, e.name)
+	delete(in.rejected, e.name)
 	return affected
 }
 
-// limit sets the ranges outside which addresses are dropped.
-func (in *inbox) limit(ranges model.Ranges) []types.NamespacedName {
+// setAllowedRanges sets the ranges outside which addresses are dropped.
+func (in *inbox) setAllowedRanges(ranges model.Ranges) []types.NamespacedName {
 	if slices.Equal(ranges, in.ranges) {
 		return nil
 	}
 	in.ranges = ranges
 	for _, e := range in.entries {
-		in.fill(e, e.content)
+		in.setContent(e, e.content)
 	}
 	return in.services("")
 }
 
-func (in *inbox) count(e *entry, service types.NamespacedName) {
+func (in *inbox) countInDigest(e *entry, service types.NamespacedName) {
 	if e.countedFor == service {
 		return
 	}
@@ -173,10 +177,11 @@ func (in *inbox) count(e *entry, service types.NamespacedName) {
 	e.countedFor = service
 }
 
-func (in *inbox) fill(e *entry, c content) (affected []types.NamespacedName) {
-	key, filled := c.service()
-	if old, ok := e.content.service(); ok && (!filled || old != key) {
-		if delete(in.byService[old], e.name); len(in.byService[old]) == 0 {
+func (in *inbox) setContent(e *entry, c content) (affected []types.NamespacedName) {
+	key, hasContent := c.service()
+	if old, ok := e.content.service(); ok && (!hasContent || old != key) {
+		delete(in.byService[old], e.name)
+		if len(in.byService[old]) == 0 {
 			delete(in.byService, old)
 		}
 		affected = append(affected, old)
@@ -185,21 +190,22 @@ func (in *inbox) fill(e *entry, c content) (affected []types.NamespacedName) {
 	if c.slice != nil {
 		e.allowed, e.dropped = c.slice.Within(in.ranges)
 	}
-	if delete(in.suspect, e.name); e.refused != nil || e.dropped != nil || filled && clusterset.Protected(key.Namespace) {
-		in.suspect[e.name] = e
+	delete(in.rejected, e.name)
+	if e.refused != nil || e.dropped != nil || hasContent && policy.Protected(key.Namespace) {
+		in.rejected[e.name] = e
 	}
-	if !filled {
+	if !hasContent {
 		return affected
 	}
 	if in.byService[key] == nil {
-		in.byService[key] = map[clusterset.Name]*entry{}
+		in.byService[key] = map[wire.Name]*entry{}
 	}
 	in.byService[key][e.name] = e
 	return append(affected, key)
 }
 
 // offers returns what the outbox holds for a Service, as copies of base, one for each mode.
-func (in *inbox) offers(key types.NamespacedName, base clusterset.Offer) (offers []clusterset.Offer) {
+func (in *inbox) offers(key types.NamespacedName, base derive.Offer) (offers []derive.Offer) {
 	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal} {
 		offer := base
 		offer.Mode = mode
@@ -207,7 +213,7 @@ func (in *inbox) offers(key types.NamespacedName, base clusterset.Offer) (offers
 			if definition := e.content.definition; definition != nil && definition.Mode == mode {
 				offer.Definition = definition
 			} else if e.allowed != nil && e.allowed.Mode == mode {
-				offer.Slices, offer.Recalled = append(offer.Slices, e.allowed), offer.Recalled || e.recalled
+				offer.Slices, offer.Restored = append(offer.Slices, e.allowed), offer.Restored || e.restored
 			}
 		}
 		if offer.Definition != nil || len(offer.Slices) > 0 {
@@ -227,14 +233,14 @@ func (in *inbox) services(namespace string) (keys []types.NamespacedName) {
 	return keys
 }
 
-// rejections says, in order, what was not taken. permitted judges a protected namespace.
+// rejections says, in order, what was not taken. permitted says whether a protected namespace is allowed.
 func (in *inbox) rejections(permitted func(namespace string) bool) (reasons []string) {
-	for _, name := range slices.Sorted(maps.Keys(in.suspect)) {
-		e := in.suspect[name]
+	for _, name := range slices.Sorted(maps.Keys(in.rejected)) {
+		e := in.rejected[name]
 		switch key, _ := e.content.service(); {
 		case e.refused != nil:
 			reasons = append(reasons, fmt.Sprintf("%.100s: %v", name, e.refused))
-		case clusterset.Protected(key.Namespace) && !permitted(key.Namespace):
+		case policy.Protected(key.Namespace) && !permitted(key.Namespace):
 			reasons = append(reasons, fmt.Sprintf("Service %s: importInto does not name namespace %s", key, key.Namespace))
 		case e.dropped != nil:
 			reasons = append(reasons, e.dropped.Error())

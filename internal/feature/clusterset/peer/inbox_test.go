@@ -1,4 +1,4 @@
-package controller
+package peer
 
 import (
 	"errors"
@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 )
 
 func keyOf(name string) types.NamespacedName {
@@ -21,10 +22,10 @@ func definitionOf(name string) content {
 	return content{definition: &v1alpha1.Definition{Namespace: "shop", Name: name, Mode: v1alpha1.ModeExport}}
 }
 
-func digestOf(names ...string) *clusterset.Digest {
-	digest := &clusterset.Digest{}
+func digestOf(names ...string) *wire.Digest {
+	digest := &wire.Digest{}
 	for _, name := range names {
-		digest.Toggle(keyOf(path.Base(name)), clusterset.Name(name))
+		digest.Toggle(keyOf(path.Base(name)), wire.Name(name))
 	}
 	return digest
 }
@@ -32,26 +33,27 @@ func digestOf(names ...string) *clusterset.Digest {
 func inboxOf(names ...string) *inbox {
 	in := newInbox()
 	for _, name := range names {
-		in.see(clusterset.Name(name), definitionOf(name), nil, keyOf(name))
+		in.observe(wire.Name(name), definitionOf(name), nil, keyOf(name))
 	}
 	return in
 }
 
-func (in *inbox) has(name string) bool { return len(in.offers(keyOf(name), clusterset.Offer{})) > 0 }
+func (in *inbox) has(name string) bool { return len(in.offers(keyOf(name), derive.Offer{})) > 0 }
 
 func TestOnlyAHeartbeatWithdraws(t *testing.T) {
 	for name, lose := range map[string]func(*inbox){
-		"deleted":     func(in *inbox) { in.miss("web") },
-		"new session": func(in *inbox) { in.missAll(); in.see("db", definitionOf("db"), nil, keyOf("db")) },
-		"restart":     func(in *inbox) { *in = *inboxOf("db"); in.recall("web", definitionOf("web")) },
+		"deleted":     func(in *inbox) { in.markMissing("web") },
+		"new session": func(in *inbox) { in.markAllMissing(); in.observe("db", definitionOf("db"), nil, keyOf("db")) },
+		"restart":     func(in *inbox) { *in = *inboxOf("db"); in.restore("web", definitionOf("web")) },
 	} {
 		in := inboxOf("web", "db")
 		lose(in)
-		if in.vouch(digestOf("web", "db")); !in.has("web") {
+		in.confirmDeletions(digestOf("web", "db"))
+		if !in.has("web") {
 			t.Errorf("%s: what the exporter still intends was withdrawn", name)
 		}
-		if affected := in.vouch(digestOf("db")); in.has("web") || !in.has("db") || len(affected) != 1 || len(in.entries) != 1 {
-			t.Errorf("%s: after the exporter vouched, the inbox has %v", name, in.services(""))
+		if affected := in.confirmDeletions(digestOf("db")); in.has("web") || !in.has("db") || len(affected) != 1 || len(in.entries) != 1 {
+			t.Errorf("%s: after the exporter confirmed the deletion, the inbox has %v", name, in.services(""))
 		}
 	}
 }
@@ -59,16 +61,17 @@ func TestOnlyAHeartbeatWithdraws(t *testing.T) {
 func TestASliceOutlivesAWipeUntilItsReplacementComes(t *testing.T) {
 	web, in := keyOf("web"), newInbox()
 	slice := func(name string) content {
-		return content{slice: &clusterset.Slice{Service: web, Mode: v1alpha1.ModeExport, Origin: name}}
+		return content{slice: &wire.Slice{Service: web, Mode: v1alpha1.ModeExport, Origin: name}}
 	}
-	in.see("old/web", slice("old"), nil, web)
-	in.miss("old/web")
-	if in.vouch(digestOf("new/web")); !in.has("web") {
+	in.observe("old/web", slice("old"), nil, web)
+	in.markMissing("old/web")
+	in.confirmDeletions(digestOf("new/web"))
+	if !in.has("web") {
 		t.Fatal("the old slice went before the new one came")
 	}
-	in.see("new/web", slice("new"), nil, web)
-	in.vouch(digestOf("new/web"))
-	if left := in.offers(web, clusterset.Offer{})[0].Slices; len(left) != 1 || left[0].Origin != "new" {
+	in.observe("new/web", slice("new"), nil, web)
+	in.confirmDeletions(digestOf("new/web"))
+	if left := in.offers(web, derive.Offer{})[0].Slices; len(left) != 1 || left[0].Origin != "new" {
 		t.Errorf("the inbox has %v", left)
 	}
 }
@@ -78,7 +81,7 @@ func TestChurnDoesNotStarveAWithdrawal(t *testing.T) {
 	for trial := range 100 {
 		gone := fmt.Sprint("gone-", trial)
 		in := inboxOf(gone)
-		in.miss(clusterset.Name(gone))
+		in.markMissing(wire.Name(gone))
 		for beat := 0; in.has(gone); beat++ {
 			if beat == 10 {
 				t.Fatalf("%s outlived 10 heartbeats", gone)
@@ -88,39 +91,39 @@ func TestChurnDoesNotStarveAWithdrawal(t *testing.T) {
 			for range 50 {
 				intended.Toggle(keyOf(fmt.Sprint(random.Int64())), "slice")
 			}
-			in.vouch(intended)
+			in.confirmDeletions(intended)
 		}
 	}
 }
 
 func TestARefusedVersionLeavesTheLastGoodOne(t *testing.T) {
 	in := inboxOf("web")
-	in.see("web", content{}, errors.New("malformed"), keyOf("web"))
+	in.observe("web", content{}, errors.New("malformed"), keyOf("web"))
 	if got := in.rejections(nil); !in.has("web") || len(got) != 1 {
 		t.Errorf("has=%t, rejections=%v", in.has("web"), got)
 	}
-	in.see("web", definitionOf("web"), nil, keyOf("web"))
+	in.observe("web", definitionOf("web"), nil, keyOf("web"))
 	if got := in.rejections(nil); len(got) != 0 {
 		t.Errorf("a mended object is still reported: %v", got)
 	}
 }
 
-func TestRecallNeverOverridesTheOutbox(t *testing.T) {
+func TestRestoreNeverOverridesTheOutbox(t *testing.T) {
 	in := inboxOf("web")
 	old := definitionOf("web")
 	old.definition.Headless = true
-	in.recall("web", old)
-	if in.offers(keyOf("web"), clusterset.Offer{})[0].Definition.Headless {
-		t.Error("the recalled definition won")
+	in.restore("web", old)
+	if in.offers(keyOf("web"), derive.Offer{})[0].Definition.Headless {
+		t.Error("the restored definition won")
 	}
 }
 
 func TestOneServiceHasBoundedObjects(t *testing.T) {
 	in := newInbox()
-	for i := range clusterset.MaxObjectsPerService + 1 {
-		in.see(clusterset.Name(fmt.Sprint(i)), content{slice: &clusterset.Slice{Service: keyOf("web"), Mode: v1alpha1.ModeExport}}, nil, keyOf("web"))
+	for i := range wire.MaxObjectsPerService + 1 {
+		in.observe(wire.Name(fmt.Sprint(i)), content{slice: &wire.Slice{Service: keyOf("web"), Mode: v1alpha1.ModeExport}}, nil, keyOf("web"))
 	}
-	if got := len(in.offers(keyOf("web"), clusterset.Offer{})[0].Slices); got != clusterset.MaxObjectsPerService || len(in.rejections(nil)) != 1 {
+	if got := len(in.offers(keyOf("web"), derive.Offer{})[0].Slices); got != wire.MaxObjectsPerService || len(in.rejections(nil)) != 1 {
 		t.Errorf("%d slices were taken", got)
 	}
 }

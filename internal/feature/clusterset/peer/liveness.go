@@ -1,4 +1,4 @@
-package controller
+package peer
 
 import (
 	"time"
@@ -6,20 +6,20 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// liveness judges a peer by when its heartbeat is seen to be renewed, on the
+// liveness tells a peer's state from when its heartbeat is seen to be renewed, on the
 // local clock. The times that the peer writes play no part.
 type liveness struct {
 	staleAfter time.Duration
 	// lastHeard is zero if the peer was never heard.
 	lastHeard time.Time
-	// heard is false while lastHeard is only recalled or presumed.
+	// heard is false while lastHeard is only restored from a status, or presumed.
 	heard bool
-	// silenced keeps a peer that was silent before a restart so, until it is heard.
+	// silenced is true of a peer that was silent before a restart. It stays silent until it is heard.
 	silenced bool
 	drained  bool
 }
 
-// resume carries on from a Peer's status. One that was not silent gets a full
+// resume continues from a Peer's status. A peer that was not silent gets a full
 // staleAfter from now, since it could not have been heard while we were down.
 func (l *liveness) resume(status v1alpha1.PeerFederationStatus, now time.Time) {
 	if l.heard && (status.State != v1alpha1.PeerSilent || l.state(now) != v1alpha1.PeerSilent) {

@@ -1,4 +1,6 @@
-package controller
+// Package peer follows other clusters' outboxes. It knows what each peer is believed to offer,
+// and whether it is live, and reports on Peers. It writes nothing that carries traffic.
+package peer
 
 import (
 	"cmp"
@@ -9,171 +11,102 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
-	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/kube/metrics"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/remote"
-	"patchbay.dev/patchbay/internal/model"
 )
 
-const (
-	defaultStaleAfter = 30 * time.Second
-	judgeEvery        = 200 * time.Millisecond
-	// handOver is how long a peer's old federation may outlast the change to a
-	// new one that has yet to be heard, so that what is in both is never withdrawn.
-	handOver = 10 * time.Second
-)
+// livenessEvery is how often silence is looked for.
+const livenessEvery = 200 * time.Millisecond
 
-// peers keeps a feed for each Peer and each federation that both clusters are
-// in. A standby keeps them too, so that it takes over with nothing to sync.
-type peers struct {
-	cache    client.Reader
-	remotes  *remote.Pool
-	cluster  string
-	services *queue.Trigger
-	statuses queue.Trigger
-	// recalled is closed once this replica leads and knows what it had imported.
-	recalled chan struct{}
+// Peers has a subscription for each Peer and each federation that both clusters are in.
+// A standby keeps them too, so that it takes over with nothing to sync.
+type Peers struct {
+	cache     client.Reader
+	remotes   *remote.Pool
+	cluster   string
+	listeners []func(Change)
+	statuses  queue.Trigger
+	// restored is closed once this replica leads, and has read back what it had imported.
+	restored chan struct{}
 
-	configuring sync.Mutex
-	mu          sync.RWMutex
-	feeds       map[feedID]*feed
-	// applied has, by peer, the versions of the Peer and its Secret that its feeds follow.
+	// configuring is held while subscriptions are opened or closed.
+	configuring   sync.Mutex
+	mu            sync.RWMutex
+	subscriptions map[subscriptionID]*subscription
+	// applied has, by peer, the versions of the Peer and its Secret that its subscriptions follow.
 	applied map[string]configVersion
 }
 
-type configVersion struct {
-	generation int64
-	secret     string
+// Register adds the controllers that follow peers to the manager.
+func Register(env feature.Env) (*Peers, error) {
+	p := &Peers{
+		cache: env.Client, remotes: env.Remotes, cluster: env.Settings.ClusterName,
+		restored: make(chan struct{}), subscriptions: map[subscriptionID]*subscription{},
+	}
+	// One pass configures every subscription, so there is one key.
+	oneKey := queue.EnqueueKeys(func(context.Context, client.Object) []client.ObjectKey { return []client.ObjectKey{{}} })
+	onStandbyToo := queue.Options(1)
+	onStandbyToo.NeedLeaderElection, onStandbyToo.EnableWarmup = new(false), new(false)
+	return p, errors.Join(
+		env.Manager.Add(manager.RunnableFunc(p.lead)),
+		env.Controller("peer-links", 1).WithOptions(onStandbyToo).
+			Watches(&v1alpha1.Peer{}, oneKey).Watches(&v1alpha1.Federation{}, oneKey).Watches(&corev1.Secret{}, oneKey).
+			Complete(env.Reporter.Reconciler(p.configure)),
+		env.Controller("peer", 4).For(&v1alpha1.Peer{}).WatchesRawSource(&p.statuses).
+			Complete(env.Reporter.Reconciler(p.reportStatus)),
+	)
 }
 
-func newPeers(env feature.Env, services *queue.Trigger) *peers {
-	return &peers{
-		cache: env.Manager.GetClient(), remotes: env.Remotes, cluster: env.Settings.ClusterName,
-		services: services, recalled: make(chan struct{}), feeds: map[feedID]*feed{},
+// Change says that the offers of some Services have changed.
+type Change struct {
+	Services []types.NamespacedName
+	// EndpointsOnly means that no definition has changed.
+	EndpointsOnly bool
+	// Backlog means that this comes from a first sync, and probably needs nothing.
+	Backlog bool
+}
+
+// Queue adds keys to a trigger with the priority that the change deserves.
+func (c Change) Queue(trigger *queue.Trigger, keys []types.NamespacedName) {
+	if c.Backlog {
+		trigger.AddBacklog(keys...)
+	} else {
+		trigger.Add(keys...)
 	}
 }
 
-func (p *peers) register(env feature.Env) error {
-	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{{}} })
-	options := queue.Options(1)
-	options.NeedLeaderElection, options.EnableWarmup = new(false), new(false)
-	return errors.Join(env.Manager.Add(p), builder.ControllerManagedBy(env.Manager).Named("peer-links").WithOptions(options).
-		Watches(&v1alpha1.Peer{}, all).Watches(&v1alpha1.Federation{}, all).Watches(&corev1.Secret{}, all).
-		Complete(p))
+// OnChange adds a listener, before the manager starts. It must not block, nor call back into Peers.
+func (p *Peers) OnChange(listener func(Change)) { p.listeners = append(p.listeners, listener) }
+
+func (p *Peers) notify(change Change) {
+	if len(change.Services) == 0 {
+		return
+	}
+	for _, listener := range p.listeners {
+		listener(change)
+	}
 }
 
-// Reconcile opens, updates and closes feeds. It never waits for a peer.
-func (p *peers) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	p.configuring.Lock()
-	defer p.configuring.Unlock()
-	var list v1alpha1.PeerList
-	federations, err := listFederations(ctx, p.cache)
-	if err := errors.Join(err, p.cache.List(ctx, &list, client.UnsafeDisableDeepCopy)); err != nil {
-		return reconcile.Result{}, err
-	}
-	wanted, applied, arriving := map[feedID]bool{}, map[string]configVersion{}, map[string]bool{}
-	for _, peer := range model.Pointers(list.Items) {
-		secret, err := kube.Find[corev1.Secret](ctx, p.cache, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: peer.Spec.SecretRef.Name})
-		if err != nil {
-			return reconcile.Result{}, err
-		}
-		version := configVersion{generation: peer.Generation}
-		var kubeconfig []byte
-		if secret != nil && len(secret.Data[v1alpha1.KubeconfigKey]) > 0 {
-			kubeconfig, version.secret = secret.Data[v1alpha1.KubeconfigKey], secret.ResourceVersion
-		}
-		applied[peer.Name] = version
-		for _, federation := range federations {
-			if id := (feedID{peer.Name, federation.Name}); peer.Name != p.cluster && slices.Contains(peer.Spec.Federations, federation.Name) {
-				wanted[id] = true
-				arriving[peer.Name] = p.configure(id, peer, kubeconfig) || arriving[peer.Name]
-			}
-		}
-	}
-	var result reconcile.Result
-	for _, f := range p.all() {
-		switch {
-		case wanted[f.feedID]:
-		case arriving[f.peer]:
-			result.RequeueAfter = judgeEvery
-		default:
-			p.close(f)
-		}
-	}
-	p.mu.Lock()
-	p.applied = applied
-	p.mu.Unlock()
-	for name := range applied {
-		p.statuses.Add(types.NamespacedName{Name: name})
-	}
-	return result, nil
-}
-
-// configure brings a feed up to date, and reports whether it is new and not yet heard.
-func (p *peers) configure(id feedID, peer *v1alpha1.Peer, kubeconfig []byte) (arriving bool) {
-	p.mu.Lock()
-	f := p.feeds[id]
-	if f == nil {
-		f = &feed{feedID: id, opened: time.Now(), services: p.services, statuses: &p.statuses, inbox: newInbox(), state: v1alpha1.PeerSilent}
-		if status, ok := peer.StatusIn(id.federation); ok {
-			f.resume(status, time.Now())
-		}
-		f.link = p.remotes.Open(f.target())
-		p.feeds[id] = f
-	}
-	p.mu.Unlock()
-
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.staleAfter = defaultStaleAfter; peer.Spec.StaleAfter != nil {
-		f.staleAfter = peer.Spec.StaleAfter.Duration
-	}
-	p.services.Add(f.inbox.limit(model.ParseRanges(peer.Spec.AllowedCIDRs))...)
-	f.judge(time.Now())
-	// A Secret that has gone is reported, and the credential already read goes on working.
-	if kubeconfig != nil {
-		f.link.SetKubeconfig(kubeconfig)
-	}
-	return !f.heard && time.Since(f.opened) < handOver
-}
-
-func (p *peers) close(f *feed) {
-	f.link.Close()
-	p.mu.Lock()
-	delete(p.feeds, f.feedID)
-	p.mu.Unlock()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.session, f.published = nil, nil
-	p.services.Add(f.inbox.services("")...)
-	labels := prometheus.Labels{"peer": f.peer, "federation": f.federation}
-	metrics.PeerUp.Delete(labels)
-	metrics.PeerHeartbeatAge.Delete(labels)
-}
-
-// Start runs on the leader: it recalls what was imported, then watches for silence.
-func (p *peers) Start(ctx context.Context) error {
-	if _, err := p.Reconcile(ctx, reconcile.Request{}); err != nil {
+// lead runs on the leader: it restores what was imported, and then looks for silence.
+func (p *Peers) lead(ctx context.Context) error {
+	if err := p.configure(ctx, client.ObjectKey{}).Err; err != nil {
 		return err
 	}
-	if err := p.recall(ctx); err != nil {
+	if err := p.restore(ctx); err != nil {
 		return err
 	}
-	close(p.recalled)
-	p.services.AddBacklog(p.keys("")...)
-	ticker := time.NewTicker(judgeEvery)
+	close(p.restored)
+	p.notify(Change{Services: p.Services(metav1.NamespaceAll), Backlog: true})
+	ticker := time.NewTicker(livenessEvery)
 	defer ticker.Stop()
 	for {
 		select {
@@ -182,58 +115,59 @@ func (p *peers) Start(ctx context.Context) error {
 		case <-ticker.C:
 		}
 		p.configuring.Lock()
-		for _, f := range p.all() {
-			f.tick(time.Now())
+		for _, s := range p.all() {
+			s.tick(time.Now())
 		}
 		p.configuring.Unlock()
 	}
 }
 
-func (p *peers) all() []*feed {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return slices.Collect(maps.Values(p.feeds))
-}
-
-// of returns a peer's feeds, by federation.
-func (p *peers) of(peer string) []*feed {
-	feeds := slices.DeleteFunc(p.all(), func(f *feed) bool { return f.peer != peer })
-	slices.SortFunc(feeds, func(a, b *feed) int { return cmp.Compare(a.federation, b.federation) })
-	return feeds
-}
-
-func (p *peers) appliedTo(peer string) (configVersion, bool) {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	version, ok := p.applied[peer]
-	return version, ok
-}
-
-func (p *peers) offers(key types.NamespacedName) (offers []clusterset.Offer) {
-	for _, f := range p.all() {
-		offers = append(offers, f.offers(key)...)
+// Offers returns what the peers are believed to offer for a Service. Call AwaitRestore first.
+func (p *Peers) Offers(key types.NamespacedName) (offers []derive.Offer) {
+	for _, s := range p.all() {
+		offers = append(offers, s.offers(key)...)
 	}
 	return offers
 }
 
-// keys lists the Services that peers offer in a namespace, or in all if that is empty.
-func (p *peers) keys(namespace string) (keys []types.NamespacedName) {
-	for _, f := range p.all() {
-		f.mu.Lock()
-		keys = append(keys, f.inbox.services(namespace)...)
-		f.mu.Unlock()
+// Services lists those that peers offer in a namespace, or in all if that is empty.
+func (p *Peers) Services(namespace string) (keys []types.NamespacedName) {
+	for _, s := range p.all() {
+		s.mu.Lock()
+		keys = append(keys, s.inbox.services(namespace)...)
+		s.mu.Unlock()
 	}
 	return keys
 }
 
-func (p *peers) takeArrivals(key types.NamespacedName) (arrivals []arrival) {
-	for _, f := range p.all() {
-		f.mu.Lock()
-		if at, ok := f.published[key]; ok {
-			arrivals = append(arrivals, arrival{f.peer, at})
-			delete(f.published, key)
+// Arrival is a live change from a peer, with the time at which the peer wrote it.
+type Arrival struct {
+	Peer        string
+	PublishedAt time.Time
+}
+
+// TakeArrivals returns each peer's oldest change to a Service since the last call.
+func (p *Peers) TakeArrivals(key types.NamespacedName) (arrivals []Arrival) {
+	for _, s := range p.all() {
+		s.mu.Lock()
+		if at, ok := s.arrivals[key]; ok {
+			arrivals = append(arrivals, Arrival{s.peer, at})
+			delete(s.arrivals, key)
 		}
-		f.mu.Unlock()
+		s.mu.Unlock()
 	}
 	return arrivals
+}
+
+func (p *Peers) all() []*subscription {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return slices.Collect(maps.Values(p.subscriptions))
+}
+
+// subscriptionsTo returns a peer's subscriptions, ordered by federation.
+func (p *Peers) subscriptionsTo(peer string) []*subscription {
+	found := slices.DeleteFunc(p.all(), func(s *subscription) bool { return s.peer != peer })
+	slices.SortFunc(found, func(a, b *subscription) int { return cmp.Compare(a.federation, b.federation) })
+	return found
 }

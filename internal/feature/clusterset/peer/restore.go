@@ -1,4 +1,4 @@
-package controller
+package peer
 
 import (
 	"context"
@@ -10,59 +10,59 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
-	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/kube"
 )
 
-// recall rebuilds each inbox from what this cluster holds. That replaces
-// whatever a standby remembered but could not see, which the leader may have outrun.
-func (p *peers) recall(ctx context.Context) error {
-	var peerList v1alpha1.PeerList
-	var records v1alpha1.ReceivedServiceList
-	var imported discoveryv1.EndpointSliceList
-	if err := errors.Join(p.cache.List(ctx, &peerList), p.cache.List(ctx, &records, client.UnsafeDisableDeepCopy),
-		p.cache.List(ctx, &imported, client.HasLabels{v1alpha1.LabelSourceCluster}, client.UnsafeDisableDeepCopy)); err != nil {
+// restore rebuilds each inbox from this cluster's ReceivedServices and imported slices. That replaces
+// whatever a standby remembered but could no longer see, since the old leader may have known better.
+func (p *Peers) restore(ctx context.Context) error {
+	peers, peersErr := kube.List[v1alpha1.Peer](ctx, p.cache)
+	records, recordsErr := kube.List[v1alpha1.ReceivedService](ctx, p.cache)
+	imported, slicesErr := kube.List[discoveryv1.EndpointSlice](ctx, p.cache, client.HasLabels{v1alpha1.LabelSourceCluster})
+	if err := errors.Join(peersErr, recordsErr, slicesErr); err != nil {
 		return err
 	}
-	memories := clusterset.Recall(model.Pointers(records.Items), model.Pointers(imported.Items))
-	for _, peer := range model.Pointers(peerList.Items) {
-		for _, f := range p.of(peer.Name) {
-			f.recall(peer, memories[peer.Name])
+	accepted := derive.Restore(records, imported)
+	for _, peer := range peers {
+		for _, s := range p.subscriptionsTo(peer.Name) {
+			s.restore(peer, accepted[peer.Name])
 		}
 	}
 	return nil
 }
 
-func (f *feed) recall(peer *v1alpha1.Peer, memories []clusterset.Memory) {
-	session, _ := f.link.State()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if session == nil && f.loaded {
-		f.inbox.missAll()
+func (s *subscription) restore(peer *v1alpha1.Peer, accepted []derive.Accepted) {
+	session, _ := s.link.State()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if session == nil && s.loaded {
+		s.inbox.markAllMissing()
 	}
-	f.inbox.forgetMissing()
-	for _, memory := range memories {
-		if memory.Definition != nil && !slices.Contains(memory.Federations, f.federation) {
+	s.inbox.forgetMissing()
+	for _, offer := range accepted {
+		if offer.Definition != nil && !slices.Contains(offer.Federations, s.federation) {
 			continue
 		}
-		if memory.Definition != nil {
-			f.inbox.recall(clusterset.DefinitionName(clusterset.PublishedName(memory.Service, memory.Mode)), content{definition: memory.Definition})
+		if offer.Definition != nil {
+			s.inbox.restore(wire.DefinitionName(wire.PublishedName(offer.Service, offer.Mode)), content{definition: offer.Definition})
 		}
-		for _, slice := range memory.Slices {
-			f.inbox.recall(clusterset.SliceName(slice.Origin), content{slice: slice})
+		for _, slice := range offer.Slices {
+			s.inbox.restore(wire.SliceName(slice.Origin), content{slice: slice})
 		}
 	}
 	// A peer that has endpoints here and no status to say otherwise is presumed live.
-	if status, known := peer.StatusIn(f.federation); known || len(f.inbox.missing) > 0 {
-		f.resume(status, time.Now())
+	if status, known := peer.StatusIn(s.federation); known || len(s.inbox.missing) > 0 {
+		s.resume(status, time.Now())
 	}
-	f.judge(time.Now())
+	s.updateLiveness(time.Now())
 }
 
-// awaitRecall keeps anything from being derived while an empty inbox could still mean "unknown".
-func (p *peers) awaitRecall(ctx context.Context) error {
+// AwaitRestore waits until this replica leads and has restored its inboxes. Before that, no offer may only mean "unknown".
+func (p *Peers) AwaitRestore(ctx context.Context) error {
 	select {
-	case <-p.recalled:
+	case <-p.restored:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -1,9 +1,8 @@
-package controller
+package peer
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,108 +11,92 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/feature"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/metrics"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
 )
 
-// firstHeartbeat is how long after connecting a peer is given before it is said to have no heartbeat.
-const firstHeartbeat = 5 * time.Second
+// firstHeartbeatTimeout is how long after connecting a peer is given before it is said to have no heartbeat.
+const firstHeartbeatTimeout = 5 * time.Second
 
-// peerReconciler says on each Peer what its feeds have found.
-type peerReconciler struct {
-	cache  client.Client
-	writer *apply.Writer
-	events *report.Events
-	peers  *peers
-}
-
-// finding is what one feed has found.
+// finding is what one subscription has found.
 type finding struct {
 	status  v1alpha1.PeerFederationStatus
 	problem *model.Problem
 	version string
-	// undecided is true while it is too soon to say whether the peer is well.
+	// undecided is true while it is too soon to say whether the peer is healthy.
 	undecided bool
 	// rejections are known only if loaded.
 	loaded     bool
 	rejections []string
 }
 
-func (r *peerReconciler) register(env feature.Env) error {
-	return env.Controller("peer", 4).
-		For(&v1alpha1.Peer{}).WatchesRawSource(&r.peers.statuses).Complete(r)
-}
-
-func (r *peerReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if err := r.peers.awaitRecall(ctx); err != nil {
-		return reconcile.Result{}, err
+// reportStatus says on a Peer what its subscriptions have found.
+func (p *Peers) reportStatus(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
+	if err := p.AwaitRestore(ctx); err != nil {
+		return report.Outcome{Err: err}
 	}
-	peer, err := kube.Find[v1alpha1.Peer](ctx, r.cache, request.NamespacedName)
+	peer, err := kube.Find[v1alpha1.Peer](ctx, p.cache, key)
 	if peer == nil {
-		metrics.PeerRejected.Delete(prometheus.Labels{"peer": request.Name})
-		metrics.Propagation.Delete(prometheus.Labels{"peer": request.Name})
-		return reconcile.Result{}, err
+		metrics.PeerRejected.Delete(prometheus.Labels{"peer": key.Name})
+		metrics.Propagation.Delete(prometheus.Labels{"peer": key.Name})
+		return report.Outcome{Err: err}
 	}
-	applied, ok := r.peers.appliedTo(peer.Name)
+	applied, ok := p.appliedTo(peer.Name)
 	if !ok || applied.generation != peer.Generation {
-		return reconcile.Result{}, nil // the feeds queue us once they follow it
+		return outcome // configure queues another pass when it has caught up
 	}
 	var findings []finding
-	for _, f := range r.peers.of(peer.Name) {
-		federation, err := kube.Find[v1alpha1.Federation](ctx, r.cache, client.ObjectKey{Name: f.federation})
+	for _, s := range p.subscriptionsTo(peer.Name) {
+		federation, err := kube.Find[v1alpha1.Federation](ctx, p.cache, client.ObjectKey{Name: s.federation})
 		if err != nil {
-			return reconcile.Result{}, err
+			return report.Outcome{Err: err}
 		}
-		if federation != nil && slices.Contains(peer.Spec.Federations, f.federation) {
-			findings = append(findings, f.find(federation, applied.secret != ""))
+		if federation != nil && slices.Contains(peer.Spec.Federations, s.federation) {
+			findings = append(findings, s.finding(federation, applied.secret != ""))
 		}
 	}
 
-	status := r.status(peer, applied, findings)
-	if err := apply.Status(ctx, r.writer, peer, func(next *v1alpha1.Peer) { next.Status = status }); err != nil {
-		return feature.Result(err)
-	}
-	r.announce(ctx, peer, status)
+	want := p.wantedStatus(peer, applied, findings)
+	status := report.NewStatus(peer, func(next *v1alpha1.Peer) { next.Status = *want.DeepCopy() })
+	status.Transitions = transitions(peer, want)
+	outcome.SetStatus(status)
 	if slices.ContainsFunc(findings, func(f finding) bool { return f.undecided }) {
-		return reconcile.Result{RequeueAfter: time.Second}, nil
+		outcome.LookAgain = time.Second
 	}
-	return reconcile.Result{}, nil
+	return outcome
 }
 
-func (f *feed) find(federation *v1alpha1.Federation, hasSecret bool) finding {
-	settled := f.link.Settled()
-	session, problem := f.link.State()
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (s *subscription) finding(federation *v1alpha1.Federation, hasSecret bool) finding {
+	settled := s.link.Settled()
+	session, problem := s.link.State()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	found := finding{
-		status:  v1alpha1.PeerFederationStatus{Name: f.federation, State: f.state},
-		version: f.version, loaded: session != nil && f.loaded,
-		rejections: f.inbox.rejections(func(namespace string) bool { return clusterset.Selects(federation.Spec.ImportInto, namespace, nil) }),
+		status:  v1alpha1.PeerFederationStatus{Name: s.federation, State: s.state},
+		version: s.version, loaded: session != nil && s.loaded,
+		rejections: s.inbox.rejections(func(namespace string) bool { return policy.Selects(federation.Spec.ImportInto, namespace, nil) }),
 	}
 	if settled {
 		found.problem = problem
 	}
-	silent := f.state == v1alpha1.PeerSilent
-	found.undecided = hasSecret && found.problem == nil && (!settled || (!f.heard || silent) && (session == nil || time.Since(f.attached) < firstHeartbeat))
+	silent := s.state == v1alpha1.PeerSilent
+	justConnecting := session == nil || time.Since(s.attached) < firstHeartbeatTimeout
+	found.undecided = hasSecret && found.problem == nil && (!settled || (!s.heard || silent) && justConnecting)
 	if !silent {
 		return found
 	}
 	since := "it has never been heard"
-	if !f.lastHeard.IsZero() {
-		found.status.LastHeard = new(metav1.NewTime(f.lastHeard.Truncate(time.Second)))
-		since = "silent since " + f.lastHeard.UTC().Format(time.RFC3339)
+	if !s.lastHeard.IsZero() {
+		found.status.LastHeard = new(metav1.NewTime(s.lastHeard.Truncate(time.Second)))
+		since = "silent since " + s.lastHeard.UTC().Format(time.RFC3339)
 	}
 	cause := model.Waiting(v1alpha1.ReasonNoHeartbeat,
-		"its API server answers, but there is no heartbeat in federation %s; check its controller and its Federation", f.federation)
+		"its API server answers, but there is no heartbeat in federation %s; check its controller and its Federation", s.federation)
 	if found.problem != nil {
 		cause = *found.problem
 	}
@@ -122,16 +105,16 @@ func (f *feed) find(federation *v1alpha1.Federation, hasSecret bool) finding {
 	return found
 }
 
-// status leaves what is not yet known as it was, so that a restart rewrites nothing.
-func (r *peerReconciler) status(peer *v1alpha1.Peer, applied configVersion, findings []finding) v1alpha1.PeerStatus {
+// wantedStatus leaves what is not yet known as it was, so that a restart rewrites nothing.
+func (p *Peers) wantedStatus(peer *v1alpha1.Peer, applied configVersion, findings []finding) v1alpha1.PeerStatus {
 	status := *peer.Status.DeepCopy()
 	status.Federations, status.State = nil, ""
-	problems, degraded := r.misconfigured(peer, applied, findings)
+	problems, degraded := p.misconfigured(peer, applied, findings)
 	var rejections []string
 	undecided, loaded := false, true
 	for _, found := range findings {
 		status.Federations = append(status.Federations, found.status)
-		status.State = worse(status.State, found.status.State)
+		status.State = worseState(status.State, found.status.State)
 		status.Version = cmp.Or(found.version, status.Version)
 		undecided, loaded = undecided || found.undecided, loaded && found.loaded
 		rejections = append(rejections, found.rejections...)
@@ -158,9 +141,10 @@ func (r *peerReconciler) status(peer *v1alpha1.Peer, applied configVersion, find
 }
 
 // misconfigured says what is wrong on this side: what stops the Peer, and what only limits it.
-func (r *peerReconciler) misconfigured(peer *v1alpha1.Peer, applied configVersion, findings []finding) (problems, degraded []model.Problem) {
-	if peer.Name == r.peers.cluster {
-		return []model.Problem{model.Stalled(v1alpha1.ReasonWrongCluster, "%s is this cluster's own name; every cluster needs a name of its own", peer.Name)}, nil
+func (p *Peers) misconfigured(peer *v1alpha1.Peer, applied configVersion, findings []finding) (problems, degraded []model.Problem) {
+	if peer.Name == p.cluster {
+		return []model.Problem{model.Stalled(v1alpha1.ReasonWrongCluster,
+			"%s is this cluster's own name; every cluster needs a name of its own", peer.Name)}, nil
 	}
 	if applied.secret == "" {
 		problems = append(problems, model.Stalled(v1alpha1.ReasonSecretMissing,
@@ -169,7 +153,8 @@ func (r *peerReconciler) misconfigured(peer *v1alpha1.Peer, applied configVersio
 	}
 	for _, name := range peer.Spec.Federations {
 		if !slices.ContainsFunc(findings, func(f finding) bool { return f.status.Name == name }) {
-			degraded = append(degraded, model.Stalled(v1alpha1.ReasonNotAMember, "this cluster has no Federation %s; create it, or take it off the Peer", name))
+			degraded = append(degraded, model.Stalled(v1alpha1.ReasonNotAMember,
+				"this cluster has no Federation %s; create it, or take it off the Peer", name))
 		}
 	}
 	if len(findings) == 0 {
@@ -178,41 +163,7 @@ func (r *peerReconciler) misconfigured(peer *v1alpha1.Peer, applied configVersio
 	return problems, degraded
 }
 
-func worse(a, b v1alpha1.PeerState) v1alpha1.PeerState {
+func worseState(a, b v1alpha1.PeerState) v1alpha1.PeerState {
 	order := []v1alpha1.PeerState{"", v1alpha1.PeerLive, v1alpha1.PeerDrained, v1alpha1.PeerSilent}
 	return order[max(slices.Index(order, a), slices.Index(order, b))]
-}
-
-// announce logs and records a Peer's transitions.
-func (r *peerReconciler) announce(ctx context.Context, peer *v1alpha1.Peer, now v1alpha1.PeerStatus) {
-	for _, conditionType := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionDegraded} {
-		before, after := meta.FindStatusCondition(peer.Status.Conditions, conditionType), meta.FindStatusCondition(now.Conditions, conditionType)
-		if after == nil || before != nil && before.Reason == after.Reason || after.Reason == v1alpha1.ReasonConnecting {
-			continue
-		}
-		log.FromContext(ctx).Info("peer condition", "type", conditionType, "reason", after.Reason, "message", after.Message)
-		if after.Reason != v1alpha1.ReasonReady {
-			r.events.Warn(ctx, peer, model.Problem{Reason: after.Reason, Message: after.Message})
-		}
-	}
-	for _, status := range now.Federations {
-		before, known := peer.StatusIn(status.Name)
-		if before.State == status.State || !known && status.State == v1alpha1.PeerSilent {
-			continue
-		}
-		log.FromContext(ctx).Info("peer state", "federation", status.Name, "state", status.State)
-		since := time.Now()
-		if status.LastHeard != nil {
-			since = status.LastHeard.Time
-		}
-		message := fmt.Sprintf("%s in federation %s since %s", strings.ToLower(string(status.State)), status.Name, since.UTC().Format(time.RFC3339))
-		switch status.State {
-		case v1alpha1.PeerSilent:
-			r.events.Warn(ctx, peer, model.Waiting(v1alpha1.ReasonPeerSilent, "%s; its endpoints are withheld where others remain", message))
-		case v1alpha1.PeerDrained:
-			r.events.Note(ctx, peer, v1alpha1.ReasonPeerDrained, message)
-		case v1alpha1.PeerLive:
-			r.events.Note(ctx, peer, v1alpha1.ReasonPeerLive, message)
-		}
-	}
 }

@@ -1,9 +1,7 @@
-package derive
+package wire
 
 import (
-	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
@@ -15,12 +13,18 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-func sampleOutbox() Outbox {
-	return Derive(exporter("east", 0, []string{"10.1.0.1"})).Outboxes["default"]
+var web = types.NamespacedName{Namespace: "shop", Name: "web"}
+
+func samplePublished() *v1alpha1.PublishedService {
+	return EncodeDefinition("default", &v1alpha1.Definition{
+		Cluster: "east", Namespace: web.Namespace, Name: web.Name, Mode: v1alpha1.ModeExport,
+		IPFamilies: []corev1.IPFamily{corev1.IPv4Protocol},
+		Ports:      []v1alpha1.DefinitionPort{{Name: "http", Protocol: corev1.ProtocolTCP, Port: 80}},
+	})
 }
 
-func TestAcceptDefinitionRefuses(t *testing.T) {
-	for words, spoil := range map[string]func(*v1alpha1.Definition){
+func TestDecodeDefinitionRefuses(t *testing.T) {
+	for words, damage := range map[string]func(*v1alpha1.Definition){
 		"claims to come":   func(d *v1alpha1.Definition) { d.Cluster = "west" },
 		"is not a Service": func(d *v1alpha1.Definition) { d.Namespace = "Shop" },
 		"does not fit":     func(d *v1alpha1.Definition) { d.Namespace = "other" },
@@ -36,30 +40,30 @@ func TestAcceptDefinitionRefuses(t *testing.T) {
 			d.Annotations = map[string]string{"a": strings.Repeat("x", MaxMetadataBytes)}
 		},
 	} {
-		published := sampleOutbox().Definitions[0]
-		spoil(&published.Spec)
-		if _, err := AcceptDefinition("east", published); err == nil || !strings.Contains(err.Error(), words) {
+		published := samplePublished()
+		damage(&published.Spec)
+		if _, err := DecodeDefinition("east", published); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("want an error with %q, got %v", words, err)
 		}
 	}
 }
 
 func TestAPeerCannotSetKeysThatAct(t *testing.T) {
-	published := sampleOutbox().Definitions[0]
+	published := samplePublished()
 	published.Spec.Annotations = map[string]string{
 		"note": "kept", v1alpha1.AnnotationOwner: "app/x", corev1.LastAppliedConfigAnnotation: "{}",
 		"service.beta.kubernetes.io/aws-load-balancer-type": "nlb", "not valid": "x",
 	}
-	definition, err := AcceptDefinition("east", published)
+	definition, err := DecodeDefinition("east", published)
 	if err != nil || len(definition.Annotations) != 1 || definition.Annotations["note"] != "kept" {
 		t.Errorf("got %+v, %v", definition, err)
 	}
 }
 
 func TestALaterReleasesModeIsNoFault(t *testing.T) {
-	published := sampleOutbox().Definitions[0]
+	published := samplePublished()
 	published.Spec.Mode, published.Name = "Future", PublishedName(web, "Future")
-	if _, err := AcceptDefinition("east", published); !errors.Is(err, ErrUnknownMode) {
+	if _, err := DecodeDefinition("east", published); !errors.Is(err, ErrUnknownMode) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -75,37 +79,6 @@ func TestWithinDropsAddresses(t *testing.T) {
 			t.Errorf("within %q: %v, %v", cidr, kept.Endpoints, err)
 		}
 	}
-}
-
-// FuzzAccept checks that whatever is accepted from a peer can be derived from, into valid ports.
-func FuzzAccept(f *testing.F) {
-	outbox := sampleOutbox()
-	definition, _ := json.Marshal(outbox.Definitions[0])
-	slice, _ := json.Marshal(outbox.Slices[0])
-	f.Add(definition, slice)
-	f.Fuzz(func(t *testing.T, definitionJSON, sliceJSON []byte) {
-		var published v1alpha1.PublishedService
-		var object discoveryv1.EndpointSlice
-		if json.Unmarshal(definitionJSON, &published) != nil || json.Unmarshal(sliceJSON, &object) != nil {
-			return
-		}
-		definition, definitionErr := AcceptDefinition("east", &published)
-		slice, sliceErr := AcceptSlice("east", &object)
-		if definitionErr != nil || sliceErr != nil {
-			return
-		}
-		slice, _ = slice.Within(nil)
-		in := cluster("west")
-		in.Offers = []Offer{{Cluster: "east", Federation: "default", Mode: definition.Mode, State: live, Definition: definition, Slices: []*Slice{slice}}}
-		result := Derive(in)
-		for _, imported := range slices.Concat(result.Import.Slices, result.Attached.Slices) {
-			for _, port := range imported.Ports {
-				if !validPortNumber(*port.Port) || imported.Namespace != web.Namespace {
-					t.Errorf("derived %+v", imported)
-				}
-			}
-		}
-	})
 }
 
 func FuzzParseDigest(f *testing.F) {

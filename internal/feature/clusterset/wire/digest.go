@@ -1,4 +1,4 @@
-package derive
+package wire
 
 import (
 	"crypto/sha256"
@@ -15,18 +15,9 @@ const (
 	digestPrefix  = "v1:"
 )
 
-// Name identifies an object in an outbox, as KIND/NAME.
-type Name string
-
-// DefinitionName is the Name of a PublishedService.
-func DefinitionName(name string) Name { return Name("PublishedService/" + name) }
-
-// SliceName is the Name of an EndpointSlice.
-func SliceName(name string) Name { return Name("EndpointSlice/" + name) }
-
-// Digest sums up a set of names. The exporter sends that of what it intends,
-// and an importer keeps that of what it sees. Where the two agree, a name that
-// the importer does not see is meant to be gone, and was not merely wiped.
+// Digest is a checksum of a set of names. The exporter sends the digest of what it intends its outbox
+// to hold, and an importer keeps the digest of what it sees there. Where the two agree, an object that
+// the importer does not see was withdrawn on purpose, and not deleted by accident.
 //
 // It has many buckets so that one Service can be judged while others are changing.
 // All of a Service's names share a bucket, so that no slice is believed gone

@@ -1,21 +1,22 @@
-package derive
+package wire
 
 import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/names"
 )
 
 // Slice is some of one cluster's endpoints for a Service. It can be placed
-// without its Service's definition, since the two travel apart.
+// without its Service's definition, since the two arrive on separate watches.
 type Slice struct {
 	Service types.NamespacedName
 	Mode    v1alpha1.Mode
@@ -37,19 +38,30 @@ type Port struct {
 	Port int32 `json:"port"`
 }
 
+// newSlice names a slice. source tells it from the Service's other slices of the address type.
 func newSlice(definition *v1alpha1.Definition, source string, addressType discoveryv1.AddressType) *Slice {
-	key := types.NamespacedName{Namespace: definition.Namespace, Name: definition.Name}
-	return &Slice{
-		Service: key, Mode: definition.Mode, AddressType: addressType,
-		Origin: names.Generate(key.Namespace+"-"+key.Name, "slice", key.Namespace, key.Name, string(definition.Mode), source, string(addressType)),
-	}
+	key := ServiceOf(definition)
+	identity := []string{"slice", key.Namespace, key.Name, string(definition.Mode), source, string(addressType)}
+	return &Slice{Service: key, Mode: definition.Mode, AddressType: addressType, Origin: names.Generate(key.Namespace+"-"+key.Name, identity...)}
 }
 
-func portTo(port v1alpha1.DefinitionPort, number int32) Port {
+// NewPodSlice returns an empty slice for the endpoints of one of a Service's own EndpointSlices.
+func NewPodSlice(definition *v1alpha1.Definition, source *discoveryv1.EndpointSlice) *Slice {
+	return newSlice(definition, "pods/"+source.Name, source.AddressType)
+}
+
+// NewReachSlice returns an empty slice for the addresses of a Service's load balancer or nodes.
+func NewReachSlice(definition *v1alpha1.Definition, reach v1alpha1.Reach, addressType discoveryv1.AddressType) *Slice {
+	return newSlice(definition, string(reach), addressType)
+}
+
+// PortTo maps a port of a definition to the number to dial for it.
+func PortTo(port v1alpha1.DefinitionPort, number int32) Port {
 	return Port{Name: port.Name, Protocol: port.Protocol, ServicePort: port.Port, Port: number}
 }
 
-func portMap(ports []Port) string {
+// EncodePorts returns the value of the port-map annotation.
+func EncodePorts(ports []Port) string {
 	if len(ports) == 0 {
 		return "[]"
 	}
@@ -57,60 +69,60 @@ func portMap(ports []Port) string {
 	return string(encoded)
 }
 
-func sortSlices(list []*Slice) {
+// SortSlices orders slices by name.
+func SortSlices(list []*Slice) {
 	slices.SortFunc(list, func(a, b *Slice) int { return cmp.Compare(a.Origin, b.Origin) })
 }
 
-// portable strips what means nothing in another cluster: node names, target references and hints.
-func portable(endpoints []discoveryv1.Endpoint) []discoveryv1.Endpoint {
-	bound := func(e discoveryv1.Endpoint) bool {
-		return e.NodeName != nil || e.TargetRef != nil || e.Hints != nil || e.DeprecatedTopology != nil
+// EncodeSlice returns a cluster's slice as a federation's outbox holds it.
+func EncodeSlice(cluster, federation string, slice *Slice) *discoveryv1.EndpointSlice {
+	object := &discoveryv1.EndpointSlice{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: v1alpha1.OutboxNamespace(federation), Name: slice.Origin,
+			Labels: map[string]string{
+				// The first keeps kube-proxy from watching the slice. Without the
+				// second, CoreDNS would fail reverse lookups of its Pods.
+				corev1.IsHeadlessService:     "",
+				discoveryv1.LabelServiceName: PublishedName(slice.Service, slice.Mode),
+				v1alpha1.LabelSourceCluster:  cluster,
+			},
+			Annotations: map[string]string{
+				v1alpha1.AnnotationSourceNamespace: slice.Service.Namespace,
+				v1alpha1.AnnotationSourceName:      slice.Service.Name,
+				v1alpha1.AnnotationMode:            string(slice.Mode),
+				v1alpha1.AnnotationPortMap:         EncodePorts(slice.Ports),
+			},
+		},
+		AddressType: slice.AddressType,
+		Endpoints:   portable(slice.Endpoints),
 	}
-	if !slices.ContainsFunc(endpoints, bound) {
-		return endpoints
+	for _, port := range slice.Ports {
+		object.Ports = append(object.Ports, discoveryv1.EndpointPort{Name: &port.Name, Protocol: &port.Protocol, Port: &port.Port})
 	}
-	stripped := make([]discoveryv1.Endpoint, len(endpoints))
-	for i, e := range endpoints {
-		stripped[i] = discoveryv1.Endpoint{Addresses: e.Addresses, Conditions: e.Conditions, Hostname: e.Hostname, Zone: e.Zone}
-	}
-	return stripped
+	PublishedOwner(slice.Service).Mark(object)
+	return object
 }
 
-// validEndpoints keeps the addresses that are fit for a slice of the type and,
-// if ranges is not empty, lie within them. It returns the first that it dropped.
-// It copies only if it must.
-func validEndpoints(endpoints []discoveryv1.Endpoint, addressType discoveryv1.AddressType, ranges model.Ranges) (kept []discoveryv1.Endpoint, dropped *string) {
-	canonical := func(text string) (string, bool) {
-		address, ok := model.ParseAddress(text)
-		if !ok || model.AddressType(address) != addressType || len(ranges) > 0 && !ranges.Contain(address) {
-			return "", false
-		}
-		if address.Is4() {
-			return text, true
-		}
-		return address.String(), true
-	}
-	needsWork := func(e discoveryv1.Endpoint) bool {
-		return len(e.Addresses) == 0 || slices.ContainsFunc(e.Addresses, func(text string) bool {
-			address, ok := canonical(text)
-			return !ok || address != text
-		})
-	}
-	if !slices.ContainsFunc(endpoints, needsWork) {
-		return endpoints, nil
-	}
-	for _, endpoint := range endpoints {
-		var addresses []string
-		for _, text := range endpoint.Addresses {
-			if address, ok := canonical(text); ok {
-				addresses = append(addresses, address)
-			} else if dropped == nil {
-				dropped = &text
-			}
-		}
-		if endpoint.Addresses = addresses; len(addresses) > 0 {
-			kept = append(kept, endpoint)
-		}
-	}
-	return kept, dropped
+// Stamp returns an encoded slice with the time of writing, from which importers measure propagation.
+func Stamp(object *discoveryv1.EndpointSlice, now time.Time) *discoveryv1.EndpointSlice {
+	stamped := *object
+	stamped.ObjectMeta = *object.ObjectMeta.DeepCopy()
+	stamped.Annotations[v1alpha1.AnnotationPublishedAt] = now.UTC().Format(time.RFC3339Nano)
+	return &stamped
+}
+
+// PublishedAt returns the time that Stamp wrote, or zero.
+func PublishedAt(object *discoveryv1.EndpointSlice) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, object.Annotations[v1alpha1.AnnotationPublishedAt])
+	return at
+}
+
+// ModeOf returns the mode that an encoded slice claims.
+func ModeOf(object *discoveryv1.EndpointSlice) v1alpha1.Mode {
+	return v1alpha1.Mode(object.Annotations[v1alpha1.AnnotationMode])
+}
+
+// BelongsTo reports whether an encoded slice is one of a definition's.
+func BelongsTo(object *discoveryv1.EndpointSlice, published *v1alpha1.PublishedService) bool {
+	return object.Namespace == published.Namespace && object.Labels[discoveryv1.LabelServiceName] == published.Name
 }

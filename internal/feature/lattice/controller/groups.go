@@ -1,7 +1,9 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -20,33 +22,37 @@ import (
 	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
 	"patchbay.dev/patchbay/internal/feature/lattice/inputs"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/queue"
+	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
 )
+
+const groupWorkers = 4
 
 // groups reconciles LatticeTargetGroups.
 type groups struct {
 	cache  client.Reader
-	passes *passes
+	syncs  *syncRecords
 	writer *apply.Writer
 	aws    *cloud.Client
 	resync time.Duration
 }
 
 func (r *groups) register(env feature.Env) error {
-	options := queue.Options(4)
+	options := queue.Options(groupWorkers)
 	// A thousand targets take 32 calls, under a rate limit that the workers share.
 	options.ReconciliationTimeout = 5 * time.Minute
 	enqueue := handler.EnqueueRequestsFromMapFunc(r.affectedBy)
-	return builder.ControllerManagedBy(env.Manager).Named("lattice").WithOptions(options).
+	return env.Controller("lattice", groupWorkers).WithOptions(options).
 		For(&v1alpha1.LatticeTargetGroup{}).
 		Watches(&v1alpha1.LatticeTargetGroup{}, enqueue, builder.WithPredicates(specChanged)).
 		Watches(&corev1.Service{}, enqueue).
 		Watches(&mcs.ServiceImport{}, enqueue).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue).
 		Watches(&corev1.Pod{}, enqueue, builder.WithPredicates(isGatedPod)).
-		Complete(env.Health.Gate(r))
+		Complete(env.Health.Gate(env.Reporter.Reconciler(r.pass)))
 }
 
 // affectedBy returns the groups whose targets may depend on an object.
@@ -73,31 +79,30 @@ func (r *groups) affectedBy(ctx context.Context, object client.Object) []reconci
 	return requests
 }
 
-func (r *groups) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	group := &v1alpha1.LatticeTargetGroup{}
-	if err := r.cache.Get(ctx, req.NamespacedName, group); client.IgnoreNotFound(err) != nil {
-		return reconcile.Result{}, err
-	} else if err != nil || group.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(group, v1alpha1.Finalizer) {
-		r.passes.forget(req.NamespacedName)
-		return reconcile.Result{}, nil
-	}
-	request, err := r.gather(ctx, group)
+func (r *groups) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
+	group, err := kube.Find[v1alpha1.LatticeTargetGroup](ctx, r.cache, key)
 	if err != nil {
-		return reconcile.Result{}, err
+		return report.Outcome{Err: err}
 	}
-	last, err := r.visit(ctx, request)
+	if group == nil || group.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(group, v1alpha1.Finalizer) {
+		r.syncs.forget(key)
+		return outcome
+	}
+	request, err := r.gather(ctx, group.DeepCopy())
 	if err != nil {
-		return feature.Result(err)
+		return report.Outcome{Err: err}
 	}
-	if last.outcome.Released {
-		_, err := apply.Finalizer(ctx, r.writer, group, false)
-		return feature.Result(err)
+	last, done := r.syncIfDue(ctx, request, &outcome)
+	switch {
+	case !done:
+	case last.outcome.Released:
+		_, writes := apply.Finalizer(ctx, r.writer, request.Object, false)
+		outcome.Wrote(writes)
+	default:
+		outcome.SetStatus(groupStatus(request.Object, last.outcome, request.Want.Problems))
+		outcome.LookAgain, outcome.Poll = max(time.Until(last.due), time.Millisecond), true
 	}
-	if err := r.report(ctx, group, last.outcome, request.Want.Problems); err != nil {
-		return feature.Result(err)
-	}
-	// Polls give way to groups whose endpoints have changed.
-	return reconcile.Result{RequeueAfter: max(time.Until(last.due), time.Millisecond), Priority: new(handler.LowPriority)}, nil
+	return outcome
 }
 
 func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup) (cloud.Request, error) {
@@ -118,21 +123,21 @@ func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup)
 	return request, err
 }
 
-// visit makes a pass over the group in AWS, unless the last one still stands.
-func (r *groups) visit(ctx context.Context, request cloud.Request) (pass, error) {
+// syncIfDue syncs the group with AWS, unless the result of the last time is still good. If it is not done, outcome says why.
+func (r *groups) syncIfDue(ctx context.Context, request cloud.Request, outcome *report.Outcome) (last syncRecord, done bool) {
 	group := request.Object
-	asked := question{uid: group.UID, generation: group.Generation, want: request.Want}
+	current := syncInputs{uid: group.UID, generation: group.Generation, want: request.Want}
 	if request.Rival != nil {
-		asked.rival = request.Rival.UID
+		current.rival = request.Rival.UID
 	}
-	last, known := r.passes.of(group)
+	last, known := r.syncs.of(group)
 	switch {
 	case !known:
-		last = pass{history: derive.History{}, outcome: cloud.Outcome{ARN: group.Status.ARN}}
-	case !last.question.equal(asked):
+		last = syncRecord{history: derive.History{}, outcome: cloud.Outcome{ARN: group.Status.ARN}}
+	case !last.inputs.equal(current):
 		last.busySince = time.Time{}
 	case time.Now().Before(last.due):
-		return last, nil
+		return last, true
 	}
 
 	request.ARN, request.History = last.outcome.ARN, last.history
@@ -140,17 +145,21 @@ func (r *groups) visit(ctx context.Context, request cloud.Request) (pass, error)
 	var err error
 	if group.DeletionTimestamp != nil {
 		last.outcome = r.aws.Remove(ctx, request)
-	} else if last.outcome, err = r.aws.Sync(ctx, request, func() error { return r.hold(ctx, group) }); err != nil {
-		return pass{}, err
+	} else {
+		last.outcome, err = r.aws.Sync(ctx, request, func() error { return r.saveCleanupState(ctx, group, outcome) })
 	}
-	if err := ctx.Err(); err != nil {
-		return pass{}, err
+	if errors.Is(err, errNotSaved) {
+		return syncRecord{}, false
+	}
+	outcome.Err = cmp.Or(err, ctx.Err())
+	if outcome.Err != nil {
+		return syncRecord{}, false
 	}
 	logChange(ctx, before, last.outcome.Problems)
-	last.question = asked
+	last.inputs = current
 	last.schedule(time.Now(), r.resync)
-	r.passes.record(client.ObjectKeyFromObject(group), last)
-	return last, nil
+	r.syncs.record(client.ObjectKeyFromObject(group), last)
+	return last, true
 }
 
 func logChange(ctx context.Context, before, now []model.Problem) {

@@ -51,10 +51,10 @@ func Register(ctx context.Context, env feature.Env) error {
 	if settings.ResyncInterval.Duration > 0 {
 		resync = max(settings.ResyncInterval.Duration, shortestPause)
 	}
-	passes := newPasses()
+	syncs := newSyncRecords()
 	return errors.Join(
-		(&groups{cache: env.Client, passes: passes, writer: env.Writer, aws: aws, resync: resync}).register(env),
-		(&gates{cache: env.Client, passes: passes, client: env.Client}).register(env),
+		(&groups{cache: env.Client, syncs: syncs, writer: env.Writer, aws: aws, resync: resync}).register(env),
+		(&gates{cache: env.Client, syncs: syncs, writer: env.Writer}).register(env),
 		env.Manager.Add(sweep(aws, env.Uncached, resync)),
 	)
 }

@@ -1,123 +1,107 @@
 package controller
 
 import (
-	"context"
 	"maps"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/kube/queue"
 )
 
-// AWS has no watch, so what is in motion is polled: soon at first, then less often.
+// AWS has no watch, so what is changing is polled: soon at first, then less often.
 const (
 	shortestPause = time.Second
-	// gatePause is the longest while a Pod waits, or a call has failed for a passing reason.
+	// gatePause is the longest while a Pod waits, or a call has failed for a temporary reason.
 	gatePause    = 10 * time.Second
 	longestPause = time.Minute
 )
 
-// question is what a pass answers. Events that leave it unchanged cost no call to AWS.
-type question struct {
+// syncInputs is all that a sync depends on. Events that leave it unchanged cost no call to AWS.
+type syncInputs struct {
 	uid, rival types.UID
 	generation int64
 	want       derive.Wanted
 }
 
-func (q question) equal(other question) bool {
-	return q.uid == other.uid && q.rival == other.rival && q.generation == other.generation &&
-		q.want.Targets.Equal(other.want.Targets) && q.want.Held.Equal(other.want.Held) && maps.Equal(q.want.Waiting, other.want.Waiting)
+func (in syncInputs) equal(other syncInputs) bool {
+	return in.uid == other.uid && in.rival == other.rival && in.generation == other.generation &&
+		in.want.Targets.Equal(other.want.Targets) && in.want.Held.Equal(other.want.Held) && maps.Equal(in.want.Waiting, other.want.Waiting)
 }
 
-// pass is the last visit to AWS for one object.
-type pass struct {
-	question question
-	outcome  cloud.Outcome
+// syncRecord is the last time that one object was synced with AWS.
+type syncRecord struct {
+	inputs  syncInputs
+	outcome cloud.Outcome
 	// history belongs to the worker that reconciles the object.
 	history derive.History
-	// busySince is when the question changed or the group was first seen in motion. It is zero at rest.
+	// busySince is when the inputs changed or the group was first seen changing. It is zero at rest.
 	busySince time.Time
 	due       time.Time
 }
 
-// schedule sets when to ask again.
-func (p *pass) schedule(now time.Time, resync time.Duration) {
-	longest := p.longestPause()
+// schedule sets when to sync again.
+func (s *syncRecord) schedule(now time.Time, resync time.Duration) {
+	longest := s.longestPause()
 	if longest == 0 {
-		p.busySince, p.due = time.Time{}, now.Add(resync)
+		s.busySince, s.due = time.Time{}, now.Add(resync)
 		return
 	}
-	if p.busySince.IsZero() {
-		p.busySince = now
+	if s.busySince.IsZero() {
+		s.busySince = now
 	}
-	p.due = now.Add(min(max(now.Sub(p.busySince)/4, shortestPause), longest, resync))
+	s.due = now.Add(min(max(now.Sub(s.busySince)/4, shortestPause), longest, resync))
 }
 
 // longestPause is 0 for a group at rest.
-func (p *pass) longestPause() time.Duration {
-	problems := p.outcome.Problems
-	failing := len(problems) > 0 && p.outcome.Counts == nil && !problems[0].Stalled
+func (s *syncRecord) longestPause() time.Duration {
+	problems := s.outcome.Problems
+	failing := len(problems) > 0 && s.outcome.Counts == nil && !problems[0].Stalled
 	switch {
-	case len(p.question.want.Waiting) > 0, failing:
+	case len(s.inputs.want.Waiting) > 0, failing:
 		return gatePause
-	case len(problems) > 0, p.outcome.Changing, p.outcome.Counts != nil && p.outcome.Counts.Unhealthy > 0:
+	case len(problems) > 0, s.outcome.Changing, s.outcome.Counts != nil && s.outcome.Counts.Unhealthy > 0:
 		return longestPause
 	}
 	return 0
 }
 
-// passes is what the groups' controller knows of AWS, and shares with the gates'.
-// Losing it costs one pass for each group.
-type passes struct {
-	mu    sync.Mutex
-	last  map[client.ObjectKey]pass
-	gates workqueue.TypedInterface[reconcile.Request]
+// syncRecords is what the groups' controller knows of AWS, and shares with the gates'.
+// Losing it costs one sync for each group.
+type syncRecords struct {
+	// namespaces queues the gates of a namespace whenever a sync in it is recorded.
+	namespaces queue.Trigger
+
+	mu   sync.Mutex
+	last map[client.ObjectKey]syncRecord
 }
 
-func newPasses() *passes { return &passes{last: map[client.ObjectKey]pass{}} }
+func newSyncRecords() *syncRecords { return &syncRecords{last: map[client.ObjectKey]syncRecord{}} }
 
-// of returns the last pass for an object, but not for an earlier one of its name.
-func (p *passes) of(object client.Object) (pass, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	last, ok := p.last[client.ObjectKeyFromObject(object)]
-	if !ok || last.question.uid != object.GetUID() {
-		return pass{}, false
+// of returns the last syncRecord for an object, but not for an earlier one of its name.
+func (s *syncRecords) of(object client.Object) (syncRecord, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last, ok := s.last[client.ObjectKeyFromObject(object)]
+	if !ok || last.inputs.uid != object.GetUID() {
+		return syncRecord{}, false
 	}
 	return last, true
 }
 
-func (p *passes) record(key client.ObjectKey, last pass) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.last[key] = last
-	if p.gates != nil {
-		p.gates.Add(namespaceRequest(key.Namespace))
-	}
+func (s *syncRecords) record(key client.ObjectKey, last syncRecord) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.last[key] = last
+	s.namespaces.Add(client.ObjectKey{Namespace: key.Namespace})
 }
 
-func (p *passes) forget(key client.ObjectKey) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.last, key)
-}
-
-// source queues a namespace whenever a pass in it is recorded.
-func (p *passes) source() source.Source {
-	return source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.gates = queue
-		for key := range p.last {
-			queue.Add(namespaceRequest(key.Namespace))
-		}
-		return nil
-	})
+func (s *syncRecords) forget(key client.ObjectKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.last, key)
 }

@@ -18,14 +18,14 @@ import (
 const (
 	// settleTime is how long ports must stay for a write to count as accepted.
 	settleTime = 10 * time.Second
-	// freeWrites may follow one another at once: a replace or two is not a fight.
+	// freeWrites may follow one another at once: an owner that replaces its Service once or twice is not fighting.
 	freeWrites = 4
 	// The longest pauses before the same write is made again.
 	maxAfterStrip   = 5 * time.Minute
 	maxAfterRefusal = 30 * time.Second
 )
 
-// pacer keeps the controller from repeating a write that does not hold, because
+// pacer keeps the controller from repeating a write that does not last, because
 // the Service's owner undoes it or the API server refuses it.
 type pacer struct {
 	clock    clock.PassiveClock
@@ -85,7 +85,7 @@ func (p *pacer) record(service types.NamespacedName, change derive.Change, refus
 }
 
 // review takes the changes that a Service still needs, and forgets the writes
-// that have held. It returns what to tell each field manager's attachment, and
+// that have lasted. It returns what to tell each field manager's attachment, and
 // how soon to look again: 0 if there is no need.
 func (p *pacer) review(service types.NamespacedName, pending []derive.Change) (problems map[string][]model.Problem, after time.Duration) {
 	p.mu.Lock()
@@ -100,7 +100,7 @@ func (p *pacer) review(service types.NamespacedName, pending []derive.Change) (p
 	problems = map[string][]model.Problem{}
 	for manager, a := range attempts {
 		problems[manager] = a.refusal
-		// This stands until the ports have settled, or it would flap with each try.
+		// This stays until the ports have settled, or it would flap with each try.
 		if a.fighting() {
 			problems[manager] = []model.Problem{model.Stalled(v1alpha1.ReasonPortsStripped,
 				"the owner of Service %s removes or changes these ports as soon as they are attached, so Patchbay tries less and less often; "+

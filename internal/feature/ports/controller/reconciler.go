@@ -1,89 +1,102 @@
 package controller
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/ports/derive"
 	"patchbay.dev/patchbay/internal/feature/ports/inputs"
 	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/report"
 )
 
 type reconciler struct {
-	cache    client.Reader
-	uncached client.Reader
-	writer   *apply.Writer
-	pacer    *pacer
+	cache, uncached client.Reader
+	writer          *apply.Writer
+	pacer           *pacer
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	seen, err := inputs.Gather(ctx, r.cache, req.NamespacedName)
+func (r *reconciler) pass(ctx context.Context, service client.ObjectKey) (outcome report.Outcome) {
+	in, err := inputs.Gather(ctx, r.cache, service)
 	if err != nil {
-		return reconcile.Result{}, err
+		return report.Outcome{Err: err}
 	}
-	want := derive.Ports(seen.Service, seen.Attachments)
+	want := derive.Ports(in.Service, in.Attachments)
 	if want.NeedsRelease || len(want.Changes) > 0 {
-		// The Service is someone else's. The cache may say that it needs a write, but not which.
-		if seen, err = inputs.Gather(ctx, r.uncached, req.NamespacedName); err != nil {
-			return reconcile.Result{}, err
+		// The Service is someone else's. The cache can show that it needs a write, but only the API server can show which.
+		if in, err = inputs.Gather(ctx, r.uncached, service); err != nil {
+			return report.Outcome{Err: err}
 		}
-		if want, err = r.write(ctx, seen); err != nil {
-			return feature.Result(err)
+		outcome.Wrote(r.prepare(ctx, &in))
+		if !outcome.Writes.Succeeded() {
+			return outcome
 		}
+		outcome.Wrote(r.writePorts(ctx, &in))
+		if outcome.Writes.Has(apply.Stale) {
+			return outcome
+		}
+		want = derive.Ports(in.Service, in.Attachments)
 	}
-	troubles, after := r.pacer.review(seen.Key, want.Changes)
-	for _, outcome := range want.Outcomes {
-		err = errors.Join(err, r.report(ctx, outcome, want.Changes, troubles))
+	problems, lookAgain := r.pacer.review(service, want.Changes)
+	outcome.LookAgain = lookAgain
+	for _, result := range want.Outcomes {
+		manager := derive.Manager(result.Attachment.Name)
+		pending := slices.ContainsFunc(want.Changes, func(c derive.Change) bool { return c.Manager == manager })
+		r.finishAttachment(ctx, &outcome, result, pending, problems[manager])
 	}
-	if err != nil {
-		return feature.Result(err)
-	}
-	return reconcile.Result{RequeueAfter: after}, nil
+	return outcome
 }
 
-// write makes the changes that are due, one by one, and returns what is left.
-func (r *reconciler) write(ctx context.Context, seen inputs.Inputs) (want derive.Result, err error) {
-	for i, attachment := range seen.Attachments {
-		if attachment.DeletionTimestamp == nil {
-			if seen.Attachments[i], err = apply.Finalizer(ctx, r.writer, attachment, true); err != nil {
-				return want, err
-			}
+// prepare adds the attachments' finalizers, and gives up ports that another manager has taken. It keeps in up to date.
+func (r *reconciler) prepare(ctx context.Context, in *inputs.Inputs) (writes apply.Writes) {
+	for i, attachment := range in.Attachments {
+		if attachment.DeletionTimestamp != nil {
+			continue
+		}
+		next, written := apply.Finalizer(ctx, r.writer, attachment, true)
+		in.Attachments[i], writes = next, append(writes, written...)
+		if !written.Succeeded() {
+			return writes
 		}
 	}
-	if derive.Ports(seen.Service, seen.Attachments).NeedsRelease {
-		entries, err := derive.ReleaseTakenPorts(seen.Service)
-		if err != nil {
-			return want, err
-		}
-		if seen.Service, err = r.writer.ManagedFields(ctx, seen.Service, entries); err != nil {
-			return want, err
-		}
+	if !derive.Ports(in.Service, in.Attachments).NeedsRelease {
+		return writes
 	}
+	entries, err := derive.ReleaseTakenPorts(in.Service)
+	if err != nil {
+		return append(writes, apply.NotAttempted(err)...)
+	}
+	next, written := r.writer.ManagedFields(ctx, in.Service, entries)
+	in.Service = cmp.Or(next, in.Service)
+	return append(writes, written...)
+}
+
+// writePorts makes the changes that the pacer allows, one by one. It keeps in up to date.
+func (r *reconciler) writePorts(ctx context.Context, in *inputs.Inputs) (writes apply.Writes) {
 	// A manager may need two steps: to make way for another, and to take its own ports.
 	steps := map[string]int{}
 	for {
-		want = derive.Ports(seen.Service, seen.Attachments)
-		i := slices.IndexFunc(want.Changes, func(c derive.Change) bool { return steps[c.Manager] < 2 && r.pacer.allows(seen.Key, c) })
+		changes := derive.Ports(in.Service, in.Attachments).Changes
+		i := slices.IndexFunc(changes, func(c derive.Change) bool { return steps[c.Manager] < 2 && r.pacer.allows(in.Key, c) })
 		if i < 0 {
-			return want, nil
+			return writes
 		}
-		change := want.Changes[i]
+		change := changes[i]
 		steps[change.Manager]++
-		next, err := r.writer.Ports(ctx, seen.Service, change.Manager, change.Ports)
-		switch {
-		case errors.Is(err, apply.ErrStale):
-			return want, err
-		case err != nil:
-			log.FromContext(ctx).Error(err, "could not write ports", "manager", change.Manager)
-		default:
-			seen.Service = next
+		next, written := r.writer.Ports(ctx, in.Service, change.Manager, change.Ports)
+		// The pacer decides when to try again, and puts a refusal in the attachment's status.
+		writes = append(writes, written.AsHandled()...)
+		if written.Has(apply.Stale) {
+			return writes
 		}
-		r.pacer.record(seen.Key, change, refusal(err, seen.Key.Name))
+		if err := written.Err(); err != nil {
+			log.FromContext(ctx).Error(err, "could not write ports", "manager", change.Manager)
+		}
+		in.Service = cmp.Or(next, in.Service)
+		r.pacer.record(in.Key, change, refusal(written, in.Key.Name))
 	}
 }

@@ -28,7 +28,7 @@ func Register(_ context.Context, env feature.Env) error {
 	return env.Controller("ports", 4).
 		WatchesRawSource(source.Kind(informers, &v1alpha1.PortAttachment{}, enqueueServices(r.servicesOfAttachment))).
 		WatchesRawSource(source.Kind(informers, &corev1.Service{}, enqueueServices(r.servicesAffectedBy))).
-		Complete(r)
+		Complete(env.Reporter.Reconciler(r.pass))
 }
 
 // servicesOfAttachment returns the Service that an attachment names, and any that still has its ports.

@@ -22,8 +22,8 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// refusals are the Services that a cluster turned down. The same is not asked
-// again on every pass, or one busy Service would have all the others repeated.
+// refusals are the Services that a cluster turned down. They are not sent
+// again on every pass, or each change to one busy Service would repeat them all.
 type refusals map[client.ObjectKey]refusal
 
 type refusal struct {
@@ -50,14 +50,14 @@ func newCopier(cache client.Reader, writer *apply.Writer, owner owned.Owner, ear
 
 // copy writes a Service and its slices, and reports whether the Service exists.
 // Endpoints keep flowing to one whose latest edit was refused.
-func (c *copier) copy(ctx context.Context, source, want *corev1.Service, wantSlices []*discoveryv1.EndpointSlice) (bool, error) {
+func (c *copier) copy(ctx context.Context, source, want *corev1.Service, wantSlices []*discoveryv1.EndpointSlice) (bool, apply.Writes) {
 	key := client.ObjectKeyFromObject(want)
 	have, err := kube.Find[corev1.Service](ctx, c.cache, key)
 	if err != nil {
 		c.unfinished[key] = true
-		return false, err
+		return false, apply.NotAttempted(err)
 	}
-	service, err := c.service(ctx, source, want)
+	service, writes := c.service(ctx, source, want)
 	if service != nil && have == nil {
 		c.created = service
 	}
@@ -65,60 +65,61 @@ func (c *copier) copy(ctx context.Context, source, want *corev1.Service, wantSli
 		service = have
 	}
 	if service == nil {
-		c.unfinished[key] = errors.Is(err, apply.ErrStale)
-		return false, err
+		c.unfinished[key] = writes.Has(apply.Stale)
+		return false, writes
 	}
+	owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: service.UID, Controller: new(true)}
 	for _, slice := range wantSlices {
-		slice.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: service.UID, Controller: new(true)}}
+		slice.OwnerReferences = []metav1.OwnerReference{owner}
 	}
 	c.wanted = append(c.wanted, wantSlices...)
-	slicesErr := c.writer.Slices(ctx, c.owner, nil, wantSlices)
+	sliceWrites := c.writer.Slices(ctx, c.owner, nil, wantSlices)
 	// Until a change of ports has reached the Service, only its older slices match it.
-	c.unfinished[key] = slicesErr != nil || err != nil && len(wantSlices) > 0
-	return true, errors.Join(err, slicesErr)
+	c.unfinished[key] = !sliceWrites.Succeeded() || !writes.Succeeded() && len(wantSlices) > 0
+	return true, slices.Concat(writes, sliceWrites)
 }
 
-func (c *copier) service(ctx context.Context, source, want *corev1.Service) (*corev1.Service, error) {
+func (c *copier) service(ctx context.Context, source, want *corev1.Service) (*corev1.Service, apply.Writes) {
 	key := client.ObjectKeyFromObject(want)
 	if last, ok := c.earlier[key]; ok && equality.Semantic.DeepEqual(last.want, want) {
 		c.refused[key] = last
-		return nil, last.err
+		return nil, apply.NotAttempted(last.err)
 	}
-	service, err := c.writer.Service(ctx, want)
-	if lacksFamily(err) {
+	service, writes := c.writer.Service(ctx, want)
+	if lacksFamily(writes.Err()) {
 		if other := derive.OtherFamily(want, source); other != nil {
-			service, err = c.writer.Service(ctx, other)
+			service, writes = c.writer.Service(ctx, other)
 		}
 	}
-	if isRefusal(err) && !apierrors.IsNotFound(err) {
+	if err := writes.Err(); isRefusal(err) && !apierrors.IsNotFound(err) {
 		c.refused[key] = refusal{want, err}
 	}
-	return service, err
+	return service, writes
 }
 
 // finish deletes the slices in have that are no longer wanted. It returns those that
 // stay only because their Service or the slices that replace them could not be written.
-func (c *copier) finish(ctx context.Context, have []*discoveryv1.EndpointSlice) ([]*discoveryv1.EndpointSlice, error) {
+func (c *copier) finish(ctx context.Context, have []*discoveryv1.EndpointSlice) ([]*discoveryv1.EndpointSlice, apply.Writes) {
 	wanted := map[client.ObjectKey]bool{}
 	for _, slice := range c.wanted {
 		wanted[client.ObjectKeyFromObject(slice)] = true
 	}
-	var spared []*discoveryv1.EndpointSlice
+	var kept []*discoveryv1.EndpointSlice
 	for _, slice := range have {
 		service := client.ObjectKey{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]}
 		if c.unfinished[service] && !wanted[client.ObjectKeyFromObject(slice)] {
-			spared = append(spared, slice)
+			kept = append(kept, slice)
 		}
 	}
-	err := apply.Prune(ctx, c.writer, c.owner, have, slices.Concat(c.wanted, spared))
+	writes := apply.Prune(ctx, c.writer, c.owner, have, slices.Concat(c.wanted, kept))
 	if c.created != nil {
 		awaitChange(ctx, c.cache, client.ObjectKeyFromObject(c.created), "")
 	}
-	return spared, err
+	return kept, writes
 }
 
 // awaitChange waits briefly for a cache to show a pass's last write to a Service,
-// and so all before it. The next pass then counts, and can take back, what this one did.
+// and so all before it. The next pass then sees, and can undo, what this one did.
 func awaitChange(ctx context.Context, cache client.Reader, key client.ObjectKey, oldVersion string) {
 	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
 		service, err := kube.Find[corev1.Service](ctx, cache, key)
@@ -129,7 +130,7 @@ func awaitChange(ctx context.Context, cache client.Reader, key client.ObjectKey,
 	})
 }
 
-// isRefusal tells an answer of no from an outage. A full node port range and a failing webhook are both answered 500.
+// isRefusal tells a refusal from an outage. A full node port range and a failing webhook are both answered 500.
 func isRefusal(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && !apierrors.IsServerTimeout(err) && !apierrors.IsTooManyRequests(err) && status.ErrStatus.Code <= http.StatusInternalServerError

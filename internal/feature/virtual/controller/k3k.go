@@ -9,11 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/queue"
+	"patchbay.dev/patchbay/internal/kube/report"
 )
 
 // discoverer keeps a tenant running for each k3k cluster that has host Services.
@@ -23,15 +22,14 @@ type discoverer struct {
 	tenants *tenants
 }
 
-func (d *discoverer) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	key := req.NamespacedName
+func (d *discoverer) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
 	clusters, err := kube.List[v1alpha1.VirtualCluster](ctx, d.Client, client.InNamespace(key.Namespace))
 	if err != nil {
-		return reconcile.Result{}, err
+		return report.Outcome{Err: err}
 	}
 	hostServices, err := kube.List[corev1.Service](ctx, d.Client, client.InNamespace(key.Namespace))
 	if err != nil {
-		return reconcile.Result{}, err
+		return report.Outcome{Err: err}
 	}
 	made := derive.K3kServices(key.Name, hostServices)
 	served := slices.ContainsFunc(clusters, func(cluster *v1alpha1.VirtualCluster) bool {
@@ -39,23 +37,23 @@ func (d *discoverer) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	})
 	if served || len(made) == 0 && !d.tenants.has(key) {
 		d.tenants.remove(key)
-		return reconcile.Result{}, nil
+		return outcome
 	}
 
 	state := d.tenants.assign(key, assignment{k3k: true, secret: derive.K3kSecret(key.Name), leaving: len(made) == 0})
 	if len(made) == 0 {
 		if !state.left() {
-			return feature.Result(apply.ErrStale)
+			return report.Outcome{LookAgain: cleanupPoll}
 		}
 		d.tenants.remove(key)
 	}
 	// There is no object of Patchbay's to carry a condition.
 	for _, service := range made {
 		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.DeletionTimestamp == nil {
-			d.Events.Warn(ctx, service, slices.Concat(state.problems, state.inTenant.problems)...)
+			outcome.Warn(service, slices.Concat(state.problems, state.inTenant.problems)...)
 		}
 	}
-	return reconcile.Result{}, nil
+	return outcome
 }
 
 // k3kServedBy returns the k3k cluster whose kubeconfig a VirtualCluster uses, or "".

@@ -2,13 +2,12 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/report"
 )
 
 const (
@@ -16,12 +15,9 @@ const (
 	// A loop rests for as long as it worked, within these bounds. With its one
 	// request at a time, that caps what a flooding tenant can cost the host.
 	minRest, maxRest = 50 * time.Millisecond, time.Second
-	// A pass that failed is retried after a pause that doubles within these bounds.
+	// A pass that failed, or asks to look again, is retried after a pause that doubles within these bounds.
 	minRetry, maxRetry = time.Second, 16 * time.Second
 )
-
-// errPending asks for a retry of something that has been reported, or is not yet worth reporting.
-var errPending = errors.New("something is pending")
 
 // loop runs a pass whenever it is woken. Any number of wakes during a pass cost one more.
 type loop struct{ woken chan struct{} }
@@ -36,8 +32,8 @@ func (l *loop) wake() {
 }
 
 // run calls pass until ctx ends. Its retry argument is true when it is time to repeat refused writes.
-func (l *loop) run(ctx context.Context, pass func(ctx context.Context, retry bool) error) {
-	var later <-chan time.Time
+func (l *loop) run(ctx context.Context, pass func(ctx context.Context, retry bool) report.Retry) {
+	var retryDue <-chan time.Time
 	var logged string
 	backoff := kube.Backoff(minRetry, maxRetry)
 	for {
@@ -45,32 +41,32 @@ func (l *loop) run(ctx context.Context, pass func(ctx context.Context, retry boo
 		select {
 		case <-ctx.Done():
 			return
-		case <-later:
-			retry, later = true, nil
+		case <-retryDue:
+			retry, retryDue = true, nil
 		case <-l.woken:
 			// A flood of wakes must not put off a retry that is due.
 			select {
-			case <-later:
-				retry, later = true, nil
+			case <-retryDue:
+				retry, retryDue = true, nil
 			default:
 			}
 		}
 		started := time.Now()
 		passCtx, cancel := context.WithTimeout(ctx, passTimeout)
-		err := pass(passCtx, retry)
+		next := pass(passCtx, retry)
 		cancel()
 
-		if errors.Is(err, apply.ErrStale) {
+		if next.Stale {
 			l.wake()
 		}
-		switch failure := apply.Failure(err); {
-		case err == nil:
-			later, backoff, logged = nil, kube.Backoff(minRetry, maxRetry), ""
-		case failure != nil && later == nil:
-			later = time.After(backoff.Step())
-			if failure = apply.Without(failure, errPending); failure != nil && failure.Error() != logged && ctx.Err() == nil {
-				logged = failure.Error()
-				log.FromContext(ctx).Error(failure, "will try again")
+		switch {
+		case next == report.Retry{}:
+			retryDue, backoff, logged = nil, kube.Backoff(minRetry, maxRetry), ""
+		case (next.Err != nil || next.After > 0) && retryDue == nil:
+			retryDue = time.After(backoff.Step())
+			if next.Err != nil && next.Err.Error() != logged && ctx.Err() == nil {
+				logged = next.Err.Error()
+				log.FromContext(ctx).Error(next.Err, "will try again")
 			}
 		}
 		select {

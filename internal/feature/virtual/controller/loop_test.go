@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -23,13 +24,13 @@ func TestAFloodOfWakesIsPacedAndRepeatsNoRefusal(t *testing.T) {
 		}()
 		passes := 0
 		var pauses []int
-		l.run(ctx, func(_ context.Context, retry bool) error {
+		l.run(ctx, func(_ context.Context, retry bool) report.Retry {
 			passes++
 			if retry {
 				pauses, last = append(pauses, int(time.Since(last).Seconds())), time.Now()
 			}
 			time.Sleep(70 * time.Millisecond)
-			return errPending
+			return report.Retry{After: minRetry}
 		})
 		time.Sleep(time.Millisecond)
 		if passes < 350 || passes > 365 {
@@ -42,7 +43,7 @@ func TestAFloodOfWakesIsPacedAndRepeatsNoRefusal(t *testing.T) {
 }
 
 func TestALeavingTenantIsWaitedForOnlyWhileThatCanHelp(t *testing.T) {
-	clean := outcome{clean: true}
+	clean := findings{clean: true}
 	because := func(reason string) []model.Problem { return []model.Problem{{Reason: reason}} }
 	for name, test := range map[string]struct {
 		state state
@@ -50,9 +51,9 @@ func TestALeavingTenantIsWaitedForOnlyWhileThatCanHelp(t *testing.T) {
 	}{
 		"clean":          {state{connected: true, onHost: clean, inTenant: clean}, 0},
 		"no Secret":      {state{problems: because(v1alpha1.ReasonSecretMissing), onHost: clean}, 0},
-		"unreachable":    {state{problems: because(v1alpha1.ReasonUnreachable), onHost: clean}, lastCall},
-		"connecting":     {state{onHost: clean}, farewell},
-		"refusing":       {state{connected: true, onHost: clean}, farewell},
+		"unreachable":    {state{problems: because(v1alpha1.ReasonUnreachable), onHost: clean}, unreachableTimeout},
+		"connecting":     {state{onHost: clean}, cleanupTimeout},
+		"refusing":       {state{connected: true, onHost: clean}, cleanupTimeout},
 		"host not clean": {state{connected: true, inTenant: clean}, time.Hour},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -44,7 +44,7 @@ func Register(ctx context.Context, env feature.Env) error {
 		Watches(&corev1.Service{}, enqueue(h.clustersAffectedBy)).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue(h.clustersAffectedBy)).
 		WatchesRawSource(&r.tenants.changes).
-		Complete(env.Health.Gate(r)))
+		Complete(env.Health.Gate(env.Reporter.Reconciler(r.pass))))
 	if err != nil || !settings.K3kDiscovery {
 		return err
 	}
@@ -54,7 +54,7 @@ func Register(ctx context.Context, env feature.Env) error {
 		Watches(&corev1.Service{}, enqueue(k3kClusterOf)).
 		Watches(&v1alpha1.VirtualCluster{}, enqueue(k3kClusterOf)).
 		WatchesRawSource(&d.tenants.changes).
-		Complete(d))
+		Complete(env.Reporter.Reconciler(d.pass)))
 }
 
 // clustersAffectedBy returns the VirtualClusters that a host Service or slice matters to.

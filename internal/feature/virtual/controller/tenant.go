@@ -17,10 +17,13 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// How long a tenant that is leaving has to take its clean-up, and to come back if it does not answer.
 const (
-	farewell = 20 * time.Second
-	lastCall = 5 * time.Second
+	// cleanupTimeout is how long a tenant that is leaving has to accept its cleanup.
+	cleanupTimeout = 20 * time.Second
+	// unreachableTimeout is how long one that does not answer has to come back.
+	unreachableTimeout = 5 * time.Second
+	// cleanupPoll is how often those timeouts are checked.
+	cleanupPoll = 200 * time.Millisecond
 )
 
 // assignment is what a tenant's loops are to do.
@@ -30,7 +33,7 @@ type assignment struct {
 	// k3k asks for the status of the Services that k3k made for the cluster whose Secret this is.
 	k3k    bool
 	secret v1alpha1.SecretKeyReference
-	// leaving means that all is to be taken back.
+	// leaving means that all that was made for the tenant is to be removed.
 	leaving bool
 }
 
@@ -53,8 +56,8 @@ type setup struct {
 	pods *watch.Scoped
 }
 
-// outcome is what one pass found.
-type outcome struct {
+// findings are what one pass found.
+type findings struct {
 	problems []model.Problem
 	// notices are the host loop's, and copies is the tenant loop's count of fromHost Services.
 	notices []derive.Notice
@@ -73,19 +76,20 @@ type state struct {
 	connected bool
 	// problems are with the policy or the connection.
 	problems         []model.Problem
-	onHost, inTenant outcome
+	onHost, inTenant findings
 	assigned         time.Time
 }
 
-// left reports whether a leaving tenant is done with. The host must be clean; the tenant may be gone.
+// left reports whether a leaving tenant needs no more work. The host must be clean; the tenant may be gone.
 func (s state) left() bool {
-	patience := farewell
+	timeout := cleanupTimeout
 	if !s.connected && len(s.problems) > 0 {
-		if patience = 0; s.problems[0].Reason == v1alpha1.ReasonUnreachable {
-			patience = lastCall
+		timeout = 0
+		if s.problems[0].Reason == v1alpha1.ReasonUnreachable {
+			timeout = unreachableTimeout
 		}
 	}
-	return s.onHost.clean && (s.inTenant.clean || time.Since(s.assigned) >= patience)
+	return s.onHost.clean && (s.inTenant.clean || time.Since(s.assigned) >= timeout)
 }
 
 // tenant is one tenant cluster: its connection, and the two loops that serve it.
@@ -100,14 +104,14 @@ type tenant struct {
 
 	mu               sync.Mutex
 	setup            *setup
-	onHost, inTenant outcome
+	onHost, inTenant findings
 }
 
 func startTenant(ctx context.Context, h *host, key client.ObjectKey, changed func()) *tenant {
 	ctx, stop := context.WithCancel(log.IntoContext(ctx, log.FromContext(ctx).WithValues("tenant", key.String())))
 	t := &tenant{host: h, key: key, ctx: ctx, stop: stop, changed: changed, toHost: newLoop(), toTenant: newLoop()}
-	t.running.Go(func() { t.toHost.run(ctx, (&hostSide{tenant: t}).pass) })
-	t.running.Go(func() { t.toTenant.run(ctx, (&tenantSide{tenant: t}).pass) })
+	t.running.Go(func() { t.toHost.run(ctx, (&hostSide{tenant: t}).run) })
+	t.running.Go(func() { t.toTenant.run(ctx, (&tenantSide{tenant: t}).run) })
 	return t
 }
 
@@ -153,16 +157,16 @@ func (t *tenant) assign(job assignment) {
 	t.setup = next
 }
 
-// begin returns the outcome that a pass is to fill in. Its session is nil while the tenant does not answer.
-func (t *tenant) begin() outcome {
+// begin returns the findings that a pass is to fill in. Their session is nil while the tenant does not answer.
+func (t *tenant) begin() findings {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	session, _ := t.setup.connection.state()
-	return outcome{setup: t.setup, session: session}
+	return findings{setup: t.setup, session: session}
 }
 
-// publish stores a pass's outcome, and tells the reconciler if it says anything new.
-func (t *tenant) publish(slot *outcome, next outcome) {
+// storeFindings stores a pass's findings, and tells the reconciler if they say anything new.
+func (t *tenant) storeFindings(slot *findings, next findings) {
 	t.mu.Lock()
 	last := *slot
 	*slot = next
@@ -184,9 +188,10 @@ func (t *tenant) state() state {
 			s.problems = append(s.problems, *p)
 		}
 	}
-	current := func(o outcome) outcome {
-		if o.current = o.setup == t.setup && o.session == session; !o.current {
-			return outcome{}
+	current := func(o findings) findings {
+		o.current = o.setup == t.setup && o.session == session
+		if !o.current {
+			return findings{}
 		}
 		return o
 	}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -24,169 +23,158 @@ import (
 // tenantSide is the loop that writes to the tenant: status, fromHost copies and.Events.
 type tenantSide struct {
 	*tenant
-	remote    *tenantClients
-	refused   refusals
-	published *setup
+	remote  *tenantClients
+	refused refusals
+	// reported is the setup whose findings were last stored.
+	reported *setup
 }
 
 // tenantClients last as long as their session.
 type tenantClients struct {
 	*remote.Session
 	writer, k3kWriter *apply.Writer
-	events            *report.Events
+	reporter          *report.Reporter
 }
 
-func (s *tenantSide) pass(ctx context.Context, retry bool) error {
-	if err := s.Health.Await(ctx); err != nil {
-		return errPending
+func (s *tenantSide) run(ctx context.Context, retry bool) report.Retry {
+	if s.Health.Await(ctx) != nil {
+		return report.Retry{After: minRetry}
 	}
-	out := s.begin()
-	if out.session == nil {
+	found := s.begin()
+	if found.session == nil {
 		s.remote = nil
-		s.publish(&s.inTenant, out) // lets go of the old session's cache
-		return nil
+		s.storeFindings(&s.inTenant, found) // drops the last reference to the old session's cache
+		return report.Retry{}
 	}
-	k3k := client.ObjectKey{Namespace: s.key.Namespace, Name: derive.K3kClusterOf(out.setup.secret.Name)}
-	if s.remote == nil || s.remote.Session != out.session {
-		s.remote, retry = &tenantClients{
-			Session:   out.session,
-			writer:    apply.New(statusAs{out.session.Client, derive.StatusManager(s.key)}, "virtual"),
-			k3kWriter: apply.New(statusAs{out.session.Client, derive.K3kManager(k3k)}, "virtual"),
-			events:    report.NewEvents(out.session.Client, out.session.Reader),
-		}, true
+	k3k := client.ObjectKey{Namespace: s.key.Namespace, Name: derive.K3kClusterOf(found.setup.secret.Name)}
+	if s.remote == nil || s.remote.Session != found.session {
+		s.remote, retry = s.newClients(found.session, k3k), true
 	}
 	if retry {
 		s.refused = nil
 	}
-	err := s.mirror(ctx, out.setup, k3k)
-	if out.setup.cluster != nil {
-		err = errors.Join(err, s.fromHost(ctx, &out))
-	}
-	if failure := apply.Without(apply.Failure(err), errPending); isRefusal(failure) {
-		out.problems = append(out.problems, model.Waiting(v1alpha1.ReasonTenantRefused, "the tenant refused a write: %v", failure))
-	} else {
-		out.problems = append(out.problems, report.Failed(failure)...)
-	}
-	if out.clean = err == nil; !errors.Is(err, apply.ErrStale) || s.published == out.setup {
-		s.published = out.setup
-		s.publish(&s.inTenant, out)
-	}
-
+	outcome := s.pass(ctx, found, k3k)
 	// A tenant that refuses events must not be able to fill the host's log.
-	quiet := logr.NewContext(ctx, logr.Discard())
-	for _, notice := range s.state().onHost.notices {
-		s.remote.events.Warn(quiet, notice.Source, notice.Problem)
-	}
-	return err
+	return s.remote.reporter.Report(logr.NewContext(ctx, logr.Discard()), outcome)
 }
 
-// mirror gives the tenant's Services the status of their host Services.
-func (s *tenantSide) mirror(ctx context.Context, job *setup, k3k client.ObjectKey) error {
+// newClients writes status under field managers that say whose it is, so that it can be taken back later.
+func (s *tenantSide) newClients(session *remote.Session, k3k client.ObjectKey) *tenantClients {
+	writer := apply.New(client.WithFieldOwner(session.Client, derive.StatusManager(s.key)))
+	return &tenantClients{
+		Session:   session,
+		writer:    writer,
+		k3kWriter: apply.New(client.WithFieldOwner(session.Client, derive.K3kManager(k3k))),
+		reporter:  s.Reporter.InCluster(writer, report.NewEvents(session.Client, session.Reader)),
+	}
+}
+
+func (s *tenantSide) pass(ctx context.Context, found findings, k3k client.ObjectKey) (outcome report.Outcome) {
+	outcome.Wrote(s.copyStatuses(ctx, found.setup, k3k))
+	if found.setup.cluster != nil {
+		outcome.Wrote(s.fromHost(ctx, &found))
+	}
+	if failed := outcome.Writes.Unhandled(); isRefusal(failed.Err()) {
+		found.problems = append(found.problems, model.Waiting(v1alpha1.ReasonTenantRefused, "the tenant refused a write: %v", failed.Err()))
+	} else {
+		found.problems = append(found.problems, report.Failures(failed)...)
+	}
+	found.clean = outcome.Writes.Succeeded()
+	// A new spec is not reported on until it has been carried out.
+	if !outcome.Writes.Has(apply.Stale) || s.reported == found.setup {
+		s.reported = found.setup
+		s.storeFindings(&s.inTenant, found)
+	}
+	for _, notice := range s.state().onHost.notices {
+		outcome.Warn(notice.Source, notice.Problem)
+	}
+	return outcome
+}
+
+// copyStatuses gives the tenant's Services the status of their host Services.
+func (s *tenantSide) copyStatuses(ctx context.Context, job *setup, k3k client.ObjectKey) (writes apply.Writes) {
 	seen, err := inputs.Gather(ctx, s.readers(s.remote.Session), nil)
 	if err != nil {
-		return err
+		return apply.NotAttempted(err)
 	}
 	if job.leaving {
 		seen.HostServices = nil
 	}
 	if job.cluster != nil {
-		err = s.writeStatuses(ctx, s.remote.writer, derive.Statuses(s.key, seen.Services, seen.HostServices))
+		writes = s.writeStatuses(ctx, s.remote.writer, derive.Statuses(s.key, seen.Services, seen.HostServices))
 	}
 	if job.k3k {
-		err = errors.Join(err, s.writeStatuses(ctx, s.remote.k3kWriter, derive.K3kStatuses(k3k, seen.Services, seen.HostServices)))
+		writes = append(writes, s.writeStatuses(ctx, s.remote.k3kWriter, derive.K3kStatuses(k3k, seen.Services, seen.HostServices))...)
 	}
-	return err
+	return writes
 }
 
 // writeStatuses sends each Service's UID and version, so nothing lands on a successor of the same name.
-func (s *tenantSide) writeStatuses(ctx context.Context, writer *apply.Writer, changes []derive.StatusChange) error {
-	var errs []error
+func (s *tenantSide) writeStatuses(ctx context.Context, writer *apply.Writer, changes []derive.StatusChange) (writes apply.Writes) {
 	var last *corev1.Service
 	for _, change := range changes {
-		err := apply.Status(ctx, writer, change.Service, func(next *corev1.Service) { next.Status = change.Status })
-		if err == nil {
+		written := apply.Status(ctx, writer, change.Service, func(next *corev1.Service) { next.Status = change.Status })
+		if written.Succeeded() {
 			last = change.Service
 		}
-		errs = append(errs, err)
+		writes = append(writes, written...)
 	}
 	if last != nil {
 		awaitChange(ctx, s.remote.Client, client.ObjectKeyFromObject(last), last.ResourceVersion)
 	}
-	return errors.Join(errs...)
+	return writes
 }
 
-// fromHost brings the tenant's copies of host Services up to date, and notes in out how that went.
-func (s *tenantSide) fromHost(ctx context.Context, out *outcome) error {
+// fromHost brings the tenant's copies of host Services up to date, and adds their count and problems to found.
+func (s *tenantSide) fromHost(ctx context.Context, found *findings) (writes apply.Writes) {
 	owner := derive.TenantOwner(s.key)
-	have, err := kube.Owned[corev1.Service](ctx, s.remote.Client, "", owner)
-	if err != nil {
-		return err
+	have, servicesErr := kube.Owned[corev1.Service](ctx, s.remote.Client, "", owner)
+	haveSlices, slicesErr := kube.Owned[discoveryv1.EndpointSlice](ctx, s.remote.Client, "", owner)
+	if err := errors.Join(servicesErr, slicesErr); err != nil {
+		return apply.NotAttempted(err)
 	}
-	haveSlices, err := kube.Owned[discoveryv1.EndpointSlice](ctx, s.remote.Client, "", owner)
-	if err != nil {
-		return err
-	}
-	entries := out.setup.cluster.Spec.FromHost
-	if out.setup.leaving {
+	entries := found.setup.cluster.Spec.FromHost
+	if found.setup.leaving {
 		entries = nil
 	}
 	var want []*corev1.Service
-	var errs []error
 	c := newCopier(s.remote.Client, s.remote.writer, owner, s.refused)
 	for _, entry := range entries {
-		offered, err := inputs.GatherOffered(ctx, s.readers(out.session), entry)
+		offered, err := inputs.GatherOffered(ctx, s.readers(found.session), entry)
 		if err != nil {
-			return err
+			return append(writes, apply.NotAttempted(err)...)
 		}
 		copied := derive.FromHost(s.key, offered)
-		out.problems = append(out.problems, copied.Problems...)
+		found.problems = append(found.problems, copied.Problems...)
 		if copied.Service == nil {
 			continue
 		}
 		want = append(want, copied.Service)
-		exists, err := c.copy(ctx, offered.Source, copied.Service, copied.Slices)
+		exists, written := c.copy(ctx, offered.Source, copied.Service, copied.Slices)
 		switch {
-		case apierrors.IsNotFound(err):
-			err = s.createNamespace(ctx, copied.Service.Namespace)
-		case errors.Is(err, apply.ErrNameTaken):
-			out.problems = append(out.problems, model.Stalled(v1alpha1.ReasonNameTaken,
+		case apierrors.IsNotFound(written.Err()):
+			written = append(written.AsHandled(), s.createNamespace(ctx, copied.Service.Namespace)...)
+		case written.Has(apply.NameTaken):
+			found.problems = append(found.problems, model.Stalled(v1alpha1.ReasonNameTaken,
 				"the tenant has a Service %s of its own, which is left alone; choose another name in fromHost", entry.To))
-			err = errPending
+			written = written.Without(apply.Stale).AsHandled()
 		}
 		if exists {
-			out.copies++
+			found.copies++
 		}
-		errs = append(errs, err)
+		writes = append(writes, written...)
 	}
-	errs = append(errs, apply.Prune(ctx, s.remote.writer, owner, have, want))
-	_, err = c.finish(ctx, haveSlices)
+	writes = append(writes, apply.Prune(ctx, s.remote.writer, owner, have, want)...)
+	_, pruned := c.finish(ctx, haveSlices)
 	s.refused = c.refused
-	return errors.Join(append(errs, err)...)
+	return append(writes, pruned...)
 }
 
-// createNamespace leaves it unmarked, as the tenant's own: nothing will delete it. On success the pass is repeated.
-func (s *tenantSide) createNamespace(ctx context.Context, name string) error {
-	if err := s.remote.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); client.IgnoreAlreadyExists(err) != nil {
-		return err
+// createNamespace asks for another pass if it succeeds, to create the Service that needed it.
+func (s *tenantSide) createNamespace(ctx context.Context, name string) apply.Writes {
+	writes := s.remote.writer.CreateNamespace(ctx, name)
+	if writes.Succeeded() {
+		return append(writes, apply.StaleCache()...)
 	}
-	return apply.ErrStale
-}
-
-// statusAs is a client that updates status under another field manager.
-type statusAs struct {
-	client.Client
-	manager string
-}
-
-func (c statusAs) Status() client.SubResourceWriter {
-	return statusWriterAs{c.Client.Status(), c.manager}
-}
-
-type statusWriterAs struct {
-	client.SubResourceWriter
-	manager string
-}
-
-func (w statusWriterAs) Update(ctx context.Context, object client.Object, options ...client.SubResourceUpdateOption) error {
-	return w.SubResourceWriter.Update(ctx, object, append(options, client.FieldOwner(w.manager))...)
+	return writes
 }

@@ -1,81 +1,57 @@
-package derive
+// Package export derives what this cluster publishes about one Service.
+package export
 
 import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
 )
 
-// Outbox is what one Service puts in one federation's outbox.
-type Outbox struct {
-	Definitions []*v1alpha1.PublishedService
-	Slices      []*discoveryv1.EndpointSlice
+// Shares are this cluster's own side of a Service in each mode.
+type Shares struct{ Export, Global Share }
+
+// Result is what is wanted in the outboxes.
+type Result struct {
+	Shares
+	// Outboxes has what belongs in each federation's outbox.
+	Outboxes map[string]wire.Outbox
 }
 
-// Names are the entries that the outbox's digest should have for the Service.
-func (o Outbox) Names() []Name {
-	names := make([]Name, 0, len(o.Definitions)+len(o.Slices))
-	for _, definition := range o.Definitions {
-		names = append(names, DefinitionName(definition.Name))
-	}
-	for _, slice := range o.Slices {
-		names = append(names, SliceName(slice.Name))
-	}
-	return names
+// Own returns this cluster's side of a Service, without the work of encoding it. Reach and its problems are left out.
+func Own(in derive.Inputs) Shares { return Shares{Export: shareExport(in), Global: shareGlobal(in)} }
+
+// Derive returns what to publish about one namespace and name.
+func Derive(in derive.Inputs) Result {
+	result := Result{Shares: Own(in), Outboxes: map[string]wire.Outbox{}}
+	publish(in, &result.Export, result.Outboxes)
+	publish(in, &result.Global, result.Outboxes)
+	return result
 }
 
-func publish(in Inputs, share *Share, outboxes map[string]Outbox) {
+func publish(in derive.Inputs, share *Share, outboxes map[string]wire.Outbox) {
+	share.Reach = make(map[string]v1alpha1.Reach, len(share.Federations))
 	for _, name := range share.Federations {
-		federation, namespace := in.federation(name), v1alpha1.OutboxNamespace(name)
-		published := &v1alpha1.PublishedService{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: PublishedName(in.Key, share.Definition.Mode)},
-			Spec:       *share.Definition,
-		}
-		PublishedOwner(in.Key).Mark(published)
-		outbox := outboxes[name]
+		federation := in.Federation(name)
+		reach, mistyped := reachIn(in, share, federation)
+		share.Reach[name] = reach
+		published, outbox := wire.EncodeDefinition(name, share.Definition), outboxes[name]
 		outbox.Definitions = append(outbox.Definitions, published)
-		if share.Definition.Mode == v1alpha1.ModeExport || hasGlobalEndpoints(federation) {
-			for _, slice := range reachable(in, share, federation) {
-				outbox.Slices = append(outbox.Slices, outboxSlice(in, published, slice))
+		if share.Definition.Mode == v1alpha1.ModeExport || policy.HasGlobalEndpoints(federation) {
+			share.Problems = model.AddOnce(share.Problems, mistyped...)
+			for _, slice := range slicesToDial(in, share, federation, reach) {
+				outbox.Slices = append(outbox.Slices, wire.EncodeSlice(in.Cluster, name, slice))
 				// A load balancer's family need not be its Service's.
-				if family := corev1.IPFamily(slice.AddressType); !published.Spec.Headless && len(slice.Endpoints) > 0 &&
-					!slices.Contains(published.Spec.IPFamilies, family) && !slices.Contains(share.Slices, slice) {
-					published.Spec.IPFamilies = append(slices.Clone(published.Spec.IPFamilies), family)
+				if reach != v1alpha1.ReachPods && !published.Spec.Headless && len(slice.Endpoints) > 0 {
+					published.Spec.IPFamilies = model.AddOnce(slices.Clone(published.Spec.IPFamilies), corev1.IPFamily(slice.AddressType))
 				}
 			}
 		}
 		outboxes[name] = outbox
 	}
-}
-
-func outboxSlice(in Inputs, published *v1alpha1.PublishedService, slice *Slice) *discoveryv1.EndpointSlice {
-	object := &discoveryv1.EndpointSlice{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: published.Namespace, Name: slice.Origin,
-			Labels: map[string]string{
-				// The first keeps kube-proxy from watching the slice. Without the
-				// second, CoreDNS would fail reverse lookups of its Pods.
-				corev1.IsHeadlessService:     "",
-				discoveryv1.LabelServiceName: published.Name,
-				v1alpha1.LabelSourceCluster:  in.Cluster,
-			},
-			Annotations: map[string]string{
-				v1alpha1.AnnotationSourceNamespace: in.Key.Namespace,
-				v1alpha1.AnnotationSourceName:      in.Key.Name,
-				v1alpha1.AnnotationMode:            string(slice.Mode),
-				v1alpha1.AnnotationPortMap:         portMap(slice.Ports),
-			},
-		},
-		AddressType: slice.AddressType,
-		Endpoints:   portable(slice.Endpoints),
-	}
-	for _, port := range slice.Ports {
-		object.Ports = append(object.Ports, discoveryv1.EndpointPort{Name: &port.Name, Protocol: &port.Protocol, Port: &port.Port})
-	}
-	PublishedOwner(in.Key).Mark(object)
-	return object
 }

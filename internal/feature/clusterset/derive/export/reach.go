@@ -1,4 +1,4 @@
-package derive
+package export
 
 import (
 	"cmp"
@@ -10,16 +10,16 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
 )
 
-var addressTypes = []discoveryv1.AddressType{discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6}
-
 // UsesNodes reports whether Derive may need Inputs.Nodes.
-func UsesNodes(in Inputs) bool { return mayReach(in, v1alpha1.ReachNodePort) }
+func UsesNodes(in derive.Inputs) bool { return mayReach(in, v1alpha1.ReachNodePort) }
 
 // Hostnames returns the load balancer names whose addresses Derive may need in Inputs.Resolved.
-func Hostnames(in Inputs) []string {
+func Hostnames(in derive.Inputs) []string {
 	if !mayReach(in, v1alpha1.ReachLoadBalancer) {
 		return nil
 	}
@@ -32,7 +32,7 @@ func Hostnames(in Inputs) []string {
 	return hostnames
 }
 
-func mayReach(in Inputs, reach v1alpha1.Reach) bool {
+func mayReach(in derive.Inputs, reach v1alpha1.Reach) bool {
 	if in.Service == nil || in.Service.Spec.Type == corev1.ServiceTypeClusterIP {
 		return false
 	}
@@ -41,36 +41,43 @@ func mayReach(in Inputs, reach v1alpha1.Reach) bool {
 		return own == reach || len(mistyped) > 0 ||
 			own == "" && slices.ContainsFunc(in.Federations, func(f *v1alpha1.Federation) bool { return f.Spec.Reach == reach })
 	}
-	return in.Export != nil && uses(in.Export.Annotations) || Global(in.Service) && uses(in.Service.Annotations)
+	return in.Export != nil && uses(in.Export.Annotations) || derive.Global(in.Service) && uses(in.Service.Annotations)
 }
 
-// reachable returns the slices that a federation's peers should dial.
-func reachable(in Inputs, share *Share, federation *v1alpha1.Federation) []*Slice {
-	reach, mistyped := reachOverride(share.annotations)
+// reachIn returns a Service's reach in a federation. While its annotation is mistyped, the published reach stays.
+func reachIn(in derive.Inputs, share *Share, federation *v1alpha1.Federation) (v1alpha1.Reach, []model.Problem) {
+	reach, mistyped := reachOverride(share.Annotations)
 	if len(mistyped) > 0 {
-		share.Problems = model.AddOnce(share.Problems, mistyped[0])
 		reach = publishedReach(in, share.Definition, federation)
 	}
-	reach = cmp.Or(reach, federation.Spec.Reach, v1alpha1.ReachPods)
+	return cmp.Or(reach, federation.Spec.Reach, v1alpha1.ReachPods), mistyped
+}
+
+// slicesToDial returns the slices that a federation's peers should dial.
+func slicesToDial(in derive.Inputs, share *Share, federation *v1alpha1.Federation, reach v1alpha1.Reach) []*wire.Slice {
 	if reach == v1alpha1.ReachPods {
 		return share.Slices
 	}
-	if misfit := misfit(in, reach); misfit != nil {
+	if mismatch := reachMismatch(in, reach); mismatch != nil {
 		if !share.Definition.EndpointsOnly {
-			share.Blocked = model.AddOnce(share.Blocked, *misfit)
+			share.Blocked = model.AddOnce(share.Blocked, *mismatch)
 		}
 		return nil
 	}
 	var zones map[netip.Addr]string
 	if reach == v1alpha1.ReachNodePort {
 		zones = nodeAddresses(in, share)
-	} else if zones = loadBalancerAddresses(in, share, federation); len(zones) == 0 {
-		share.Blocked = model.AddOnce(share.Blocked, model.Waiting(v1alpha1.ReasonAddressPending, "the load balancer has no address yet, or its hostname does not resolve"))
+	} else {
+		zones = loadBalancerAddresses(in, share, federation)
 	}
-	serving := slices.ContainsFunc(share.Slices, func(s *Slice) bool { return model.CountReady(s.Endpoints) > 0 })
-	var result []*Slice
-	for _, addressType := range addressTypes {
-		slice := newSlice(share.Definition, string(reach), addressType)
+	if reach == v1alpha1.ReachLoadBalancer && len(zones) == 0 {
+		share.Blocked = model.AddOnce(share.Blocked,
+			model.Waiting(v1alpha1.ReasonAddressPending, "the load balancer has no address yet, or its hostname does not resolve"))
+	}
+	serving := slices.ContainsFunc(share.Slices, func(s *wire.Slice) bool { return model.CountReady(s.Endpoints) > 0 })
+	var result []*wire.Slice
+	for _, addressType := range wire.AddressTypes {
+		slice := wire.NewReachSlice(share.Definition, reach, addressType)
 		own := slices.Contains(in.Service.Spec.IPFamilies, corev1.IPFamily(addressType))
 		endpoints := endpointsAt(zones, addressType)
 		if !own && (reach == v1alpha1.ReachNodePort || len(endpoints) == 0) {
@@ -86,22 +93,24 @@ func reachable(in Inputs, share *Share, federation *v1alpha1.Federation) []*Slic
 			if reach == v1alpha1.ReachNodePort {
 				number = in.Service.Spec.Ports[i].NodePort
 			}
-			slice.Ports = append(slice.Ports, portTo(port, number))
+			slice.Ports = append(slice.Ports, wire.PortTo(port, number))
 		}
 		result = append(result, slice)
 	}
 	return result
 }
 
-func misfit(in Inputs, reach v1alpha1.Reach) *model.Problem {
+// reachMismatch says why the Service cannot be reached in this way, or is nil.
+func reachMismatch(in derive.Inputs, reach v1alpha1.Reach) *model.Problem {
 	spec := in.Service.Spec
+	lacksNodePort := func(port corev1.ServicePort) bool { return port.NodePort == 0 }
 	var fix string
 	switch {
 	case reach == v1alpha1.ReachLoadBalancer && spec.Type != corev1.ServiceTypeLoadBalancer:
 		fix = "needs a Service of type LoadBalancer, not " + string(spec.Type)
-	case reach == v1alpha1.ReachNodePort && (len(spec.Ports) == 0 || slices.ContainsFunc(spec.Ports, func(p corev1.ServicePort) bool { return p.NodePort == 0 })):
+	case reach == v1alpha1.ReachNodePort && (len(spec.Ports) == 0 || slices.ContainsFunc(spec.Ports, lacksNodePort)):
 		fix = "needs a Service with node ports, and this " + string(spec.Type) + " Service has none"
-	case Global(in.Service) && spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal:
+	case derive.Global(in.Service) && spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal:
 		fix = "needs externalTrafficPolicy: Local on a global Service, or connections would bounce between clusters"
 	default:
 		return nil
@@ -110,21 +119,24 @@ func misfit(in Inputs, reach v1alpha1.Reach) *model.Problem {
 }
 
 // publishedSlices returns what a federation's outbox holds for a reach other than Pods.
-func publishedSlices(in Inputs, definition *v1alpha1.Definition, federation *v1alpha1.Federation, reach v1alpha1.Reach) []*discoveryv1.EndpointSlice {
+func publishedSlices(
+	in derive.Inputs, definition *v1alpha1.Definition, federation *v1alpha1.Federation, reach v1alpha1.Reach,
+) []*discoveryv1.EndpointSlice {
 	return model.Filter(in.OutboxSlices, func(slice *discoveryv1.EndpointSlice) bool {
-		return slice.Namespace == v1alpha1.OutboxNamespace(federation.Name) && slice.Name == newSlice(definition, string(reach), slice.AddressType).Origin
+		return slice.Namespace == v1alpha1.OutboxNamespace(federation.Name) &&
+			slice.Name == wire.NewReachSlice(definition, reach, slice.AddressType).Origin
 	})
 }
 
 // publishedReach tells from the outbox which reach is in use, or "" if none is.
-func publishedReach(in Inputs, definition *v1alpha1.Definition, federation *v1alpha1.Federation) v1alpha1.Reach {
+func publishedReach(in derive.Inputs, definition *v1alpha1.Definition, federation *v1alpha1.Federation) v1alpha1.Reach {
 	for _, reach := range []v1alpha1.Reach{v1alpha1.ReachLoadBalancer, v1alpha1.ReachNodePort} {
 		if len(publishedSlices(in, definition, federation, reach)) > 0 {
 			return reach
 		}
 	}
 	if slices.ContainsFunc(in.OutboxSlices, func(slice *discoveryv1.EndpointSlice) bool {
-		return slice.Namespace == v1alpha1.OutboxNamespace(federation.Name) && slice.Annotations[v1alpha1.AnnotationMode] == string(definition.Mode)
+		return slice.Namespace == v1alpha1.OutboxNamespace(federation.Name) && wire.ModeOf(slice) == definition.Mode
 	}) {
 		return v1alpha1.ReachPods
 	}
@@ -132,7 +144,7 @@ func publishedReach(in Inputs, definition *v1alpha1.Definition, federation *v1al
 }
 
 // nodeAddresses returns the zone at each address that has the Service's node ports.
-func nodeAddresses(in Inputs, share *Share) map[netip.Addr]string {
+func nodeAddresses(in derive.Inputs, share *Share) map[netip.Addr]string {
 	hasPod := map[string]bool{}
 	for _, slice := range share.Slices {
 		for _, endpoint := range slice.Endpoints {
@@ -152,7 +164,7 @@ func nodeAddresses(in Inputs, share *Share) map[netip.Addr]string {
 	return zones
 }
 
-func loadBalancerAddresses(in Inputs, share *Share, federation *v1alpha1.Federation) map[netip.Addr]string {
+func loadBalancerAddresses(in derive.Inputs, share *Share, federation *v1alpha1.Federation) map[netip.Addr]string {
 	zones := map[netip.Addr]string{}
 	add := func(text string) {
 		if address, ok := model.ParseAddress(text); ok {
@@ -170,7 +182,7 @@ func loadBalancerAddresses(in Inputs, share *Share, federation *v1alpha1.Federat
 		if answered {
 			continue
 		}
-		// No answer is not an empty answer: what was published stands.
+		// DNS has not answered, which is not the same as an empty answer, so keep the published addresses.
 		for _, slice := range publishedSlices(in, share.Definition, federation, v1alpha1.ReachLoadBalancer) {
 			for _, endpoint := range slice.Endpoints {
 				add(endpoint.Addresses[0])
@@ -183,7 +195,7 @@ func loadBalancerAddresses(in Inputs, share *Share, federation *v1alpha1.Federat
 func endpointsAt(zones map[netip.Addr]string, addressType discoveryv1.AddressType) []discoveryv1.Endpoint {
 	var endpoints []discoveryv1.Endpoint
 	for _, address := range slices.SortedFunc(maps.Keys(zones), netip.Addr.Compare) {
-		if model.AddressType(address) != addressType || len(endpoints) == MaxEndpointsPerSlice {
+		if model.AddressType(address) != addressType || len(endpoints) == wire.MaxEndpointsPerSlice {
 			continue
 		}
 		endpoint := discoveryv1.Endpoint{

@@ -1,4 +1,4 @@
-package derive
+package merge
 
 import (
 	"maps"
@@ -8,7 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
 )
 
 // Attached is what is wanted here for a global Service. Its zero value wants nothing.
@@ -17,51 +22,52 @@ type Attached struct {
 	Hold bool
 	// Delegate is set when this cluster has no Service of its own.
 	Delegate *corev1.Service
-	Route
+	route.Route
 	// Conflict is true if the clusters' Services do not fit together.
 	Conflict bool
-	// Problems are told on the local Service.
+	// Problems are reported on the local Service.
 	Problems []model.Problem
 }
 
-func deriveAttached(in Inputs, own Share, offers []Offer) Attached {
+func deriveAttached(in derive.Inputs, own export.Share, offers []derive.Offer) Attached {
 	switch {
-	case in.Service == nil || Delegate(in.Service):
-		return deriveDelegate(in, own, model.Filter(offers, func(o Offer) bool { return makesDelegates(in.federation(o.Federation)) }))
+	case in.Service == nil || derive.Delegate(in.Service):
+		allowed := func(o derive.Offer) bool { return Admit(in, o.Federation, o.Mode) != NoDelegates }
+		return deriveDelegate(in, own, model.Filter(offers, allowed))
 	case own.Definition == nil:
 		if definitions := definitionsOf(sourcesOf(offers)); len(definitions) > 0 && own.Invalid == nil {
-			return Attached{Problems: problem(model.Stalled(v1alpha1.ReasonNotGlobal,
+			return Attached{Problems: []model.Problem{model.Stalled(v1alpha1.ReasonNotGlobal,
 				`cluster %s has a global Service of this name; this one is left alone unless you annotate it %s: "true"`,
-				definitions[0].Cluster, v1alpha1.AnnotationGlobal))}
+				definitions[0].Cluster, v1alpha1.AnnotationGlobal)}}
 		}
 		return Attached{}
 	}
-	offers = model.Filter(offers, func(o Offer) bool { return slices.Contains(own.takesFrom, in.federation(o.Federation)) })
-	return attach(in, target{owner: GlobalOwner(in.Key.Name), service: in.Service, global: true}, own, offers)
+	offers = model.Filter(offers, func(o derive.Offer) bool { return slices.Contains(own.ImportsFrom, in.Federation(o.Federation)) })
+	return attach(in, route.Target{Owner: derive.GlobalOwner(in.Key.Name), Service: in.Service, Global: true}, own, offers)
 }
 
-func deriveDelegate(in Inputs, own Share, offers []Offer) Attached {
+func deriveDelegate(in derive.Inputs, own export.Share, offers []derive.Offer) Attached {
 	sources := sourcesOf(offers)
 	definitions := definitionsOf(sources)
 	if len(definitions) == 0 {
-		return Attached{Hold: unknown(sources)}
+		return Attached{Hold: definitionMissing(sources)}
 	}
 	var headless *bool
 	if in.Service != nil {
 		headless = new(model.Headless(in.Service))
 	}
-	merged := merge(definitions, headless)
+	merged := mergeDefinitions(definitions, headless)
 	delegate := serviceFor(in, in.Key.Name, &merged)
 	delegate.Labels, delegate.Annotations = maps.Clone(merged.Labels), maps.Clone(merged.Annotations)
-	owner := GlobalOwner(in.Key.Name)
+	owner := derive.GlobalOwner(in.Key.Name)
 	owner.Mark(delegate)
 	delegate.Labels[v1alpha1.LabelDelegate] = "true"
 
 	var definers []string
 	for _, offer := range offers {
-		if defines(offer.Definition) {
+		if definesService(offer.Definition) {
 			definers = model.AddOnce(definers, offer.Federation)
-			if !hasGlobalEndpoints(in.federation(offer.Federation)) {
+			if !policy.HasGlobalEndpoints(in.Federation(offer.Federation)) {
 				delegate.Annotations[v1alpha1.AnnotationCiliumGlobal] = "true"
 				delegate.Annotations[v1alpha1.AnnotationCiliumGlobalLegacy] = "true"
 			}
@@ -70,36 +76,37 @@ func deriveDelegate(in Inputs, own Share, offers []Offer) Attached {
 	slices.Sort(definers)
 	delegate.Annotations[v1alpha1.AnnotationDelegateOf] = strings.Join(definers, ",")
 
-	result := attach(in, target{owner: owner, service: delegate, live: in.Service, global: true, generated: true}, own, offers)
+	result := attach(in, route.Target{Owner: owner, Service: delegate, Live: in.Service, Global: true, Generated: true}, own, offers)
 	result.Delegate = delegate
 	return result
 }
 
 // attach places other clusters' endpoints behind a global Service, the user's or a delegate.
-func attach(in Inputs, t target, own Share, offers []Offer) Attached {
-	sources := sourcesOf(model.Filter(offers, func(o Offer) bool { return hasGlobalEndpoints(in.federation(o.Federation)) }))
+func attach(in derive.Inputs, t route.Target, own export.Share, offers []derive.Offer) Attached {
+	withEndpoints := func(o derive.Offer) bool { return policy.HasGlobalEndpoints(in.Federation(o.Federation)) }
+	sources := sourcesOf(model.Filter(offers, withEndpoints))
 	if own.Definition != nil {
 		sources = append(sources, localSource(in, own))
 	}
 	definitions := definitionsOf(sources)
-	if len(definitions) == 0 && !unknown(sources) {
-		return Attached{} // delegates alone keep nothing alive
+	if len(definitions) == 0 && !definitionMissing(sources) {
+		return Attached{} // only delegates are left, and they must not keep each other in existence
 	}
 	result := Attached{
-		Route:    route(t, sources, preferenceOf(in.Cluster, own.annotations, definitions), in.GlobalSlices),
-		Problems: t.problems(),
+		Route:    route.Derive(t, sources, route.PreferenceOf(in.Cluster, own.Annotations, definitions), in.GlobalSlices),
+		Problems: t.Problems(),
 	}
 	for _, s := range sources {
-		if s.definition == nil {
+		if s.Definition == nil {
 			continue
 		}
-		if s.local {
+		if s.Local {
 			result.Problems = append(result.Problems, localPreferenceProblems(t, s, result.Preference)...)
 			continue
 		}
-		misfit := mismatch(t, s.definition)
-		result.Conflict = result.Conflict || len(misfit) > 0 || s.definition.Headless != t.headless()
-		result.Problems = append(result.Problems, misfit...)
+		mismatches := mismatch(t, s.Definition)
+		result.Conflict = result.Conflict || len(mismatches) > 0 || s.Definition.Headless != t.Headless()
+		result.Problems = append(result.Problems, mismatches...)
 	}
 	if invalid := result.Preference.Invalid; invalid != nil {
 		result.Problems = append(result.Problems, *invalid)
@@ -107,30 +114,32 @@ func attach(in Inputs, t target, own Share, offers []Offer) Attached {
 	return result
 }
 
-func localPreferenceProblems(t target, local source, preference Preference) []model.Problem {
-	hasPods := slices.ContainsFunc(local.slices, func(s *Slice) bool { return len(s.Endpoints) > 0 })
-	if t.headless() || preference.Invalid != nil || preference.tier(local) == 0 || t.generated && !hasPods {
+func localPreferenceProblems(t route.Target, local route.Source, preference route.Preference) []model.Problem {
+	hasPods := slices.ContainsFunc(local.Slices, func(s *wire.Slice) bool { return len(s.Endpoints) > 0 })
+	if t.Headless() || preference.Invalid != nil || preference.Tier(local) == 0 || t.Generated && !hasPods {
 		return nil
 	}
-	return problem(model.Stalled(v1alpha1.ReasonLocalNotWithheld,
+	return []model.Problem{model.Stalled(v1alpha1.ReasonLocalNotWithheld,
 		"the preference %q does not put this cluster first, but a global Service's local Pods always get traffic; use a ServiceExport to withhold them",
-		strings.Join(preference.Tiers, ",")))
+		strings.Join(preference.Tiers, ","))}
 }
 
 // mismatch says why a cluster's endpoints are of no use to the Service here.
-func mismatch(t target, d *v1alpha1.Definition) []model.Problem {
-	if t.headless() {
+func mismatch(t route.Target, d *v1alpha1.Definition) []model.Problem {
+	if t.Headless() {
 		return nil
 	}
-	if len(intersect(d.IPFamilies, t.service.Spec.IPFamilies)) == 0 {
-		return problem(model.Stalled("IPFamilyNotSupported", "cluster %s gets no traffic: its Service is %v, and shares no IP family with this one", d.Cluster, d.IPFamilies))
+	if len(model.Intersect(d.IPFamilies, t.Service.Spec.IPFamilies)) == 0 {
+		return []model.Problem{model.Stalled("IPFamilyNotSupported",
+			"cluster %s gets no traffic: its Service is %v, and shares no IP family with this one", d.Cluster, d.IPFamilies)}
 	}
-	offered := &Slice{}
+	offered := &wire.Slice{}
 	for _, port := range d.Ports {
-		offered.Ports = append(offered.Ports, portTo(port, port.Port))
+		offered.Ports = append(offered.Ports, wire.PortTo(port, port.Port))
 	}
-	if slices.ContainsFunc(t.service.Spec.Ports, func(port corev1.ServicePort) bool { _, ok := t.dial(port, offered); return ok }) {
+	if slices.ContainsFunc(t.Service.Spec.Ports, func(port corev1.ServicePort) bool { _, ok := t.Dial(port, offered); return ok }) {
 		return nil
 	}
-	return problem(model.Stalled(v1alpha1.ReasonPortMismatch, "cluster %s gets no traffic: none of its Service's ports has the number or the name of one here", d.Cluster))
+	return []model.Problem{model.Stalled(v1alpha1.ReasonPortMismatch,
+		"cluster %s gets no traffic: none of its Service's ports has the number or the name of one here", d.Cluster)}
 }

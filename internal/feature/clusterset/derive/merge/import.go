@@ -1,4 +1,4 @@
-package derive
+package merge
 
 import (
 	"maps"
@@ -9,6 +9,9 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -20,38 +23,60 @@ type Import struct {
 	ServiceImport *mcs.ServiceImport
 	// Derived holds the virtual IP. A headless import has none.
 	Derived *corev1.Service
-	Route
-	// Conflicts are told to every export.
+	route.Route
+	Findings
+}
+
+// Findings are what is wrong with an import. They are reported on every cluster's export too.
+type Findings struct {
+	// Conflicts say on what the exports disagree.
 	Conflicts []model.Problem
-	// Blocked says why the import does not work, and Problems what else is amiss.
+	// Blocked says why the import does not work, and Problems what else is wrong.
 	Blocked, Problems []model.Problem
 }
 
-func deriveImport(in Inputs, own Share, sources []source) Import {
-	if own.Definition != nil && !own.private {
+// importPlan is an Import without its slices, and what is needed to derive them.
+type importPlan struct {
+	Import
+	// target is nil if the import gets no endpoints.
+	target  *route.Target
+	sources []route.Source
+}
+
+func deriveImport(in derive.Inputs, own export.Share, sources []route.Source) Import {
+	plan := planImport(in, own, sources)
+	if plan.target != nil {
+		plan.Route = route.Derive(*plan.target, plan.sources, plan.Preference, in.ImportSlices)
+	}
+	return plan.Import
+}
+
+func planImport(in derive.Inputs, own export.Share, sources []route.Source) (result importPlan) {
+	if own.Definition != nil && !own.Private {
 		sources = append(sources, localSource(in, own))
 	}
 	definitions := definitionsOf(sources)
 	if len(definitions) == 0 {
-		return Import{Hold: unknown(sources)}
+		result.Hold = definitionMissing(sources)
+		return result
 	}
-	owner := ImportOwner(in.Key.Name)
+	owner := derive.ImportOwner(in.Key.Name)
 	live, derived := in.Import, in.Derived
-	result := Import{Conflicts: conflicts(definitions)}
+	result.Conflicts = conflicts(definitions)
 	if derived != nil && !owner.MayRepair(derived) {
 		derived = nil
 	}
 	if live != nil && !owner.MayRepair(live) {
-		live, result.Blocked = nil, taken("ServiceImport", in.Key.Name)
+		live, result.Blocked = nil, nameTaken("ServiceImport", in.Key.Name)
 		// Another implementation's import gets none of our endpoints, but what already carries traffic goes on.
 		if derived == nil && len(in.ImportSlices) == 0 {
 			return result
 		}
 	}
 
-	merged := merge(definitions, liveType(live, derived))
+	merged := mergeDefinitions(definitions, liveType(live, derived))
 	merged.Selector, merged.PublishNotReadyAddresses = nil, false
-	service := serviceFor(in, DerivedName(in.Key.Name), &merged)
+	service := serviceFor(in, derive.DerivedName(in.Key.Name), &merged)
 	owner.Mark(service)
 	result.ServiceImport = serviceImport(in, &merged, service, sources)
 	if len(service.Spec.IPFamilies) == 0 {
@@ -62,7 +87,7 @@ func deriveImport(in Inputs, own Share, sources []source) Import {
 	case merged.Headless:
 		derived = nil
 	case derived == nil && in.Derived != nil:
-		result.Blocked = append(result.Blocked, taken("Service", service.Name)...)
+		result.Blocked = append(result.Blocked, nameTaken("Service", service.Name)...)
 		return result
 	case derived == nil && live != nil && len(live.Spec.IPs) > 0 && len(live.Spec.IPs) == len(live.Spec.IPFamilies):
 		// The derived Service was deleted. Clients still hold its address.
@@ -74,9 +99,10 @@ func deriveImport(in Inputs, own Share, sources []source) Import {
 		result.Derived = service
 	}
 
-	t := target{owner: owner, service: service, live: derived, generated: true}
-	result.Route = route(t, sources, preferenceOf(in.Cluster, importAnnotations(in, own), definitions), in.ImportSlices)
-	result.Problems = t.problems()
+	result.target = &route.Target{Owner: owner, Service: service, Live: derived, Generated: true}
+	result.sources = sources
+	result.Preference = route.PreferenceOf(in.Cluster, importAnnotations(in, own), definitions)
+	result.Problems = result.target.Problems()
 	if invalid := result.Preference.Invalid; invalid != nil {
 		result.Problems = append(result.Problems, *invalid)
 	}
@@ -85,12 +111,12 @@ func deriveImport(in Inputs, own Share, sources []source) Import {
 
 // importAnnotations are where this cluster's own preference is written: on its
 // export, though Cilium's users have theirs on the Service.
-func importAnnotations(in Inputs, own Share) map[string]string {
+func importAnnotations(in derive.Inputs, own export.Share) map[string]string {
 	if own.Definition == nil || in.Service.Annotations[v1alpha1.AnnotationCiliumAffinity] == "" {
-		return own.annotations
+		return own.Annotations
 	}
 	annotations := map[string]string{v1alpha1.AnnotationCiliumAffinity: in.Service.Annotations[v1alpha1.AnnotationCiliumAffinity]}
-	maps.Copy(annotations, own.annotations)
+	maps.Copy(annotations, own.Annotations)
 	return annotations
 }
 
@@ -105,11 +131,12 @@ func liveType(live *mcs.ServiceImport, derived *corev1.Service) *bool {
 	return nil
 }
 
-func taken(kind, name string) []model.Problem {
-	return problem(model.Stalled(v1alpha1.ReasonNameTaken, "%s %s was not made by Patchbay and is left alone; delete it to let Patchbay make its own", kind, name))
+func nameTaken(kind, name string) []model.Problem {
+	return []model.Problem{model.Stalled(v1alpha1.ReasonNameTaken,
+		"%s %s was not made by Patchbay and is left alone; delete it to let Patchbay make its own", kind, name)}
 }
 
-func serviceImport(in Inputs, merged *v1alpha1.Definition, service *corev1.Service, sources []source) *mcs.ServiceImport {
+func serviceImport(in derive.Inputs, merged *v1alpha1.Definition, service *corev1.Service, sources []route.Source) *mcs.ServiceImport {
 	object := &mcs.ServiceImport{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: in.Key.Namespace, Name: in.Key.Name,
@@ -122,18 +149,20 @@ func serviceImport(in Inputs, merged *v1alpha1.Definition, service *corev1.Servi
 		},
 		Status: mcs.ServiceImportStatus{EndpointSliceObjects: mcs.EndpointSliceObjectsPresent},
 	}
-	ImportOwner(in.Key.Name).Mark(object)
+	derive.ImportOwner(in.Key.Name).Mark(object)
 	if !merged.Headless {
 		object.Spec.Type = mcs.ClusterSetIP
 	} else if len(object.Spec.IPFamilies) == 0 {
 		object.Spec.IPFamilies = merged.IPFamilies
 	}
 	for _, port := range merged.Ports {
-		object.Spec.Ports = append(object.Spec.Ports, mcs.ServicePort{Name: port.Name, Protocol: port.Protocol, AppProtocol: port.AppProtocol, Port: port.Port})
+		object.Spec.Ports = append(object.Spec.Ports, mcs.ServicePort{
+			Name: port.Name, Protocol: port.Protocol, AppProtocol: port.AppProtocol, Port: port.Port,
+		})
 	}
 	var clusters []string
 	for _, s := range sources {
-		clusters = append(clusters, s.cluster)
+		clusters = append(clusters, s.Cluster)
 	}
 	for _, cluster := range slices.Sorted(slices.Values(clusters)) {
 		object.Status.Clusters = append(object.Status.Clusters, mcs.ClusterStatus{Cluster: cluster})

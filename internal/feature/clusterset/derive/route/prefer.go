@@ -1,4 +1,4 @@
-package derive
+package route
 
 import (
 	"fmt"
@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -28,15 +31,15 @@ type Preference struct {
 
 // ParsePrefer reads the prefer annotation.
 func ParsePrefer(value string) ([]string, error) {
-	if len(value) > maxPreferenceBytes {
-		return nil, fmt.Errorf("it is over the limit of %d bytes", maxPreferenceBytes)
+	if len(value) > wire.MaxPreferenceBytes {
+		return nil, fmt.Errorf("it is over the limit of %d bytes", wire.MaxPreferenceBytes)
 	}
 	tiers := model.List(strings.ToLower(value))
 	if len(tiers) == 0 {
 		return nil, fmt.Errorf("%.20q names no cluster", value)
 	}
 	for i, tier := range tiers {
-		if tier != tierOthers && !validDNSLabel(tier) {
+		if tier != tierOthers && len(validation.IsDNS1123Label(tier)) > 0 {
 			return nil, fmt.Errorf(`%.70q is not a cluster's name, "local" or "*"; put commas between them`, tier)
 		}
 		if slices.Contains(tiers[:i], tier) {
@@ -67,10 +70,9 @@ func parseAffinity(value string) ([]string, error) {
 	return nil, fmt.Errorf(`%.20q is not "local", "remote" or "none"`, value)
 }
 
-// preferenceOf takes each value from this cluster's own annotations, else from
-// the oldest definition that has one. Cilium's affinity speaks only for the
-// cluster that it is written in, as it does in Cilium.
-func preferenceOf(cluster string, own map[string]string, definitions []*v1alpha1.Definition) Preference {
+// PreferenceOf uses this cluster's own annotations. Where it has none, it uses the annotation of the oldest
+// definition that has one. Cilium's affinity applies only to the cluster that it is written in, as it does in Cilium.
+func PreferenceOf(cluster string, own map[string]string, definitions []*v1alpha1.Definition) Preference {
 	preference := Preference{Tiers: []string{tierOthers}, MinReady: 1}
 	find := func(key string, field func(*v1alpha1.Definition) string) (value, from string) {
 		if own[key] != "" {
@@ -107,9 +109,10 @@ func preferenceOf(cluster string, own map[string]string, definitions []*v1alpha1
 	return preference
 }
 
-// tier returns a source's place in the preference, or -1 if it gets nothing.
-func (p Preference) tier(s source) int {
-	if i := slices.IndexFunc(p.Tiers, func(tier string) bool { return tier == s.cluster || tier == tierLocal && s.local }); i >= 0 {
+// Tier returns a source's place in the preference, or -1 if it gets nothing.
+func (p Preference) Tier(s Source) int {
+	namesSource := func(tier string) bool { return tier == s.Cluster || tier == tierLocal && s.Local }
+	if i := slices.IndexFunc(p.Tiers, namesSource); i >= 0 {
 		return i
 	}
 	return slices.Index(p.Tiers, tierOthers)

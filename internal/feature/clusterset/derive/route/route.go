@@ -1,4 +1,4 @@
-package derive
+package route
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -36,8 +37,8 @@ type ClusterRoute struct {
 
 // router places several clusters' slices behind one Service.
 type router struct {
-	target
-	sources    []source
+	Target
+	sources    []Source
 	preference Preference
 	// have are the imported slices as they stand.
 	have []*discoveryv1.EndpointSlice
@@ -45,13 +46,14 @@ type router struct {
 	chosen map[discoveryv1.AddressType][][]string
 }
 
-func route(t target, sources []source, preference Preference, have []*discoveryv1.EndpointSlice) Route {
-	r := router{target: t, sources: sources, preference: preference, have: have, chosen: map[discoveryv1.AddressType][][]string{}}
+// Derive places the sources' endpoints behind a Service. have are the imported slices that exist now.
+func Derive(t Target, sources []Source, preference Preference, have []*discoveryv1.EndpointSlice) Route {
+	r := router{Target: t, sources: sources, preference: preference, have: have, chosen: map[discoveryv1.AddressType][][]string{}}
 	result := Route{Preference: preference}
 	zoned := t.hintsZones() && anyZone(sources)
 	for _, s := range sources {
-		part := ClusterRoute{Cluster: s.cluster, State: s.state}
-		for _, slice := range s.slices {
+		part := ClusterRoute{Cluster: s.Cluster, State: s.State}
+		for _, slice := range s.Slices {
 			if !t.accepts(slice) {
 				continue
 			}
@@ -63,7 +65,7 @@ func route(t target, sources []source, preference Preference, have []*discoveryv
 				why = r.whyWithheld(s)
 				part.Withheld, part.Why = part.Withheld+len(slice.Endpoints), why
 			}
-			if !s.local || !t.global {
+			if !s.Local || !t.Global {
 				result.Slices = append(result.Slices, t.slice(s, slice, ports, why, zoned))
 			}
 		}
@@ -77,20 +79,20 @@ func route(t target, sources []source, preference Preference, have []*discoveryv
 }
 
 // ports returns the ports on which a slice gets traffic, and whether it belongs in the Service at all.
-func (r *router) ports(s source, slice *Slice) (ports []discoveryv1.EndpointPort, served bool) {
-	always := r.headless() || s.local && (r.global || r.nodeLocal())
+func (r *router) ports(s Source, slice *wire.Slice) (ports []discoveryv1.EndpointPort, served bool) {
+	always := r.Headless() || s.Local && (r.Global || r.nodeLocal())
 	mapped, chosenAnywhere := false, false
-	for i, port := range r.service.Spec.Ports {
-		chosen := always || slices.Contains(r.chosenFor(slice.AddressType)[i], s.cluster)
+	for i, port := range r.Service.Spec.Ports {
+		chosen := always || slices.Contains(r.chosenFor(slice.AddressType)[i], s.Cluster)
 		chosenAnywhere = chosenAnywhere || chosen
-		if number, ok := r.dial(port, slice); ok {
+		if number, ok := r.Dial(port, slice); ok {
 			mapped = true
 			if chosen {
 				ports = append(ports, r.endpointPorts(port, number)...)
 			}
 		}
 	}
-	// A slice with none of the ports, as while they are being changed, goes the way of its cluster.
+	// A slice can have none of the ports while they are being changed. It is kept if its cluster gets any traffic.
 	return ports, always || len(ports) > 0 || !mapped && chosenAnywhere
 }
 
@@ -98,12 +100,12 @@ func (r *router) chosenFor(family discoveryv1.AddressType) [][]string {
 	if r.chosen[family] != nil {
 		return r.chosen[family]
 	}
-	for _, port := range r.service.Spec.Ports {
+	for _, port := range r.Service.Spec.Ports {
 		var candidates []candidate
 		for _, s := range r.sources {
-			c := candidate{source: s, tier: r.tier(s, port)}
-			for _, slice := range s.slices {
-				if _, ok := r.dial(port, slice); ok && slice.AddressType == family {
+			c := candidate{Source: s, tier: r.tier(s, port)}
+			for _, slice := range s.Slices {
+				if _, ok := r.Dial(port, slice); ok && slice.AddressType == family {
 					c.ready, c.endpoints = c.ready+model.CountReady(slice.Endpoints), c.endpoints+len(slice.Endpoints)
 				}
 			}
@@ -116,34 +118,34 @@ func (r *router) chosenFor(family discoveryv1.AddressType) [][]string {
 	return r.chosen[family]
 }
 
-// tier is the preference's, unless that does not parse. Then the clusters that
-// have a port's traffic keep it and no other gains it; and a Service that has
-// no endpoints yet gets those of the cluster that wrote the value.
-func (r *router) tier(s source, port corev1.ServicePort) int {
+// tier is a source's tier in the preference. If the preference does not parse, the clusters that have
+// a port's traffic keep it, and no other gains it. A Service that has no endpoints yet then gets those
+// of the cluster that wrote the preference.
+func (r *router) tier(s Source, port corev1.ServicePort) int {
 	if r.preference.Invalid == nil {
-		return r.preference.tier(s)
+		return r.preference.Tier(s)
 	}
 	hasTraffic := slices.ContainsFunc(r.have, func(slice *discoveryv1.EndpointSlice) bool {
 		_, withheld := slice.Annotations[v1alpha1.AnnotationWithheld]
-		return !withheld && slice.Labels[v1alpha1.LabelSourceCluster] == s.cluster && (len(slice.Ports) == 0 ||
+		return !withheld && slice.Labels[v1alpha1.LabelSourceCluster] == s.Cluster && (len(slice.Ports) == 0 ||
 			slices.ContainsFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return ptr.Deref(p.Name, "") == port.Name }))
 	})
-	if hasTraffic || s.local && r.global || len(r.have) == 0 && r.generated && s.cluster == r.preference.From {
+	if hasTraffic || s.Local && r.Global || len(r.have) == 0 && r.Generated && s.Cluster == r.preference.From {
 		return 0
 	}
 	return -1
 }
 
-func (r *router) whyWithheld(s source) string {
-	if s.state == v1alpha1.PeerLive || r.preference.Invalid == nil && r.preference.tier(s) < 0 {
+func (r *router) whyWithheld(s Source) string {
+	if s.State == v1alpha1.PeerLive || r.preference.Invalid == nil && r.preference.Tier(s) < 0 {
 		return withheldByPreference
 	}
-	return string(s.state)
+	return string(s.State)
 }
 
-func anyZone(sources []source) bool {
+func anyZone(sources []Source) bool {
 	for _, s := range sources {
-		for _, slice := range s.slices {
+		for _, slice := range s.Slices {
 			if slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return e.Zone != nil }) {
 				return true
 			}

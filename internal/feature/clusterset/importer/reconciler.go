@@ -1,0 +1,60 @@
+package importer
+
+import (
+	"context"
+	"sync"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
+	"patchbay.dev/patchbay/internal/feature/clusterset/peer"
+	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/queue"
+	"patchbay.dev/patchbay/internal/kube/report"
+)
+
+// reconciler keeps what is imported under one namespace and name.
+type reconciler struct {
+	cache, uncached client.Reader
+	writer          *apply.Writer
+	cluster         inputs.Cluster
+	peers           *peer.Peers
+	trigger         queue.Trigger
+	collector       collector
+	// reclaimingSince has, by key, when an import was first refused its old virtual IP.
+	reclaimingSince sync.Map
+}
+
+func (r *reconciler) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
+	if err := r.peers.AwaitRestore(ctx); err != nil {
+		return report.Outcome{Err: err}
+	}
+	arrivals, offers := r.peers.TakeArrivals(key), r.peers.Offers(key)
+	in, err := inputs.Gather(ctx, r.cache, r.cluster, key)
+	if err != nil {
+		return report.Outcome{Err: err}
+	}
+	in.Offers = offers
+	own := export.Own(in)
+	want := merge.Derive(in, own)
+
+	// Delete a ReceivedService before its slices and create it after them, so that a restart cannot restore a withdrawn Service.
+	outcome.Wrote(apply.Prune(ctx, r.writer, derive.ReceivedOwner(key.Name), in.Records, want.Records))
+	imported := outcome.Wrote(r.writeImport(ctx, in, want.Import, &outcome))
+	attached := outcome.Wrote(r.writeAttached(ctx, in, want.Attached))
+	if imported.Succeeded() && attached.Succeeded() {
+		observePropagation(arrivals)
+	}
+	outcome.Wrote(r.writeRecords(ctx, want.Records))
+	if want.CreateNamespace {
+		outcome.Wrote(r.writer.CreateNamespace(ctx, key.Namespace))
+	}
+
+	r.collector.set(key, r.cluster.Name, want)
+	reportBlocked(&outcome, in, want.Import)
+	reportGlobal(&outcome, in, own.Global, want.Attached, attached)
+	return outcome
+}

@@ -1,0 +1,70 @@
+// Package importer builds what this cluster imports: ServiceImports, their derived
+// Services, delegates, the slices behind them, and the records of peers' definitions.
+package importer
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
+	"patchbay.dev/patchbay/internal/feature/clusterset/peer"
+	"patchbay.dev/patchbay/internal/kube/queue"
+	"patchbay.dev/patchbay/internal/kube/report"
+	"patchbay.dev/patchbay/internal/model/owned"
+)
+
+const workers = 16
+
+// Register adds the importer's controller to the manager. reporter is for its passes.
+func Register(env feature.Env, cluster inputs.Cluster, peers *peer.Peers, reporter *report.Reporter) error {
+	r := &reconciler{cache: env.Client, uncached: env.Uncached, writer: env.Writer, cluster: cluster, peers: peers}
+	peers.OnChange(func(change peer.Change) { change.Queue(&r.trigger, change.Services) })
+	return env.Controller("importer", workers).
+		Watches(&mcs.ServiceExport{}, &handler.EnqueueRequestForObject{}).
+		Watches(&mcs.ServiceImport{}, &handler.EnqueueRequestForObject{}).
+		Watches(&corev1.Service{}, queue.EnqueueKeys(ofService)).
+		Watches(&discoveryv1.EndpointSlice{}, queue.EnqueueKeys(r.ofSlice)).
+		Watches(&v1alpha1.ReceivedService{}, queue.EnqueueKeys(ofGenerated)).
+		Watches(&v1alpha1.Federation{}, queue.EnqueueKeys(r.ofFederation), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.Namespace{}, queue.EnqueueKeys(r.ofNamespace)).
+		WatchesRawSource(&r.trigger).
+		Complete(env.Health.Gate(reporter.Reconciler(r.pass)))
+}
+
+// ofGenerated is how an edited copy is repaired, and one that is left over is deleted.
+func ofGenerated(_ context.Context, object client.Object) []client.ObjectKey {
+	return inputs.MadeFor(object, owned.Import, owned.Global, owned.Received)
+}
+
+func ofService(ctx context.Context, service client.Object) []client.ObjectKey {
+	return append(ofGenerated(ctx, service), client.ObjectKeyFromObject(service))
+}
+
+// ofSlice includes a shared Service's own slices, since this cluster is a source of its own import.
+func (r *reconciler) ofSlice(ctx context.Context, slice client.Object) []client.ObjectKey {
+	return append(ofGenerated(ctx, slice), inputs.SharedServiceOf(ctx, r.cache, slice)...)
+}
+
+func (r *reconciler) ofFederation(ctx context.Context, _ client.Object) []client.ObjectKey {
+	return r.sharedIn(ctx, metav1.NamespaceAll)
+}
+
+func (r *reconciler) ofNamespace(ctx context.Context, namespace client.Object) []client.ObjectKey {
+	return r.sharedIn(ctx, namespace.GetName())
+}
+
+func (r *reconciler) sharedIn(ctx context.Context, namespace string) []client.ObjectKey {
+	// This fails only before the cache has started, when every object is still to be queued.
+	keys, _ := inputs.SharedFromHere(ctx, r.cache, namespace)
+	return append(keys, r.peers.Services(namespace)...)
+}

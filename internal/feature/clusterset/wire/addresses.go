@@ -1,0 +1,85 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// AddressTypes are those that a shared slice can have.
+var AddressTypes = []discoveryv1.AddressType{discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6}
+
+// Within returns the slice less the addresses that no slice may hold and, if
+// there are ranges, those outside them. The error names one that was dropped.
+func (s *Slice) Within(ranges model.Ranges) (*Slice, error) {
+	endpoints, dropped := ValidEndpoints(s.Endpoints, s.AddressType, ranges)
+	kept := *s
+	kept.Endpoints = endpoints
+	if dropped == nil {
+		return &kept, nil
+	}
+	if address, ok := model.ParseAddress(*dropped); ok && model.AddressType(address) == s.AddressType {
+		return &kept, fmt.Errorf("address %s of Service %s is outside allowedCIDRs", address, s.Service)
+	}
+	return &kept, fmt.Errorf("address %.50q of Service %s is not valid", *dropped, s.Service)
+}
+
+// ValidEndpoints keeps the addresses that are fit for a slice of the type and,
+// if ranges is not empty, lie within them. It returns the first that it dropped.
+// It copies only if it must.
+func ValidEndpoints(
+	endpoints []discoveryv1.Endpoint, addressType discoveryv1.AddressType, ranges model.Ranges,
+) (kept []discoveryv1.Endpoint, dropped *string) {
+	canonical := func(text string) (string, bool) {
+		address, ok := model.ParseAddress(text)
+		if !ok || model.AddressType(address) != addressType || len(ranges) > 0 && !ranges.Contain(address) {
+			return "", false
+		}
+		if address.Is4() {
+			return text, true
+		}
+		return address.String(), true
+	}
+	needsWork := func(e discoveryv1.Endpoint) bool {
+		return len(e.Addresses) == 0 || slices.ContainsFunc(e.Addresses, func(text string) bool {
+			address, ok := canonical(text)
+			return !ok || address != text
+		})
+	}
+	if !slices.ContainsFunc(endpoints, needsWork) {
+		return endpoints, nil
+	}
+	for _, endpoint := range endpoints {
+		var addresses []string
+		for _, text := range endpoint.Addresses {
+			if address, ok := canonical(text); ok {
+				addresses = append(addresses, address)
+			} else if dropped == nil {
+				dropped = &text
+			}
+		}
+		if len(addresses) > 0 {
+			endpoint.Addresses = addresses
+			kept = append(kept, endpoint)
+		}
+	}
+	return kept, dropped
+}
+
+// portable strips what means nothing in another cluster: node names, target references and hints.
+func portable(endpoints []discoveryv1.Endpoint) []discoveryv1.Endpoint {
+	clusterSpecific := func(e discoveryv1.Endpoint) bool {
+		return e.NodeName != nil || e.TargetRef != nil || e.Hints != nil || e.DeprecatedTopology != nil
+	}
+	if !slices.ContainsFunc(endpoints, clusterSpecific) {
+		return endpoints
+	}
+	stripped := make([]discoveryv1.Endpoint, len(endpoints))
+	for i, e := range endpoints {
+		stripped[i] = discoveryv1.Endpoint{Addresses: e.Addresses, Conditions: e.Conditions, Hostname: e.Hostname, Zone: e.Zone}
+	}
+	return stripped
+}

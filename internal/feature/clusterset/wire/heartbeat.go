@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"strconv"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// Heartbeat is what an outbox's Lease says.
+type Heartbeat struct {
+	// Cluster is the exporter's name, and Version its release.
+	Cluster, Version string
+	// RenewedAt is by the exporter's clock. A peer only notes that it has changed.
+	RenewedAt time.Time
+	Drained   bool
+	// Digest is nil until the exporter has derived every Service once.
+	Digest *Digest
+}
+
+// HeartbeatKey names the Lease in a federation's outbox.
+func HeartbeatKey(federation string) types.NamespacedName {
+	return types.NamespacedName{Namespace: v1alpha1.OutboxNamespace(federation), Name: v1alpha1.HeartbeatLease}
+}
+
+// EncodeHeartbeat writes a heartbeat into a Lease, which is empty or as it was last read.
+func EncodeHeartbeat(lease *coordinationv1.Lease, federation string, heartbeat Heartbeat) {
+	key := HeartbeatKey(federation)
+	lease.Namespace, lease.Name = key.Namespace, key.Name
+	OutboxOwner(federation).Mark(lease)
+	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: &heartbeat.Cluster, RenewTime: new(metav1.NewMicroTime(heartbeat.RenewedAt))}
+	lease.Annotations[v1alpha1.AnnotationVersion] = heartbeat.Version
+	lease.Annotations[v1alpha1.AnnotationDrain] = strconv.FormatBool(heartbeat.Drained)
+	lease.Annotations[v1alpha1.AnnotationDigest] = ""
+	if heartbeat.Digest != nil {
+		lease.Annotations[v1alpha1.AnnotationDigest] = heartbeat.Digest.String()
+	}
+}
+
+// DecodeHeartbeat reads a Lease. What is missing or does not parse is left at its zero value.
+func DecodeHeartbeat(lease *coordinationv1.Lease) Heartbeat {
+	digest, _ := ParseDigest(lease.Annotations[v1alpha1.AnnotationDigest])
+	return Heartbeat{
+		Cluster:   ptr.Deref(lease.Spec.HolderIdentity, ""),
+		Version:   model.Text(lease.Annotations[v1alpha1.AnnotationVersion]),
+		RenewedAt: ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time,
+		Drained:   model.True(lease.Annotations[v1alpha1.AnnotationDrain]),
+		Digest:    digest,
+	}
+}

@@ -1,0 +1,23 @@
+package apply
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// CreateNamespace makes a namespace for users. It gets no owner's marks, so Patchbay never deletes it.
+func (w *Writer) CreateNamespace(ctx context.Context, name string) Writes {
+	return w.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+}
+
+// PodCondition sets one condition of a Pod that has not changed since it was read.
+func (w *Writer) PodCondition(ctx context.Context, pod *corev1.Pod, condition corev1.PodCondition) Writes {
+	// Conditions merge by type, so a patch made from nothing leaves the others alone.
+	before := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, ResourceVersion: pod.ResourceVersion}}
+	next := before.DeepCopy()
+	next.Status.Conditions = []corev1.PodCondition{condition}
+	return w.sent("status", next, w.client.Status().Patch(ctx, next, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})))
+}

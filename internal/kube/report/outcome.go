@@ -1,0 +1,61 @@
+// Package report turns what a pass returns into status, events, metrics and a retry.
+package report
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// Outcome is what one pass did and found. A pass only returns it: a Reporter acts on it.
+type Outcome struct {
+	// Err is set if the pass could not read what it needs.
+	Err error
+	// Writes say what was written, and what was not and why.
+	Writes   apply.Writes
+	Statuses []Status
+	Events   []Event
+	// LookAgain asks for another pass after this long, even if nothing changes. Zero does not.
+	LookAgain time.Duration
+	// Poll puts the pass that LookAgain asks for behind those for live changes.
+	Poll bool
+}
+
+// Wrote adds writes to the outcome, and returns them.
+func (o *Outcome) Wrote(writes apply.Writes) apply.Writes {
+	o.Writes = append(o.Writes, writes...)
+	return writes
+}
+
+// Warn adds a warning on an object for each problem.
+func (o *Outcome) Warn(object client.Object, problems ...model.Problem) {
+	for _, problem := range problems {
+		o.Events = append(o.Events, Warning(object, problem))
+	}
+}
+
+// SetStatus adds a status to write.
+func (o *Outcome) SetStatus(status Status) { o.Statuses = append(o.Statuses, status) }
+
+// Status is the wanted status of one object.
+type Status struct {
+	// Unchanged may be set by a pass that knows the object to have this status already. It saves a comparison.
+	Unchanged bool
+	// Transitions are recorded and logged once the status has been written, so that each is announced once.
+	Transitions []Event
+
+	uid   types.UID
+	write func(context.Context, *apply.Writer) apply.Writes
+}
+
+// NewStatus returns the status that change gives to a copy of an object.
+func NewStatus[P client.Object](object P, change func(next P)) Status {
+	return Status{uid: object.GetUID(), write: func(ctx context.Context, writer *apply.Writer) apply.Writes {
+		return apply.Status(ctx, writer, object, change)
+	}}
+}

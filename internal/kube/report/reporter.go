@@ -1,0 +1,125 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"patchbay.dev/patchbay/internal/kube/apply"
+	"patchbay.dev/patchbay/internal/kube/metrics"
+)
+
+const (
+	// staleRetry gives the cache time to catch up.
+	staleRetry = 200 * time.Millisecond
+	// BlockedRetry paces passes that wait for a user, as for a taken name to be freed. No event need announce that.
+	BlockedRetry = 30 * time.Second
+)
+
+// Pass gathers, derives and applies what follows from one key.
+type Pass func(ctx context.Context, key client.ObjectKey) Outcome
+
+// Reporter acts on the outcomes of one feature's passes in one cluster.
+type Reporter struct {
+	feature string
+	writer  *apply.Writer
+	events  *Events
+	// statuses, if set, writes statuses after the pass.
+	statuses *statusQueue
+}
+
+// NewReporter returns a Reporter. feature is the label of its metrics.
+func NewReporter(feature string, writer *apply.Writer, events *Events) *Reporter {
+	return &Reporter{feature: feature, writer: writer, events: events}
+}
+
+// InCluster returns a Reporter of the same feature for another cluster.
+func (r *Reporter) InCluster(writer *apply.Writer, events *Events) *Reporter {
+	return NewReporter(r.feature, writer, events)
+}
+
+// Retry says whether a pass must run again. Its zero value means no.
+type Retry struct {
+	// Err is a failure to log, and to retry with backoff.
+	Err error
+	// Stale means that the pass should run again once the cache has caught up.
+	Stale bool
+	// After is the longest that the next pass may wait.
+	After time.Duration
+}
+
+// Reconciler runs a pass for each request, and reports its outcome.
+func (r *Reporter) Reconciler(pass Pass) reconcile.Reconciler {
+	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		outcome := pass(ctx, request.NamespacedName)
+		switch retry := r.Report(ctx, outcome); {
+		case retry.Err != nil:
+			return reconcile.Result{}, retry.Err
+		case retry.Stale:
+			return reconcile.Result{RequeueAfter: staleRetry}, nil
+		case outcome.Poll:
+			return reconcile.Result{RequeueAfter: retry.After, Priority: new(handler.LowPriority)}, nil
+		default:
+			return reconcile.Result{RequeueAfter: retry.After}, nil
+		}
+	})
+}
+
+// Report writes an outcome's statuses, records its events, counts its writes, and says when to look again.
+func (r *Reporter) Report(ctx context.Context, outcome Outcome) Retry {
+	r.count(ctx, outcome.Writes)
+	for _, event := range outcome.Events {
+		r.events.record(ctx, event)
+	}
+	for _, status := range outcome.Statuses {
+		switch {
+		case r.statuses != nil:
+			r.statuses.add(status)
+		case !status.Unchanged:
+			outcome.Wrote(r.writeStatus(ctx, status))
+		}
+	}
+
+	// A taken name is not Patchbay's failure, and retrying quickly would not free it.
+	failures := outcome.Writes.Unhandled().Without(apply.NameTaken)
+	retry := Retry{Err: errors.Join(outcome.Err, failures.Err()), Stale: outcome.Writes.Has(apply.Stale), After: outcome.LookAgain}
+	if outcome.Writes.Err() != nil && (retry.After == 0 || retry.After > BlockedRetry) {
+		retry.After = BlockedRetry
+	}
+	return retry
+}
+
+func (r *Reporter) writeStatus(ctx context.Context, status Status) apply.Writes {
+	writes := status.write(ctx, r.writer)
+	r.count(ctx, writes)
+	if !writes.Succeeded() {
+		return writes
+	}
+	for _, event := range status.Transitions {
+		log.FromContext(ctx).Info("status changed", "reason", event.Reason, "message", event.Message)
+		r.events.record(ctx, event)
+	}
+	return writes
+}
+
+func (r *Reporter) count(ctx context.Context, writes apply.Writes) {
+	for _, write := range writes {
+		if write.Verb == "" {
+			continue
+		}
+		result := "error"
+		switch write.Result {
+		case apply.Written:
+			result = "ok"
+			log.FromContext(ctx).V(1).Info("wrote", "verb", write.Verb, "kind", write.Kind, "object", write.Object)
+		case apply.Stale:
+			result = "conflict"
+		}
+		metrics.Writes.WithLabelValues(r.feature, write.Kind, write.Verb, result).Inc()
+	}
+}
