@@ -4,19 +4,23 @@ package podrange
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const (
-	pageSize = 500
-	// maxPods bounds the sample taken where Nodes have no ranges.
-	maxPods = 5000
-)
+// maxPods is the most Pods that are sampled in a cluster whose Nodes have no podCIDR.
+const maxPods = 5000
+
+// errSampleFull stops the listing of Pods early.
+var errSampleFull = errors.New("the sample is full")
 
 // Ranges are a cluster's Pod ranges. None means that they could not be found.
 type Ranges struct {
@@ -29,19 +33,16 @@ type Ranges struct {
 // Read returns the Nodes' ranges, or else the addresses of Pods.
 func Read(ctx context.Context, c client.Reader) (Ranges, error) {
 	var ranges Ranges
-	for next, more := "", true; more; more = next != "" {
-		var nodes corev1.NodeList
-		if err := c.List(ctx, &nodes, client.Limit(pageSize), client.Continue(next)); err != nil {
-			return Ranges{}, fmt.Errorf("listing Nodes: %w", err)
-		}
-		for _, node := range nodes.Items {
-			for _, cidr := range node.Spec.PodCIDRs {
-				if prefix, err := netip.ParsePrefix(cidr); err == nil {
-					ranges.Prefixes = append(ranges.Prefixes, prefix.Masked())
-				}
+	err := forEach(ctx, c, &corev1.NodeList{}, func(node *corev1.Node) error {
+		for _, cidr := range node.Spec.PodCIDRs {
+			if prefix, err := netip.ParsePrefix(cidr); err == nil {
+				ranges.Prefixes = append(ranges.Prefixes, prefix.Masked())
 			}
 		}
-		next = nodes.Continue
+		return nil
+	})
+	if err != nil {
+		return Ranges{}, fmt.Errorf("listing Nodes: %w", err)
 	}
 	if len(ranges.Prefixes) > 0 {
 		return ranges, nil
@@ -53,26 +54,38 @@ func Read(ctx context.Context, c client.Reader) (Ranges, error) {
 // may draw from the same subnet and never collide.
 func sample(ctx context.Context, c client.Reader) (Ranges, error) {
 	ranges := Ranges{Sampled: true}
-	for next, seen := "", 0; seen < maxPods; seen += pageSize {
-		var pods corev1.PodList
-		if err := c.List(ctx, &pods, client.Limit(pageSize), client.Continue(next)); err != nil {
-			return Ranges{}, fmt.Errorf("listing Pods: %w", err)
-		}
-		for _, pod := range pods.Items {
-			if pod.Spec.HostNetwork || pod.Status.Phase != corev1.PodRunning {
-				continue
-			}
+	seen := 0
+	err := forEach(ctx, c, &corev1.PodList{}, func(pod *corev1.Pod) error {
+		if !pod.Spec.HostNetwork && pod.Status.Phase == corev1.PodRunning {
 			for _, ip := range pod.Status.PodIPs {
 				if address, err := netip.ParseAddr(ip.IP); err == nil {
 					ranges.Prefixes = append(ranges.Prefixes, netip.PrefixFrom(address, address.BitLen()))
 				}
 			}
 		}
-		if next = pods.Continue; next == "" {
-			break
+		seen++
+		if seen == maxPods {
+			return errSampleFull
 		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errSampleFull) {
+		return Ranges{}, fmt.Errorf("listing Pods: %w", err)
 	}
 	return ranges, nil
+}
+
+// forEach lists objects a page at a time, and calls visit for each until it returns an error.
+func forEach[T client.Object](ctx context.Context, c client.Reader, emptyList client.ObjectList, visit func(T) error) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		list := emptyList.DeepCopyObject().(client.ObjectList)
+		return list, c.List(ctx, list, client.Limit(options.Limit), client.Continue(options.Continue))
+	})
+	// By default the pager reads ten pages ahead, which would all be wasted when visit stops early.
+	pages.PageBufferSize = 0
+	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
+		return visit(object.(T))
+	})
 }
 
 // Overlap returns a prefix of r and a prefix of other that share an address.

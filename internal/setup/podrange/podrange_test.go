@@ -1,6 +1,9 @@
 package podrange
 
 import (
+	"context"
+	"fmt"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +21,41 @@ func pod(address string, hostNetwork bool) client.Object {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"},
 		Spec:       corev1.PodSpec{HostNetwork: hostNetwork},
 		Status:     corev1.PodStatus{Phase: corev1.PodRunning, PodIPs: []corev1.PodIP{{IP: address}}},
+	}
+}
+
+// endlessPods is a cluster with no Nodes, whose list of Pods always has another page.
+type endlessPods struct {
+	client.Reader
+	pages atomic.Int32
+}
+
+func (e *endlessPods) List(_ context.Context, list client.ObjectList, options ...client.ListOption) error {
+	pods, ok := list.(*corev1.PodList)
+	if !ok {
+		return nil
+	}
+	request := (&client.ListOptions{}).ApplyOptions(options)
+	page := e.pages.Add(1)
+	if page > 1 && request.Continue != fmt.Sprint(page) {
+		return fmt.Errorf("page %d was requested with the token %q", page, request.Continue)
+	}
+	for i := range request.Limit {
+		pods.Items = append(pods.Items, *pod(fmt.Sprintf("fd00::%d:%d", page, i), false).(*corev1.Pod))
+	}
+	pods.Continue = fmt.Sprint(page + 1)
+	return nil
+}
+
+func TestSamplingStopsAtTheLimit(t *testing.T) {
+	cluster := &endlessPods{}
+	ranges, err := Read(t.Context(), cluster)
+	if err != nil || !ranges.Sampled || len(ranges.Prefixes) != maxPods {
+		t.Errorf("got %d addresses (sampled: %t) and error %v, want %d", len(ranges.Prefixes), ranges.Sampled, err, maxPods)
+	}
+	// Ten pages of 500 fill the sample, and the pager may have requested the next.
+	if pages := cluster.pages.Load(); pages > 11 {
+		t.Errorf("requested %d pages, want at most 11", pages)
 	}
 }
 
