@@ -106,15 +106,33 @@ func TestRemoveRefusesAnEditedLine(t *testing.T) {
 	}
 }
 
+var imageDigest = "@sha256:" + strings.Repeat("0", 64)
+
+func TestImageTag(t *testing.T) {
+	for image, want := range map[string]string{
+		"coredns":                                       "",
+		"coredns/coredns:1.12.2":                        "1.12.2",
+		"registry.example:5000/coredns":                 "",
+		"registry.example/coredns:v1.12.2-eksbuild.4":   "v1.12.2-eksbuild.4",
+		"[fd00::1]:5000/dns/coredns:v1.12.2":            "v1.12.2",
+		"registry.example/coredns:1.14.7" + imageDigest: "1.14.7",
+		"registry.example:5000/coredns" + imageDigest:   "",
+	} {
+		if got := imageTag(image); got != want {
+			t.Errorf("imageTag(%q) = %q, want %q", image, got, want)
+		}
+	}
+}
+
 func TestSupported(t *testing.T) {
 	for image, want := range map[string]bool{
-		"registry.example/coredns/coredns:v1.12.2":       true,
-		"registry.example:5000/coredns:1.14.7@sha256:ab": true,
-		"registry.example/coredns:v1.12.2-eksbuild.4":    true,
-		"registry.example/coredns:v1.12.1":               false,
-		"registry.example/coredns:v1.9.3":                false,
-		"registry.example/coredns:latest":                false,
-		"registry.example:5000/coredns@sha256:ab":        false,
+		"registry.example/coredns/coredns:v1.12.2":           true,
+		"registry.example:5000/coredns:1.14.7" + imageDigest: true,
+		"registry.example/coredns:v1.12.2-eksbuild.4":        true,
+		"registry.example/coredns:v1.12.1":                   false,
+		"registry.example/coredns:v1.9.3":                    false,
+		"registry.example/coredns:latest":                    false,
+		"registry.example:5000/coredns" + imageDigest:        false,
 	} {
 		if err := (&Server{Version: imageTag(image)}).Supported(); (err == nil) != want {
 			t.Errorf("%s: %v, want supported = %t", image, err, want)

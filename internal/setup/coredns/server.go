@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -57,10 +58,13 @@ func Inspect(ctx context.Context, c client.Reader) (*Server, error) {
 	return s, nil
 }
 
+// imageTag returns an image's tag, or "" if it has none or is not a valid reference.
 func imageTag(image string) string {
-	image, _, _ = strings.Cut(image, "@")
-	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
-	return tag
+	parsed, err := reference.Parse(image)
+	if tagged, ok := parsed.(reference.Tagged); err == nil && ok {
+		return tagged.Tag()
+	}
+	return ""
 }
 
 // Multicluster reports whether the Corefile has CoreDNS itself answer for the zone.

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
 
+	"github.com/distribution/reference"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -78,18 +78,24 @@ func (o Overrides) Over(values Values) (Values, error) {
 	return values, nil
 }
 
-var imagePattern = regexp.MustCompile(`^((?:[\w.\-]+(?::\d+)?/|\[[0-9a-fA-F:]+\](?::\d+)?/)?[a-z0-9][a-z0-9._\-/]*)(?::(\w[\w.\-]{0,127}))?(?:@([a-z0-9]+:[0-9a-f]{32,}))?$`)
-
-func parseImage(reference string) (Values, error) {
-	parts := imagePattern.FindStringSubmatch(reference)
-	if parts == nil {
-		return nil, fmt.Errorf("--image %q is not an image reference such as registry.example.com/patchbay:v0.1.0", reference)
+// parseImage splits an image reference into the chart's values. It adds no default registry.
+func parseImage(image string) (Values, error) {
+	parsed, err := reference.Parse(image)
+	named, ok := parsed.(reference.Named)
+	if err != nil || !ok {
+		return nil, fmt.Errorf("--image %q is not an image reference such as registry.example.com/patchbay:v0.1.0", image)
 	}
-	repository, tag, digest := parts[1], parts[2], parts[3]
+	var tag, digest string
+	if tagged, ok := parsed.(reference.Tagged); ok {
+		tag = tagged.Tag()
+	}
+	if digested, ok := parsed.(reference.Digested); ok {
+		digest = digested.Digest().String()
+	}
 	if tag == "" && digest == "" {
 		tag = "latest"
 	}
-	return Values{"repository": repository, "tag": tag, "digest": digest}, nil
+	return Values{"repository": named.Name(), "tag": tag, "digest": digest}, nil
 }
 
 // withoutSpentNulls drops each null that has no default to cancel. It has done

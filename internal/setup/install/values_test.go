@@ -50,6 +50,41 @@ func TestOverridesLayOverEarlierValues(t *testing.T) {
 	}
 }
 
+func TestParseImage(t *testing.T) {
+	sha256, sha512 := "sha256:"+strings.Repeat("0", 64), "sha512:"+strings.Repeat("a", 128)
+	for image, want := range map[string]struct{ repository, tag, digest string }{
+		"patchbay":                           {"patchbay", "latest", ""},
+		"patchbay:5000":                      {"patchbay", "5000", ""},
+		"team/patchbay:v0.1.0-RC_1":          {"team/patchbay", "v0.1.0-RC_1", ""},
+		"my_team/patch__bay--x":              {"my_team/patch__bay--x", "latest", ""},
+		"localhost/patchbay:1.10":            {"localhost/patchbay", "1.10", ""},
+		"registry.example:5000/a/b/patchbay": {"registry.example:5000/a/b/patchbay", "latest", ""},
+		"Registry.Example/patchbay:v1":       {"Registry.Example/patchbay", "v1", ""},
+		"192.0.2.1:5000/patchbay:v1":         {"192.0.2.1:5000/patchbay", "v1", ""},
+		"[fd00::1]:5000/patchbay:v1":         {"[fd00::1]:5000/patchbay", "v1", ""},
+		"registry.example/a@" + sha256:       {"registry.example/a", "", sha256},
+		"registry.example/a:v1@" + sha256:    {"registry.example/a", "v1", sha256},
+		"registry.example:5000/a@" + sha512:  {"registry.example:5000/a", "", sha512},
+	} {
+		got, err := parseImage(image)
+		diff := cmp.Diff(Values{"repository": want.repository, "tag": want.tag, "digest": want.digest}, got)
+		if err != nil || diff != "" {
+			t.Errorf("%s: error %v, (-want +got):\n%s", image, err, diff)
+		}
+	}
+}
+
+func TestParseImageRejects(t *testing.T) {
+	for _, image := range []string{
+		"", "Patchbay", "patchbay:", "patchbay:v1 ", "https://registry.example/patchbay", "patchbay@sha256:ab",
+		"registry.example//patchbay", "registry.example/patchbay/", "patchbay@sha256:" + strings.Repeat("0", 32),
+	} {
+		if got, err := parseImage(image); err == nil || !strings.Contains(err.Error(), "is not an image reference") {
+			t.Errorf("%q gives %v and error %v", image, got, err)
+		}
+	}
+}
+
 func FuzzParseImage(f *testing.F) {
 	f.Add("registry.example:5000/a/patchbay:v1@sha256:" + strings.Repeat("0", 64))
 	f.Add("https://registry.example/patchbay")
