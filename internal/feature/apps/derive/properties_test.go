@@ -2,6 +2,7 @@ package derive_test
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -91,6 +92,47 @@ func TestAnyHistoryGivesValidServicesAtRest(t *testing.T) {
 	})
 }
 
+func protocolOf(p corev1.ContainerPort) corev1.Protocol {
+	if p.Protocol == "" {
+		return corev1.ProtocolTCP
+	}
+	return p.Protocol
+}
+
+// namesOf returns the names under which a workload declares a container port. An unnamed port has the names of
+// any other declarations of its number and protocol.
+func namesOf(w derive.Workload, declared corev1.ContainerPort) []string {
+	if declared.Name != "" {
+		return []string{declared.Name}
+	}
+	var names []string
+	for _, container := range w.Template.Spec.Containers {
+		p := container.Ports[0]
+		if p.Name != "" && p.ContainerPort == declared.ContainerPort && protocolOf(p) == protocolOf(declared) {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
+// servesPort reports whether a Service targets a container port, by name or by number.
+func servesPort(service *corev1.Service, w derive.Workload, declared corev1.ContainerPort) bool {
+	return slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool {
+		return p.Protocol == protocolOf(declared) &&
+			(p.TargetPort.IntVal == declared.ContainerPort || slices.Contains(namesOf(w, declared), p.TargetPort.StrVal))
+	})
+}
+
+// hasClash reports whether a workload is told that this very port is left out of the app's Service.
+func hasClash(result derive.Result, w derive.Workload, declared corev1.ContainerPort) bool {
+	targets := append(namesOf(w, declared), fmt.Sprint(declared.ContainerPort))
+	return slices.ContainsFunc(result.Problems, func(p derive.Problem) bool {
+		return p.Workload == w && p.Reason == v1alpha1.ReasonPortClash && slices.ContainsFunc(targets, func(target string) bool {
+			return strings.Contains(p.Message, fmt.Sprintf(":%s/%s) is left out of Service shop,", target, protocolOf(declared)))
+		})
+	})
+}
+
 func TestEachPortIsServedOrReported(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		workloads := revisions(t, false)
@@ -98,10 +140,7 @@ func TestEachPortIsServedOrReported(t *testing.T) {
 		for _, w := range workloads {
 			for _, container := range w.Template.Spec.Containers {
 				declared := container.Ports[0]
-				served := slices.ContainsFunc(result.Services[0].Spec.Ports, func(p corev1.ServicePort) bool {
-					return declared.Name != "" && p.TargetPort.StrVal == declared.Name || p.TargetPort.IntVal == declared.ContainerPort
-				})
-				if declared.Name != "" && !served && !strings.Contains(problemsOf(result), w.GetName()+":PortClash") {
+				if !servesPort(result.Services[0], w, declared) && !hasClash(result, w, declared) {
 					t.Fatalf("%v of %s is not in %q, and nothing says so", declared, w, portsOf(result.Services[0]))
 				}
 			}
