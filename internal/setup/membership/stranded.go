@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // stranded lists the Services that have no ready backend here but a peer's,
@@ -38,7 +38,7 @@ func (c *Cluster) stranded(ctx context.Context, peer string, federations []strin
 			return other.Namespace == record.Namespace && other.Spec.Name == record.Spec.Name && other.Spec.Mode == record.Spec.Mode &&
 				other.Spec.Cluster != peer && !other.Spec.EndpointsOnly
 		})
-		if line := fate(record.Spec.Definition, list.Items, definedElsewhere); line != "" {
+		if line := describeIfStranded(record.Spec.Definition, list.Items, definedElsewhere); line != "" {
 			stranded = append(stranded, line)
 		}
 	}
@@ -46,8 +46,8 @@ func (c *Cluster) stranded(ctx context.Context, peer string, federations []strin
 	return slices.Compact(stranded), nil
 }
 
-// fate describes a Service that has no backend without the cluster that defined it, and is empty for any other.
-func fate(service v1alpha1.Definition, all []discoveryv1.EndpointSlice, definedElsewhere bool) string {
+// describeIfStranded describes a Service that has no backend without the cluster that defined it, and is empty for any other.
+func describeIfStranded(service v1alpha1.Definition, all []discoveryv1.EndpointSlice, definedElsewhere bool) string {
 	var doubt string
 	for _, slice := range all {
 		switch {
@@ -69,7 +69,7 @@ func fate(service v1alpha1.Definition, all []discoveryv1.EndpointSlice, definedE
 
 func backs(slice *discoveryv1.EndpointSlice, service v1alpha1.Definition) bool {
 	if service.Mode != v1alpha1.ModeGlobal {
-		return clusterset.ImportOwner(service.Name).Owns(slice)
+		return owned.Owner{Role: owned.Import, Name: service.Name}.Owns(slice)
 	}
-	return slice.Labels[discoveryv1.LabelServiceName] == service.Name || clusterset.GlobalOwner(service.Name).Owns(slice)
+	return slice.Labels[discoveryv1.LabelServiceName] == service.Name || owned.Owner{Role: owned.Global, Name: service.Name}.Owns(slice)
 }

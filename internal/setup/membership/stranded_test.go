@@ -6,13 +6,13 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-func TestFate(t *testing.T) {
+func TestDescribeIfStranded(t *testing.T) {
 	imported := func(cluster, withheld string, ready bool) discoveryv1.EndpointSlice {
 		slice := discoveryv1.EndpointSlice{Endpoints: []discoveryv1.Endpoint{{Conditions: discoveryv1.EndpointConditions{Ready: &ready}}}}
-		clusterset.ImportOwner("web").Mark(&slice)
+		owned.Owner{Role: owned.Import, Name: "web"}.Mark(&slice)
 		slice.Labels[v1alpha1.LabelSourceCluster], slice.Annotations[v1alpha1.AnnotationWithheld] = cluster, withheld
 		return slice
 	}
@@ -35,7 +35,7 @@ func TestFate(t *testing.T) {
 		"Pods behind a delegate that goes": {v1alpha1.ModeGlobal, local("true"), "shop/web (global Service)"},
 	} {
 		service := v1alpha1.Definition{Cluster: "west", Namespace: "shop", Name: "web", Mode: test.mode}
-		if got := fate(service, []discoveryv1.EndpointSlice{imported("west", "", true), test.other}, false); got != test.want {
+		if got := describeIfStranded(service, []discoveryv1.EndpointSlice{imported("west", "", true), test.other}, false); got != test.want {
 			t.Errorf("%s: %q, want %q", name, got, test.want)
 		}
 	}
