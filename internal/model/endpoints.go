@@ -23,7 +23,7 @@ func CountReady(endpoints []discoveryv1.Endpoint) int {
 	return count
 }
 
-// SameEndpoints compares two lists of endpoints, many times faster than reflection does.
+// SameEndpoints reports whether two lists of endpoints are equal. It is many times faster than reflect.DeepEqual.
 func SameEndpoints(a, b []discoveryv1.Endpoint) bool {
 	return slices.EqualFunc(a, b, func(a, b discoveryv1.Endpoint) bool {
 		sameHints := a.Hints == b.Hints || a.Hints != nil && b.Hints != nil &&
@@ -35,10 +35,10 @@ func SameEndpoints(a, b []discoveryv1.Endpoint) bool {
 	})
 }
 
-// Headless reports whether a Service has no cluster IP by its own choice.
+// Headless reports whether a Service has clusterIP: None.
 func Headless(service *corev1.Service) bool { return service.Spec.ClusterIP == corev1.ClusterIPNone }
 
-// AddressType is the kind of slice that holds an address.
+// AddressType returns the EndpointSlice address type for an address.
 func AddressType(address netip.Addr) discoveryv1.AddressType {
 	if address.Is4() {
 		return discoveryv1.AddressTypeIPv4
@@ -46,9 +46,8 @@ func AddressType(address netip.Addr) discoveryv1.AddressType {
 	return discoveryv1.AddressTypeIPv6
 }
 
-// ParseAddress reads an address that may stand in an EndpointSlice. It refuses
-// what the API server does, loopback and link-local addresses among them, so
-// that another cluster cannot aim traffic at a node or its metadata service.
+// ParseAddress parses an endpoint's address. Like the API server, it rejects special addresses such as loopback and
+// link-local ones, so that another cluster cannot direct traffic to a node or its metadata service.
 func ParseAddress(text string) (netip.Addr, bool) {
 	address, err := netip.ParseAddr(text)
 	return address, err == nil && address.IsGlobalUnicast() && !address.Is4In6() && address.Zone() == ""
@@ -57,8 +56,8 @@ func ParseAddress(text string) (netip.Addr, bool) {
 // Ranges is a set of address ranges.
 type Ranges []netip.Prefix
 
-// ParseRanges reads CIDRs that a schema has checked. One that does not parse
-// stays as a range that holds nothing, so that it never widens a limit.
+// ParseRanges parses CIDRs that a CRD schema has already validated. An invalid CIDR becomes a range that contains
+// no address. Dropping it could leave an empty list, which a caller may read as "no limit".
 func ParseRanges(cidrs []string) Ranges {
 	var ranges Ranges
 	for _, cidr := range cidrs {
@@ -68,14 +67,14 @@ func ParseRanges(cidrs []string) Ranges {
 	return ranges
 }
 
-// Contain reports whether any of the ranges holds an address.
+// Contain reports whether any of the ranges contains an address.
 func (r Ranges) Contain(address netip.Addr) bool {
 	return slices.ContainsFunc(r, func(prefix netip.Prefix) bool { return prefix.Contains(address) })
 }
 
-// NodeAddresses returns where a node's node ports can be dialled: one address
-// of each family, internal before external. A node that is not ready, is going,
-// or is excluded from load balancers has none.
+// NodeAddresses returns the addresses at which a node serves node ports: one for each IP family, preferring
+// internal to external. It returns none for a node that is not ready, is being deleted, or is excluded from load
+// balancers.
 func NodeAddresses(node *corev1.Node) []netip.Addr {
 	_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
 	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
@@ -85,11 +84,11 @@ func NodeAddresses(node *corev1.Node) []netip.Addr {
 		return nil
 	}
 	var addresses []netip.Addr
-	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeExternalIP} {
+	for _, addressType := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeExternalIP} {
 		for _, listed := range node.Status.Addresses {
 			address, ok := ParseAddress(listed.Address)
 			sameFamily := func(a netip.Addr) bool { return a.Is4() == address.Is4() }
-			if ok && listed.Type == kind && !slices.ContainsFunc(addresses, sameFamily) {
+			if ok && listed.Type == addressType && !slices.ContainsFunc(addresses, sameFamily) {
 				addresses = append(addresses, address)
 			}
 		}

@@ -2,7 +2,7 @@ package model
 
 import "slices"
 
-// Filter returns the items that keep accepts, and leaves the list as it is.
+// Filter returns the items for which keep is true. It does not modify list.
 func Filter[T any](list []T, keep func(T) bool) []T {
 	var kept []T
 	for _, item := range list {
@@ -13,7 +13,7 @@ func Filter[T any](list []T, keep func(T) bool) []T {
 	return kept
 }
 
-// AddOnce appends the items that a list does not have yet.
+// AddOnce appends each item that is not already in list.
 func AddOnce[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {

@@ -1,6 +1,8 @@
-// Package model holds what every derivation shares. A derivation is a pure
-// function from what was gathered to the wanted objects and their problems:
-// no client, clock, log or metric.
+// Package model holds the pure code that features share: problems to report, helpers for endpoints and addresses,
+// and parsing of annotation values. Its subpackages cover ownership (owned), generated names (names), and which
+// labels and annotations may be copied (copyfilter).
+//
+// Nothing here uses a client, a clock, a logger or metrics, so each feature's derive package can import it.
 package model
 
 import (
@@ -9,35 +11,35 @@ import (
 	"unicode"
 )
 
-// maxText keeps a message within what an event or a condition holds.
-const maxText = 1000
+// maxMessageBytes keeps a message short enough for an event or a condition.
+const maxMessageBytes = 1000
 
 // Problem is something to tell the user, as a condition or an event.
 type Problem struct {
-	// Reason is a CamelCase cause, for programs.
+	// Reason is the cause in CamelCase, for programs to match on.
 	Reason string `json:"reason"`
 	// Message names the cause and the fix.
 	Message string `json:"message"`
-	// Stalled is true when only the user can mend it.
+	// Stalled is true if retrying will not help and the user has to fix the problem.
 	Stalled bool `json:"stalled,omitempty"`
 }
 
-// Stalled returns a problem that only the user can mend.
+// Stalled returns a problem that the user has to fix.
 func Stalled(reason, format string, args ...any) Problem {
 	return Problem{Reason: reason, Message: Text(fmt.Sprintf(format, args...)), Stalled: true}
 }
 
-// Waiting returns a problem that may pass by itself.
+// Waiting returns a problem that may resolve itself.
 func Waiting(reason, format string, args ...any) Problem {
 	return Problem{Reason: reason, Message: Text(fmt.Sprintf(format, args...))}
 }
 
-// Text makes words from a user or another cluster safe to show: one bounded
-// line with no control characters.
+// Text sanitizes text that comes from a user or another cluster. The result is a single line of limited length,
+// with no control characters.
 func Text(s string) string {
 	var b strings.Builder
 	for _, r := range s {
-		if b.Len() >= maxText {
+		if b.Len() >= maxMessageBytes {
 			b.WriteString("...")
 			break
 		}

@@ -6,23 +6,24 @@ import (
 	"unicode"
 )
 
-// Trim removes the white space and byte-order marks that editors leave round a value.
+// Trim removes the white space and byte-order marks that editors leave around a value.
 func Trim(value string) string {
 	return strings.TrimFunc(value, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 }
 
-// List splits a value at commas and line ends, and drops empty items.
+// List splits a value at commas and newlines, trims each item, and drops empty items.
 func List(value string) []string {
 	var items []string
 	for item := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if item = Trim(item); item != "" {
+		item = Trim(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
 	return items
 }
 
-// Bool reads a switch in any of the spellings that people use.
+// Bool parses a boolean. It accepts true/false, yes/no, on/off and 1/0, in any letter case.
 func Bool(value string) (bool, error) {
 	switch strings.ToLower(Trim(value)) {
 	case "true", "yes", "on", "1":
@@ -33,7 +34,7 @@ func Bool(value string) (bool, error) {
 	return false, fmt.Errorf(`%.40q is neither "true" nor "false"`, value)
 }
 
-// True reports whether a switch is plainly on.
+// True reports whether Bool parses value as true. An empty or invalid value is false.
 func True(value string) bool {
 	if value == "" {
 		return false

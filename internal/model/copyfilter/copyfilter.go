@@ -1,5 +1,4 @@
-// Package copyfilter says which labels and annotations may be copied from one
-// object to another.
+// Package copyfilter decides which labels and annotations may be copied from one object to another.
 package copyfilter
 
 import (
@@ -7,7 +6,8 @@ import (
 	"strings"
 )
 
-// Keys that say who owns an object: on a copy, that tool would prune or adopt it.
+// Keys with which a tool such as Helm or Argo CD marks the objects that it owns. If they were copied, that tool
+// would prune or adopt the copy.
 var (
 	ownershipKeys = []string{
 		"app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "heritage",
@@ -20,11 +20,11 @@ var (
 	}
 )
 
-// Keys that make another controller act: provision a load balancer, write a DNS
-// record, issue a certificate, or share or stop proxying the Service.
+// Keys that trigger another controller, for example to provision a load balancer, write a DNS record, issue a
+// certificate, share the Service or stop proxying it.
 var (
-	actingKeys    = []string{"service.kubernetes.io/service-proxy-name", "service.kubernetes.io/headless"}
-	actingDomains = []string{
+	triggerKeys    = []string{"service.kubernetes.io/service-proxy-name", "service.kubernetes.io/headless"}
+	triggerDomains = []string{
 		"service.beta.kubernetes.io", "service.alpha.kubernetes.io", "external-dns.alpha.kubernetes.io",
 		"external-dns.kubernetes.io", "k8s.aws", "cloud.google.com", "networking.gke.io", "oraclecloud.com",
 		"openstack.org", "hetzner.cloud", "kubernetes.digitalocean.com", "metallb.io", "metallb.universe.tf",
@@ -34,12 +34,12 @@ var (
 	}
 )
 
-// Ownership reports whether a key says who owns an object. It is never copied.
-func Ownership(key string) bool { return matches(key, ownershipKeys, ownershipDomains) }
+// IsOwnershipKey reports whether a key marks an object's owner. Such a key is never copied.
+func IsOwnershipKey(key string) bool { return matches(key, ownershipKeys, ownershipDomains) }
 
-// Safe reports whether a key may be copied without an admin's say-so.
-func Safe(key string) bool {
-	return !Ownership(key) && !matches(key, actingKeys, actingDomains) &&
+// IsSafe reports whether a key may be copied without an admin explicitly allowing it.
+func IsSafe(key string) bool {
+	return !IsOwnershipKey(key) && !matches(key, triggerKeys, triggerDomains) &&
 		!strings.Contains(key, "load-balancer") && !strings.Contains(key, "loadbalancer")
 }
 
@@ -47,7 +47,7 @@ func Safe(key string) bool {
 func Copy(values map[string]string) map[string]string {
 	var kept map[string]string
 	for key, value := range values {
-		if Safe(key) {
+		if IsSafe(key) {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -57,6 +57,7 @@ func Copy(values map[string]string) map[string]string {
 	return kept
 }
 
+// matches reports whether key is one of keys, or has a prefix that is one of domains or a subdomain of one.
 func matches(key string, keys, domains []string) bool {
 	prefix, _, qualified := strings.Cut(key, "/")
 	return slices.Contains(keys, key) || qualified && slices.ContainsFunc(domains, func(domain string) bool {

@@ -2,7 +2,7 @@ package copyfilter
 
 import "testing"
 
-func TestSafe(t *testing.T) {
+func TestIsSafe(t *testing.T) {
 	for want, keys := range map[bool][]string{
 		true: {"app", "app.kubernetes.io/name", "prometheus.io/scrape", "service.kubernetes.io/topology-mode", "nothelm.sh/x"},
 		false: {
@@ -13,8 +13,8 @@ func TestSafe(t *testing.T) {
 		},
 	} {
 		for _, key := range keys {
-			if Safe(key) != want {
-				t.Errorf("Safe(%q) = %t", key, !want)
+			if IsSafe(key) != want {
+				t.Errorf("IsSafe(%q) = %t", key, !want)
 			}
 		}
 	}

@@ -1,5 +1,5 @@
-// Package names makes the names of generated objects. Clusters store them, so
-// a given input must give the same name in every release.
+// Package names generates object names. The names are stored in clusters, so the same input must give the same name
+// in every release.
 package names
 
 import (
@@ -16,11 +16,10 @@ const (
 
 var encoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
 
-// Generate returns a name that is valid for any kind, Services included: as
-// much of readable as fits, then a hash of identity. Only identity tells two
-// names apart.
+// Generate returns a name that is valid for any kind, including Services. It consists of as much of readable as
+// fits, followed by a hash of identity. Only identity makes the name unique, since readable may be truncated.
 func Generate(readable string, identity ...string) string {
-	prefix := clean(readable)
+	prefix := sanitize(readable)
 	if prefix == "" || prefix[0] <= '9' {
 		prefix = "x" + prefix
 	}
@@ -32,7 +31,7 @@ func Generate(readable string, identity ...string) string {
 func Hash(parts ...string) string {
 	var input []byte
 	for _, part := range parts {
-		// The length keeps ("ab", "c") apart from ("a", "bc").
+		// Prefix each part with its length, so that ("ab", "c") and ("a", "bc") get different hashes.
 		input = binary.AppendUvarint(input, uint64(len(part)))
 		input = append(input, part...)
 	}
@@ -40,8 +39,8 @@ func Hash(parts ...string) string {
 	return encoding.EncodeToString(sum[:8])[:hashLength]
 }
 
-// clean keeps letters and digits, with one hyphen for each run of anything else.
-func clean(s string) string {
+// sanitize lower-cases s, and replaces each run of characters other than letters and digits with one hyphen.
+func sanitize(s string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToLower(s), func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
 	}), "-")

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-func TestOnlyIdentityTellsNamesApart(t *testing.T) {
+func TestDifferentIdentitiesGetDifferentNames(t *testing.T) {
 	long := strings.Repeat("a", 63)
 	if Generate(long, "ab", "c") == Generate(long, "a", "bc") || Generate(long, long+"1") == Generate(long, long+"2") {
 		t.Error("different identities share a name")

@@ -10,7 +10,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-func TestWhoseServiceItIs(t *testing.T) {
+func TestOwnsAndMayRepair(t *testing.T) {
 	owner := Owner{Role: Global, Name: "web"}
 	applied := func(manager, subresource, fields string) func(*corev1.Service) {
 		return func(s *corev1.Service) {

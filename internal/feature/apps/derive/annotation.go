@@ -14,52 +14,55 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// choice is one entry of the ports annotation: PORT[:TARGET][/PROTOCOL].
-type choice struct {
+// portEntry is one entry of the ports annotation: PORT[:TARGET][/PROTOCOL].
+type portEntry struct {
 	number   int32
 	target   intstr.IntOrString
 	protocol corev1.Protocol // empty if the entry names none
 }
 
-// parseChoices reads the ports annotation.
-func parseChoices(value string) ([]choice, error) {
+// parsePortsAnnotation parses the ports annotation and drops duplicate entries.
+func parsePortsAnnotation(value string) ([]portEntry, error) {
 	entries := model.List(value)
 	if len(entries) > MaxPorts {
 		return nil, fmt.Errorf("it has %d entries, and the most is %d", len(entries), MaxPorts)
 	}
-	var choices []choice
+	var parsed []portEntry
 	for _, entry := range entries {
-		c, err := parseChoice(entry)
+		e, err := parsePortEntry(entry)
 		if err != nil {
 			return nil, fmt.Errorf("in %.40q, %w", entry, err)
 		}
-		if !slices.Contains(choices, c) {
-			choices = append(choices, c)
+		if !slices.Contains(parsed, e) {
+			parsed = append(parsed, e)
 		}
 	}
-	return choices, nil
+	return parsed, nil
 }
 
-func parseChoice(entry string) (c choice, err error) {
+func parsePortEntry(entry string) (e portEntry, err error) {
 	entry, protocol, hasProtocol := strings.Cut(entry, "/")
-	if c.protocol = corev1.Protocol(strings.ToUpper(model.Trim(protocol))); hasProtocol && !validProtocol(c.protocol) {
-		return c, errors.New("the protocol is not tcp, udp or sctp")
+	e.protocol = corev1.Protocol(strings.ToUpper(model.Trim(protocol)))
+	if hasProtocol && !validProtocol(e.protocol) {
+		return e, errors.New("the protocol is not tcp, udp or sctp")
 	}
 	number, target, hasTarget := strings.Cut(entry, ":")
-	if c.number, err = parseNumber(number); err != nil {
-		return c, err
+	e.number, err = parseNumber(number)
+	if err != nil {
+		return e, err
 	}
-	switch target = model.Trim(target); {
+	target = model.Trim(target)
+	switch {
 	case !hasTarget:
-		c.target = intstr.FromInt32(c.number)
+		e.target = intstr.FromInt32(e.number)
 	case target == "":
-		return c, errors.New("the target after the colon is missing")
+		return e, errors.New("the target after the colon is missing")
 	case strings.Trim(target, "0123456789") == "":
-		c.target.IntVal, err = parseNumber(target)
+		e.target.IntVal, err = parseNumber(target)
 	default:
-		c.target = intstr.FromString(strings.ToLower(target))
+		e.target = intstr.FromString(strings.ToLower(target))
 	}
-	return c, err
+	return e, err
 }
 
 func parseNumber(s string) (int32, error) {
@@ -74,42 +77,41 @@ func validProtocol(p corev1.Protocol) bool {
 	return p == corev1.ProtocolTCP || p == corev1.ProtocolUDP || p == corev1.ProtocolSCTP
 }
 
-// resolve finds the container port that an entry means. A port that has a name
-// is targeted by it even if the entry gives its number, so that it also reaches
-// a revision which has that name on another number.
-func (c choice) resolve(declared []corev1.ContainerPort) (port, error) {
-	p := port{Number: c.number, Protocol: cmp.Or(c.protocol, corev1.ProtocolTCP), Target: c.target}
-	if c.target.Type == intstr.Int {
-		return p.named(nameOf(declared, c.target.IntVal, p.Protocol)), nil
+// resolve finds the container port that an entry refers to. A named container port is targeted by name even if the
+// entry gives its number, so that the Service also reaches revisions that use the name with another number.
+func (e portEntry) resolve(declared []corev1.ContainerPort) (port, error) {
+	p := port{Number: e.number, Protocol: cmp.Or(e.protocol, corev1.ProtocolTCP), Target: e.target}
+	if e.target.Type == intstr.Int {
+		return p.withName(containerPortName(declared, e.target.IntVal, p.Protocol)), nil
 	}
 	for _, d := range declared {
-		if d.Name == c.target.StrVal && (c.protocol == "" || c.protocol == d.Protocol) {
+		if d.Name == e.target.StrVal && (e.protocol == "" || e.protocol == d.Protocol) {
 			p.Protocol = d.Protocol
-			return p.named(d.Name), nil
+			return p.withName(d.Name), nil
 		}
 	}
-	return p, fmt.Errorf("no container has a %s named %.40q", strings.TrimSpace(string(c.protocol)+" port"), c.target.StrVal)
+	return p, fmt.Errorf("no container has a %s named %.40q", strings.TrimSpace(string(e.protocol)+" port"), e.target.StrVal)
 }
 
-// chosenPorts returns the ports that a workload's annotation asks for: none if it is blank.
-func chosenPorts(w Workload, annotation string) ([]port, error) {
-	choices, err := parseChoices(annotation)
+// annotatedPorts returns the ports that a workload's annotation asks for, or none if it is blank.
+func annotatedPorts(w Workload, annotation string) ([]port, error) {
+	parsed, err := parsePortsAnnotation(annotation)
 	if err != nil {
 		return nil, err
 	}
 	declared := w.containerPorts()
 	var ports []port
-	for _, c := range choices {
-		p, err := c.resolve(declared)
+	for _, e := range parsed {
+		p, err := e.resolve(declared)
 		if err != nil {
 			return nil, err
 		}
 		if slices.ContainsFunc(ports, func(q port) bool { return q.sameNumber(p) && q.Target == p.Target }) {
 			continue
 		}
-		// One container port may be offered on several numbers. The first has its name.
+		// A container port may be exposed on several numbers. Only the first gets the container port's name.
 		if slices.ContainsFunc(ports, p.sameName) {
-			p.Name = p.plainName()
+			p.Name = p.defaultName()
 		}
 		p.ChosenBy = w.String()
 		ports = append(ports, p)

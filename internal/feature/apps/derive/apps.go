@@ -1,5 +1,5 @@
-// Package derive derives an app's Services from its workloads: one that selects
-// every revision, and one for each version.
+// Package derive computes an app's Services from its workloads: one that selects the Pods of all of them, and one
+// for each version. A workload that belongs to an app is called a revision.
 package derive
 
 import (
@@ -16,25 +16,25 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// sharing lists the annotations that pass from a revision to the app's Service.
-var sharing = []string{
+// sharingAnnotations are copied from the revisions to the app's main Service.
+var sharingAnnotations = []string{
 	v1alpha1.AnnotationGlobal, v1alpha1.AnnotationFederations, v1alpha1.AnnotationPrefer,
 	v1alpha1.AnnotationMinReady, v1alpha1.AnnotationReach,
 }
 
-// Input is what is known of one app. Both lists are from its namespace, in any
-// order, and may hold more than is needed.
+// Input is the current state of one app. Both lists come from its namespace, may be in any order, and may contain
+// unrelated objects.
 type Input struct {
 	Namespace, App string
-	// Workloads include all that are labelled as the app's.
+	// Workloads must include every workload that has the app's label.
 	Workloads []Workload
-	// Services include all that have one of the app's ServiceNames, whoever made them.
+	// Services must include every Service whose name is in ServiceNames, whoever created it.
 	Services []*corev1.Service
 }
 
-// Result is what an app should have.
+// Result is the desired state of an app.
 type Result struct {
-	// Services are all that are wanted, the app's own first. Those whose name is taken are left out.
+	// Services are the desired Services, the app's main one first. A Service whose name is taken is left out.
 	Services []*corev1.Service
 	// Problems are to be reported on the workloads.
 	Problems []Problem
@@ -49,9 +49,8 @@ type Problem struct {
 // Owner is the owner of all of an app's Services.
 func Owner(app string) owned.Owner { return owned.Owner{Role: owned.App, Name: app} }
 
-// ServiceName names the Service of a version, or the app's own if version is
-// empty. A version that cannot stand in a name as it is gets a hash as well,
-// which keeps 1.2.0 apart from 1-2-0.
+// ServiceName returns the name of a version's Service, or of the app's main Service if version is empty. If
+// APP-VERSION is not a valid name, it is sanitized and gets a hash, so that 1.2.0 and 1-2-0 do not collide.
 func ServiceName(app, version string) string {
 	if version == "" {
 		return app
@@ -63,7 +62,7 @@ func ServiceName(app, version string) string {
 	return names.Generate(name, app, version)
 }
 
-// ServiceNames returns every name that Derive may want for an app's workloads.
+// ServiceNames returns every name that Services may use for an app's workloads.
 func ServiceNames(app string, workloads []Workload) []string {
 	all := []string{app}
 	for _, w := range workloads {
@@ -76,24 +75,24 @@ func ServiceNames(app string, workloads []Workload) []string {
 // Services returns an app's Services, and what is wrong with its workloads.
 func Services(in Input) Result {
 	var r Result
-	revisions := r.revisions(in)
+	revisions := r.collectRevisions(in)
 	if len(revisions) == 0 {
 		return r
 	}
 	r.addService(in, "", revisions)
-	versions := r.versions(in, revisions)
-	oldestFirst := func(a, b string) int { return byAge(versions[a][0].Workload, versions[b][0].Workload) }
+	versions := r.groupByVersion(in, revisions)
+	oldestFirst := func(a, b string) int { return compareAge(versions[a][0].Workload, versions[b][0].Workload) }
 	for _, version := range slices.SortedFunc(maps.Keys(versions), oldestFirst) {
 		r.addService(in, version, versions[version])
 	}
 	return r
 }
 
-// revisions returns the workloads that count, oldest first. One that is being
-// deleted counts until it is gone, since its Pods may still be serving.
-func (r *Result) revisions(in Input) []revision {
+// collectRevisions returns the app's correctly labelled workloads, oldest first, and reports problems with the
+// others. A workload that is being deleted is included, since its Pods may still be serving.
+func (r *Result) collectRevisions(in Input) []revision {
 	var revisions []revision
-	for _, w := range slices.SortedFunc(slices.Values(in.Workloads), byAge) {
+	for _, w := range slices.SortedFunc(slices.Values(in.Workloads), compareAge) {
 		switch app, labelled := w.GetLabels()[v1alpha1.LabelApp]; {
 		case !labelled || app != in.App:
 		case len(validation.IsDNS1035Label(app)) > 0:
@@ -103,29 +102,31 @@ func (r *Result) revisions(in Input) []revision {
 			r.report(w, v1alpha1.ReasonPodLabelsMissing,
 				`no Service can select this workload's Pods; add "%s: %s" to spec.template.metadata.labels`, v1alpha1.LabelApp, app)
 		default:
-			revisions = append(revisions, r.revision(w))
+			revisions = append(revisions, r.newRevision(w))
 		}
 	}
 	return revisions
 }
 
-// versions groups revisions by the version that both they and their Pods have.
-func (r *Result) versions(in Input, revisions []revision) map[string][]revision {
+// groupByVersion groups revisions by their version label, which must be on both the workload and its Pods.
+func (r *Result) groupByVersion(in Input, revisions []revision) map[string][]revision {
 	versions := map[string][]revision{}
 	for _, rev := range revisions {
-		version, pods := rev.Version(), rev.Template.Labels[v1alpha1.LabelVersion]
+		version, podVersion := rev.Version(), rev.Template.Labels[v1alpha1.LabelVersion]
 		if version == "" {
 			continue
 		}
-		if pods != version {
+		if podVersion != version {
 			r.report(rev.Workload, v1alpha1.ReasonPodLabelsMissing,
 				`no Service of version %s can select this workload's Pods; set "%s: %s" in spec.template.metadata.labels`, version, v1alpha1.LabelVersion, version)
-			// Half a change of version must not take the Service from Pods that it still selects.
-			if have := Named(in.Services, ServiceName(in.App, pods)); pods == "" || have == nil || !Owner(in.App).Owns(have) {
+			// The workload's label may have been changed before its Pod template's. If the Pods' version already
+			// has a Service, keep it, since it still selects them.
+			have := Named(in.Services, ServiceName(in.App, podVersion))
+			if podVersion == "" || have == nil || !Owner(in.App).Owns(have) {
 				continue
 			}
 		}
-		versions[pods] = append(versions[pods], rev)
+		versions[podVersion] = append(versions[podVersion], rev)
 	}
 	return versions
 }
@@ -141,21 +142,22 @@ func (r *Result) addService(in Input, version string, revisions []revision) {
 	}
 	Owner(in.App).Mark(want)
 	if version == "" {
-		r.share(want, revisions)
+		r.copySharingAnnotations(want, revisions)
 	}
-	if why := in.taken(want, r.Services); why != "" {
+	if conflict := in.nameConflict(want, r.Services); conflict != "" {
 		for _, rev := range revisions {
-			r.report(rev.Workload, v1alpha1.ReasonNameTaken, "Service %s %s", want.Name, why)
+			r.report(rev.Workload, v1alpha1.ReasonNameTaken, "Service %s %s", want.Name, conflict)
 		}
 		return
 	}
-	setPorts(want, r.union(want.Name, revisions, servedPorts(Named(in.Services, want.Name))))
+	setPorts(want, r.mergePorts(want.Name, revisions, servedPorts(Named(in.Services, want.Name))))
 	r.Services = append(r.Services, want)
 }
 
-// share gives a Service each sharing annotation of the oldest revision that has it.
-func (r *Result) share(service *corev1.Service, revisions []revision) {
-	for _, key := range sharing {
+// copySharingAnnotations copies each sharing annotation from the oldest revision that has it, and reports newer
+// revisions that have a different value.
+func (r *Result) copySharingAnnotations(service *corev1.Service, revisions []revision) {
+	for _, key := range sharingAnnotations {
 		var oldest *revision
 		for i, rev := range revisions {
 			switch value, ok := rev.GetAnnotations()[key]; {
@@ -177,14 +179,14 @@ func sameSetting(key, a, b string) bool {
 	return slices.Equal(model.List(a), model.List(b))
 }
 
-// taken says why a Service cannot have its name, or nothing if it can. Whoever
-// has a name keeps it, since it may have clients.
-func (in Input) taken(want *corev1.Service, wanted []*corev1.Service) string {
+// nameConflict explains why want's name is not available, or returns "" if it is. An existing Service always keeps
+// its name, since it may have clients.
+func (in Input) nameConflict(want *corev1.Service, wanted []*corev1.Service) string {
 	if Named(wanted, want.Name) != nil {
 		return "is that of another version; change the label " + v1alpha1.LabelVersion
 	}
 	have := Named(in.Services, want.Name)
-	if have == nil || Owner(in.App).MayRepair(have) || succeeds(want, have) {
+	if have == nil || Owner(in.App).MayRepair(have) || replacesDelegate(want, have) {
 		return ""
 	}
 	switch owner, ours := owned.Of(have); {
@@ -198,15 +200,15 @@ func (in Input) taken(want *corev1.Service, wanted []*corev1.Service) string {
 	return "is not Patchbay's and is left alone; delete it to have it generated, or rename the app or the version"
 }
 
-// succeeds reports whether an app's Service takes the place of a delegate. A
-// global app reaches its clusters one by one, so in all but the first a
-// delegate has the name already, and has clients.
-func succeeds(want, have *corev1.Service) bool {
+// replacesDelegate reports whether an app's Service may take over an existing delegate. A global app is deployed to
+// one cluster at a time, so every cluster but the first already has a delegate with that name, and clients that use
+// it.
+func replacesDelegate(want, have *corev1.Service) bool {
 	owner, ours := owned.Of(have)
 	return ours && owner.Role == owned.Global && !model.Headless(have) && model.True(want.Annotations[v1alpha1.AnnotationGlobal])
 }
 
-// Named returns the Service of a name, or nil if there is none.
+// Named returns the Service with the given name, or nil if there is none.
 func Named(services []*corev1.Service, name string) *corev1.Service {
 	if i := slices.IndexFunc(services, func(s *corev1.Service) bool { return s.Name == name }); i >= 0 {
 		return services[i]

@@ -165,7 +165,7 @@ func TestTooManyPorts(t *testing.T) {
 	}
 }
 
-func TestDamagedRecordFallsBackOnTheSpec(t *testing.T) {
+func TestMissingServedPortsFallBackToTheSpec(t *testing.T) {
 	services := deriveFrom(nil, rev(0, "http=8080")).Services
 	delete(services[0].Annotations, v1alpha1.AnnotationServedPorts)
 	if got := portsOf(deriveFrom(services, rev(1, "http=9090")).Services[0]); got != "http=8080:http" {

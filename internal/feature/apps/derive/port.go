@@ -13,7 +13,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// MaxPorts is the most ports that an app's Service has.
+// MaxPorts is the maximum number of ports on an app's Service.
 const MaxPorts = 256
 
 // port is a port of an app's Service. Its JSON is stored in the served-ports annotation.
@@ -26,17 +26,18 @@ type port struct {
 	ChosenBy string `json:"chosenBy,omitempty"`
 }
 
-// named gives p the name of its container port, which may have none.
-func (p port) named(name string) port {
+// withName names p after its container port and targets that name. If the container port is unnamed, p gets a
+// default name such as tcp-8080.
+func (p port) withName(name string) port {
 	if name == "" {
-		p.Name = p.plainName()
+		p.Name = p.defaultName()
 	} else {
 		p.Name, p.Target = name, intstr.FromString(name)
 	}
 	return p
 }
 
-func (p port) plainName() string {
+func (p port) defaultName() string {
 	return fmt.Sprintf("%s-%d", strings.ToLower(string(p.Protocol)), p.Number)
 }
 
@@ -44,8 +45,8 @@ func (p port) sameName(q port) bool { return p.Name == q.Name }
 
 func (p port) sameNumber(q port) bool { return p.Number == q.Number && p.Protocol == q.Protocol }
 
-// sameService reports whether two ports differ at most in their number.
-func (p port) sameService(q port) bool {
+// sameExceptNumber reports whether two ports have the same name, protocol and target.
+func (p port) sameExceptNumber(q port) bool {
 	return p.Name == q.Name && p.Protocol == q.Protocol && p.Target == q.Target
 }
 
@@ -62,8 +63,8 @@ func (p port) valid() bool {
 		len(target)+len(validation.IsDNS1123Label(p.Name))+len(validation.IsValidPortNum(int(p.Number))) == 0
 }
 
-// servedPorts returns the ports that Patchbay last gave a Service, which may be
-// nil. The record comes before the spec, so that an edit of the spec is undone.
+// servedPorts returns the ports that Patchbay last set on a Service, which may be nil. It prefers the served-ports
+// annotation to the spec, so that manual edits of the spec are reverted.
 func servedPorts(service *corev1.Service) []port {
 	if service == nil {
 		return nil
@@ -78,12 +79,13 @@ func servedPorts(service *corev1.Service) []port {
 	return slices.DeleteFunc(ports[:min(len(ports), MaxPorts)], func(p port) bool { return !p.valid() })
 }
 
-// setPorts gives a Service its ports, and the record of them.
+// setPorts sets a Service's ports, and records them in the served-ports annotation.
 func setPorts(service *corev1.Service, ports []port) {
 	record, _ := json.Marshal(append([]port{}, ports...)) // strings and numbers cannot fail
 	service.Annotations[v1alpha1.AnnotationServedPorts] = string(record)
 	if len(ports) == 0 {
-		// A Service with a cluster IP must have a port. This one is no revision's, so it is not recorded.
+		// A Service with a cluster IP must have a port. No revision asked for this placeholder, so it is not
+		// recorded.
 		ports = []port{{Name: "default", Number: 80, Protocol: corev1.ProtocolTCP, Target: intstr.FromInt32(80)}}
 	}
 	for _, p := range ports {

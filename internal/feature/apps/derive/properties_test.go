@@ -26,13 +26,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// Names and numbers are few, so that most draws clash.
+// Use few names and numbers, so that most generated inputs have a conflict.
 var (
 	containerPort = rapid.StringMatching(`((http|web|tcp-1)=)?[1-3](/UDP)?`)
 	entry         = rapid.StringMatching(`[1-4](:(http|web|[1-3]))?(/udp)?`)
 )
 
-func revisions(t *rapid.T, annotate bool) []derive.Workload {
+func drawRevisions(t *rapid.T, annotate bool) []derive.Workload {
 	var workloads []derive.Workload
 	for _, age := range rapid.SliceOfNDistinct(rapid.IntRange(0, 4), 1, 4, rapid.ID).Draw(t, "ages") {
 		spec := strings.Join(rapid.SliceOfN(containerPort, 0, 3).Draw(t, "ports"), " ")
@@ -44,40 +44,40 @@ func revisions(t *rapid.T, annotate bool) []derive.Workload {
 	return workloads
 }
 
-// invalid says why the API server would refuse a Service, if it would.
-func invalid(service *corev1.Service) []string {
-	faults := validation.IsDNS1035Label(service.Name)
+// validationErrors lists the reasons for which the API server would reject a Service.
+func validationErrors(service *corev1.Service) []string {
+	errs := validation.IsDNS1035Label(service.Name)
 	if len(service.Spec.Ports) == 0 {
-		faults = append(faults, "no ports")
+		errs = append(errs, "no ports")
 	}
 	for i, p := range service.Spec.Ports {
-		faults = slices.Concat(faults, validation.IsDNS1123Label(p.Name), validation.IsValidPortNum(int(p.Port)))
+		errs = slices.Concat(errs, validation.IsDNS1123Label(p.Name), validation.IsValidPortNum(int(p.Port)))
 		if p.TargetPort.Type == intstr.String {
-			faults = append(faults, validation.IsValidPortName(p.TargetPort.StrVal)...)
+			errs = append(errs, validation.IsValidPortName(p.TargetPort.StrVal)...)
 		} else {
-			faults = append(faults, validation.IsValidPortNum(p.TargetPort.IntValue())...)
+			errs = append(errs, validation.IsValidPortNum(p.TargetPort.IntValue())...)
 		}
 		if !slices.Contains([]corev1.Protocol{"TCP", "UDP", "SCTP"}, p.Protocol) {
-			faults = append(faults, "bad protocol")
+			errs = append(errs, "bad protocol")
 		}
 		for _, earlier := range service.Spec.Ports[:i] {
 			if earlier.Name >= p.Name || earlier.Port == p.Port && earlier.Protocol == p.Protocol {
-				faults = append(faults, "repeated or unsorted: "+portsOf(service))
+				errs = append(errs, "repeated or unsorted: "+portsOf(service))
 			}
 		}
 	}
-	return faults
+	return errs
 }
 
-func TestAnyHistoryGivesValidServicesAtRest(t *testing.T) {
+func TestAnyHistoryGivesValidStableServices(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var services []*corev1.Service
 		for range 3 {
-			workloads := revisions(t, true)
+			workloads := drawRevisions(t, true)
 			result := deriveFrom(services, workloads...)
 			for _, service := range result.Services {
-				if faults := invalid(service); len(faults) > 0 {
-					t.Fatalf("%s: %v", service.Name, faults)
+				if errs := validationErrors(service); len(errs) > 0 {
+					t.Fatalf("%s: %v", service.Name, errs)
 				}
 			}
 			shuffled := deriveFrom(services, rapid.Permutation(workloads).Draw(t, "order")...)
@@ -135,8 +135,8 @@ func hasClash(result derive.Result, w derive.Workload, declared corev1.Container
 
 func TestEachPortIsServedOrReported(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		workloads := revisions(t, false)
-		result := deriveFrom(deriveFrom(nil, revisions(t, true)...).Services, workloads...)
+		workloads := drawRevisions(t, false)
+		result := deriveFrom(deriveFrom(nil, drawRevisions(t, true)...).Services, workloads...)
 		for _, w := range workloads {
 			for _, container := range w.Template.Spec.Containers {
 				declared := container.Ports[0]
@@ -150,7 +150,7 @@ func TestEachPortIsServedOrReported(t *testing.T) {
 
 func TestRevisionsComeAndGoWithoutMovingAPort(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		all := revisions(t, false)
+		all := drawRevisions(t, false)
 		slices.SortFunc(all, func(a, b derive.Workload) int { return strings.Compare(a.GetName(), b.GetName()) })
 		var (
 			present []derive.Workload
@@ -183,8 +183,8 @@ func TestVersionsGetValidDistinctNames(t *testing.T) {
 		app, seen := rapid.StringMatching(`s(h{60})?(-p)?`).Draw(t, "app"), map[string]bool{}
 		for _, v := range append(rapid.SliceOfDistinct(version, rapid.ID).Draw(t, "versions"), "") {
 			name := derive.ServiceName(app, v)
-			if faults := validation.IsDNS1035Label(name); len(faults) > 0 || seen[name] {
-				t.Fatalf("version %q gives %q, which is taken or invalid: %v", v, name, faults)
+			if errs := validation.IsDNS1035Label(name); len(errs) > 0 || seen[name] {
+				t.Fatalf("version %q gives %q, which is taken or invalid: %v", v, name, errs)
 			}
 			seen[name] = true
 		}
@@ -198,8 +198,8 @@ func FuzzAnnotations(f *testing.F) {
 	f.Fuzz(func(t *testing.T, ports, record string) {
 		services := deriveFrom(nil, rev(0, "http=8080")).Services
 		services[0].Annotations[v1alpha1.AnnotationServedPorts] = record
-		if faults := invalid(deriveFrom(services, rev(0, "http=8080 dns=53/UDP|"+ports)).Services[0]); len(faults) > 0 {
-			t.Fatal(faults)
+		if errs := validationErrors(deriveFrom(services, rev(0, "http=8080 dns=53/UDP|"+ports)).Services[0]); len(errs) > 0 {
+			t.Fatal(errs)
 		}
 	})
 }

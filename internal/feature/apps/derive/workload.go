@@ -25,7 +25,7 @@ type Workload struct {
 	Template *corev1.PodTemplateSpec
 }
 
-// Workloads gives the three kinds one form. The result points into the lists.
+// Workloads converts the three kinds to Workload values, which point into the given lists.
 func Workloads(deployments []appsv1.Deployment, statefulSets []appsv1.StatefulSet, daemonSets []appsv1.DaemonSet) []Workload {
 	var all []Workload
 	for i := range deployments {
@@ -43,17 +43,17 @@ func Workloads(deployments []appsv1.Deployment, statefulSets []appsv1.StatefulSe
 // String is KIND/NAME.
 func (w Workload) String() string { return w.Kind + "/" + w.GetName() }
 
-// Version is the workload's own version label, which its Pods may lack.
+// Version returns the workload's own version label. Its Pods may not have that label.
 func (w Workload) Version() string { return w.GetLabels()[v1alpha1.LabelVersion] }
 
-// byAge puts the oldest first. Creation times have whole seconds, so ties are common.
-func byAge(a, b Workload) int {
+// compareAge sorts the oldest first. Creation times are in whole seconds, so ties are common.
+func compareAge(a, b Workload) int {
 	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time),
 		cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.Kind, b.Kind))
 }
 
-// containerPorts returns the ports of the containers that run for the Pod's
-// whole life, in the order in which Kubernetes resolves a port's name.
+// containerPorts returns the ports of the regular and sidecar containers, in the order in which Kubernetes searches
+// them for a port name.
 func (w Workload) containerPorts() []corev1.ContainerPort {
 	var ports []corev1.ContainerPort
 	for i := range w.Template.Spec.Containers {
@@ -68,15 +68,15 @@ func (w Workload) containerPorts() []corev1.ContainerPort {
 	for i := range ports {
 		ports[i].Protocol = cmp.Or(ports[i].Protocol, corev1.ProtocolTCP)
 	}
-	// Declaring a number again without a name adds nothing.
+	// Drop an unnamed port if the same number and protocol are also declared with a name.
 	declared := slices.Clone(ports)
 	return slices.DeleteFunc(ports, func(p corev1.ContainerPort) bool {
-		return p.Name == "" && nameOf(declared, p.ContainerPort, p.Protocol) != ""
+		return p.Name == "" && containerPortName(declared, p.ContainerPort, p.Protocol) != ""
 	})
 }
 
-// nameOf returns the name under which a container declares a port, if one does.
-func nameOf(ports []corev1.ContainerPort, number int32, protocol corev1.Protocol) string {
+// containerPortName returns the name of the container port with this number and protocol, or "".
+func containerPortName(ports []corev1.ContainerPort, number int32, protocol corev1.Protocol) string {
 	for _, p := range ports {
 		if p.Name != "" && p.ContainerPort == number && p.Protocol == protocol {
 			return p.Name

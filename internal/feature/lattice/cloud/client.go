@@ -1,5 +1,5 @@
-// Package cloud keeps Amazon VPC Lattice target groups as the targets package
-// derives them. It is the only importer of the AWS SDK, and has no Kubernetes client.
+// Package cloud creates, updates and deletes Amazon VPC Lattice target groups to match what the derive package
+// computes. It is the only package that imports the AWS SDK, and it has no Kubernetes client.
 package cloud
 
 import (
@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	attempts       = 4
+	maxAttempts    = 4
 	attemptTimeout = 20 * time.Second
 )
 
@@ -36,17 +36,17 @@ type Options struct {
 	Backoff time.Duration
 }
 
-// Client keeps one installation's groups. It is safe for concurrent use.
+// Client manages one installation's target groups. It is safe for concurrent use.
 type Client struct {
 	api     *vpclattice.Client
 	cluster derive.Cluster
-	// broken says why the SDK cannot be used.
-	broken error
+	// configErr is set if the SDK could not be configured.
+	configErr error
 }
 
-// New returns a Client, without any request to AWS or instance metadata. A
-// faulty configuration fails each operation instead of New, so that it shows on
-// the objects and does not stop the controller's other features.
+// New returns a Client, without making any request to AWS or instance metadata. If the configuration is invalid,
+// each operation fails instead of New, so that the error appears on the objects and does not stop the controller's
+// other features.
 func New(ctx context.Context, options Options) *Client {
 	c := &Client{cluster: options.Cluster}
 	loaded, err := config.LoadDefaultConfig(ctx,
@@ -55,20 +55,21 @@ func New(ctx context.Context, options Options) *Client {
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
 	switch {
 	case err != nil:
-		c.broken = fmt.Errorf("%w: %w", errNoCredentials, err)
+		c.configErr = fmt.Errorf("%w: %w", errNoCredentials, err)
 		return c
 	case loaded.Region == "":
-		c.broken = errNoRegion
+		c.configErr = errNoRegion
 		return c
 	}
 	backoff := cmp.Or(options.Backoff, 250*time.Millisecond)
 	c.api = vpclattice.NewFromConfig(loaded, func(o *vpclattice.Options) {
-		o.Credentials = markedCredentials{loaded.Credentials}
-		o.HTTPClient = newPacer(loaded.HTTPClient, cmp.Or(max(options.RequestsPerSecond, 0), 5), backoff)
+		o.Credentials = credentialErrorWrapper{loaded.Credentials}
+		o.HTTPClient = newRateLimitedClient(loaded.HTTPClient, cmp.Or(max(options.RequestsPerSecond, 0), 5), backoff)
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
-			// The pacer limits retries; the SDK's own quota would hide their cause once spent.
+			// rateLimitedClient already limits retries. The SDK's own retry quota, once used up, would hide the
+			// original error.
 			o.RateLimiter = ratelimit.None
-			o.MaxAttempts = attempts
+			o.MaxAttempts = maxAttempts
 			o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
 				return wait.Jitter(backoff<<min(attempt, 5)/2, 1), nil
 			})
@@ -77,11 +78,11 @@ func New(ctx context.Context, options Options) *Client {
 	return c
 }
 
-// markedCredentials lets a failure to get credentials be told from one of Lattice.
-type markedCredentials struct{ aws.CredentialsProvider }
+// credentialErrorWrapper wraps failures to get credentials in errNoCredentials, to tell them from Lattice's errors.
+type credentialErrorWrapper struct{ aws.CredentialsProvider }
 
-func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	credentials, err := m.CredentialsProvider.Retrieve(ctx)
+func (w credentialErrorWrapper) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	credentials, err := w.CredentialsProvider.Retrieve(ctx)
 	if err != nil {
 		return credentials, fmt.Errorf("%w: %w", errNoCredentials, err)
 	}

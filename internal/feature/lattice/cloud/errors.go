@@ -16,7 +16,7 @@ var (
 	errNoCredentials = errors.New("no AWS credentials")
 )
 
-// The API's error codes that are acted on.
+// The Lattice error codes that get special handling.
 const (
 	codeAccessDenied = "AccessDeniedException"
 	codeConflict     = "ConflictException"
@@ -26,16 +26,16 @@ const (
 	codeValidation   = "ValidationException"
 )
 
-// code returns the code with which Lattice refused a call, or "".
-func code(err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok && !errors.Is(err, errNoCredentials) {
-		return refusal.ErrorCode()
+// errorCode returns the code of a Lattice API error, or "" for any other error.
+func errorCode(err error) string {
+	if apiErr, ok := errors.AsType[smithy.APIError](err); ok && !errors.Is(err, errNoCredentials) {
+		return apiErr.ErrorCode()
 	}
 	return ""
 }
 
-// explain turns a failed call into a problem that names the way out.
-func explain(err error) model.Problem {
+// problemFor turns a failed call into a problem that says how to fix it.
+func problemFor(err error) model.Problem {
 	action, status := "a call", 0
 	if operation, ok := errors.AsType[*smithy.OperationError](err); ok {
 		action = "vpc-lattice:" + operation.Operation()
@@ -43,40 +43,41 @@ func explain(err error) model.Problem {
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
 		status = response.HTTPStatusCode()
 	}
-	switch cause := cause(err); {
+	cause := rootCause(err)
+	switch {
 	case errors.Is(err, errNoRegion):
 		return model.Stalled(v1alpha1.ReasonLatticeNoRegion, "%v; set the chart value lattice.region", errNoRegion)
 	case errors.Is(err, errNoCredentials):
 		return model.Stalled(v1alpha1.ReasonLatticeNoCredentials,
 			"the controller has no AWS credentials; give the ServiceAccount %s/patchbay an IAM role: %s", v1alpha1.SystemNamespace, cause)
-	case code(err) == codeAccessDenied:
+	case errorCode(err) == codeAccessDenied:
 		return model.Stalled(v1alpha1.ReasonLatticeAccessDenied, "access denied; allow %s in the controller's IAM policy: %s", action, cause)
 	case status == http.StatusForbidden:
 		return model.Stalled(v1alpha1.ReasonLatticeAccessDenied, "access denied to %s; check the controller's AWS credentials: %s", action, cause)
-	case code(err) == codeQuota:
+	case errorCode(err) == codeQuota:
 		return model.Stalled(v1alpha1.ReasonLatticeQuotaExceeded, "%s is over a quota; raise it in AWS Service Quotas: %s", action, cause)
-	case code(err) == codeValidation, code(err) == codeNotFound:
+	case errorCode(err) == codeValidation, errorCode(err) == codeNotFound:
 		return model.Stalled(v1alpha1.ReasonLatticeRejected, "AWS rejected %s; check the spec: %s", action, cause)
-	case code(err) == codeConflict:
+	case errorCode(err) == codeConflict:
 		return model.Waiting(v1alpha1.ReasonLatticeRejected, "AWS cannot do %s now, and will be asked again: %s", action, cause)
-	case code(err) == codeThrottled, status == http.StatusTooManyRequests:
+	case errorCode(err) == codeThrottled, status == http.StatusTooManyRequests:
 		return model.Waiting(v1alpha1.ReasonLatticeThrottled, "AWS throttles %s; if that lasts, lower the chart value lattice.requestsPerSecond", action)
 	default:
 		return model.Waiting(v1alpha1.ReasonLatticeUnavailable, "%s failed, and will be tried again: %s", action, cause)
 	}
 }
 
-// cause returns AWS's own words, or else the innermost error. The layers between
-// hold request IDs and port numbers, which would rewrite a status at every retry,
-// and can quote the output of a credential program.
-func cause(err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		return refusal.ErrorMessage()
+// rootCause returns AWS's error message, or else the innermost error's. The wrapping errors are left out for two
+// reasons: their request IDs and port numbers would change the status at every retry, and they can quote the output
+// of a credential program.
+func rootCause(err error) string {
+	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
+		return apiErr.ErrorMessage()
 	}
 	for {
 		inner := errors.Unwrap(err)
-		if several, ok := err.(interface{ Unwrap() []error }); ok {
-			all := several.Unwrap()
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			all := joined.Unwrap()
 			inner = all[len(all)-1]
 		}
 		if inner == nil {
@@ -86,8 +87,9 @@ func cause(err error) string {
 	}
 }
 
-// passing reports whether a call failed for no reason of its own, so that the next would too.
-func passing(err error) bool {
-	reason := explain(err).Reason
+// isTransient reports whether a call failed because AWS is throttling or unavailable. The request itself was fine,
+// and other calls would probably fail now too.
+func isTransient(err error) bool {
+	reason := problemFor(err).Reason
 	return reason == v1alpha1.ReasonLatticeThrottled || reason == v1alpha1.ReasonLatticeUnavailable
 }

@@ -22,14 +22,14 @@ import (
 	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 )
 
-// life takes an object from creation to deletion, through every call that there
-// is, and checks AWS after each stage. settle must bring the group to rest.
-func life(f *fixture, settle func()) {
+// runLifecycle creates, updates and deletes an object, using every API operation, and checks AWS after each stage.
+// syncUntilStable must run passes until the group stops changing.
+func runLifecycle(f *fixture, syncUntilStable func()) {
 	f.Helper()
 	object := f.request.Object
 	object.Spec.Tags = map[string]v1alpha1.LatticeTagValue{"old": "1"}
 	f.want(numbered(0, 101)...)
-	settle()
+	syncUntilStable()
 	f.expectTargets(numbered(0, 101)...)
 	arn := f.request.ARN
 
@@ -38,24 +38,24 @@ func life(f *fixture, settle func()) {
 	object.Spec.Tags = map[string]v1alpha1.LatticeTagValue{"new": "2"}
 	object.Spec.HealthCheck = &v1alpha1.LatticeHealthCheck{Path: "/healthz"}
 	f.want(numbered(50, 160)...)
-	settle()
+	syncUntilStable()
 	f.expectTargets(numbered(50, 160)...)
 	group := f.group()
 	f.expect("path and tags", []string{group.Config.HealthCheck.Path, group.Tags["old"], group.Tags["new"]}, []string{"/healthz", "", "2"})
 
 	f.edit(func(g *latticetest.Group) { g.Services = nil })
 	f.delete()
-	settle()
+	syncUntilStable()
 	_, exists := f.aws.Group(arn)
 	f.expect("released, and the group exists", []bool{f.outcome.Released, exists}, []bool{true, false})
 	f.expect("groups made", f.aws.Made(), 1)
 }
 
-// The controller stops at each call of a group's life in turn, once before AWS
-// has acted on it and once after, and starts again knowing nothing.
-func TestAStopAtAnyCall(t *testing.T) {
+// The controller crashes at each call of a group's lifecycle in turn, once before AWS has handled the call and once
+// after, and restarts with no memory.
+func TestRestartAtAnyCall(t *testing.T) {
 	whole := newFixture(t)
-	life(whole, func() { whole.settle() })
+	runLifecycle(whole, func() { whole.syncUntilStable() })
 	for i, call := range whole.aws.Calls() {
 		for name, fault := range map[string]latticetest.Fault{"before": latticetest.LoseRequest, "after": latticetest.LoseReply} {
 			if fault == latticetest.LoseReply && !call.IsWrite() {
@@ -77,8 +77,8 @@ func TestAStopAtAnyCall(t *testing.T) {
 					return latticetest.None
 				})
 				restarts := 0
-				life(f, func() {
-					for f.pass(); stopped.Load() || !f.atRest(); f.pass() {
+				runLifecycle(f, func() {
+					for f.pass(); stopped.Load() || !f.stable(); f.pass() {
 						switch {
 						case stopped.Swap(false):
 							restarts++
@@ -111,7 +111,7 @@ func TestConvergesThroughRandomFaults(t *testing.T) {
 				}
 				return latticetest.None
 			})
-			life(f, func() { f.settle() })
+			runLifecycle(f, func() { f.syncUntilStable() })
 		})
 	}
 }
@@ -126,7 +126,7 @@ func TestOldTargetsStayUntilNewOnesAreIn(t *testing.T) {
 		f.expectProblem(reason, false, "vpc-lattice:RegisterTargets")
 		f.expectTargets("10.1.0.1:80")
 		stop()
-		f.settle()
+		f.syncUntilStable()
 		f.expectTargets("10.1.0.2:80")
 	}
 }
@@ -145,20 +145,20 @@ func TestPartialFailures(t *testing.T) {
 	f.expectTargets("10.1.0.3:80", "10.1.0.4:80")
 }
 
-func TestAFullGroupStillRolls(t *testing.T) {
+func TestReplacesTargetsInAFullGroup(t *testing.T) {
 	f := newFixture(t)
 	f.serving(numbered(0, 1000)...)
 	f.want(numbered(10, 1010)...)
 	f.pass()
 	f.expectProblem("QuotaExceeded", true, "Service Quotas")
-	f.settle()
+	f.syncUntilStable()
 	f.expectTargets(numbered(10, 1010)...)
 }
 
-func TestALostDeregistrationIsNotTakenForAMember(t *testing.T) {
+func TestRegistersAgainAfterALostDeregisterReply(t *testing.T) {
 	f := newFixture(t)
 	f.want("10.1.0.1:80")
-	f.settle()
+	f.syncUntilStable()
 	stop := f.fail("DeregisterTargets", latticetest.LoseReply)
 	f.want()
 	f.pass()
@@ -177,7 +177,7 @@ func TestProblemsReadTheSameEachTime(t *testing.T) {
 		first := f.outcome.Problems
 		f.pass()
 		f.expect("problems", f.outcome.Problems, first)
-		f.expect("problems, and held", []any{len(first), f.held}, []any{1, false})
+		f.expect("problems, and held", []any{len(first), f.beforeWriteCalled}, []any{1, false})
 	}
 }
 
@@ -198,7 +198,7 @@ func TestAFaultySetUpIsAProblemNotACrash(t *testing.T) {
 func TestACredentialProgramsOutputIsNotShown(t *testing.T) {
 	f := newFixture(t)
 	f.client.api = vpclattice.New(f.client.api.Options(), func(o *vpclattice.Options) {
-		o.Credentials = markedCredentials{aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+		o.Credentials = credentialErrorWrapper{aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 			return aws.Credentials{}, &processcreds.ProviderError{Err: fmt.Errorf("parse failed of process output: SECRET: %w", errors.New("bad JSON"))}
 		})}
 	})
@@ -224,7 +224,7 @@ func TestThePolicyAllowsWhatIsCalledAndNoMore(t *testing.T) {
 		}
 	}
 	f := newFixture(t)
-	life(f, func() { f.settle() })
+	runLifecycle(f, func() { f.syncUntilStable() })
 	for _, call := range f.aws.Calls() {
 		called.Insert(call.Operation)
 	}

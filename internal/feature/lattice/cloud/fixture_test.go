@@ -25,8 +25,8 @@ const listener = "arn:aws:vpc-lattice:us-west-2:123456789012:service/svc-0123456
 
 var east = derive.Cluster{Name: "east", ID: "east-id"}
 
-// account starts a stand-in, and leaves the SDK nothing of the developer's own set-up.
-func account(t *testing.T) *latticetest.Server {
+// startFakeAWS starts a fake Lattice API, and hides the developer's own AWS configuration from the SDK.
+func startFakeAWS(t *testing.T) *latticetest.Server {
 	t.Helper()
 	server := latticetest.Start(t)
 	for _, entry := range os.Environ() {
@@ -45,18 +45,18 @@ func fastClient(cluster derive.Cluster) *Client {
 	return New(context.Background(), Options{Cluster: cluster, RequestsPerSecond: 1e6, Backoff: time.Microsecond})
 }
 
-// fixture plays the controller for one object.
+// fixture acts as the controller for one object.
 type fixture struct {
 	*testing.T
-	aws     *latticetest.Server
-	client  *Client
-	ctx     context.Context
-	request Request
-	outcome Outcome
-	held    bool
+	aws               *latticetest.Server
+	client            *Client
+	ctx               context.Context
+	request           Request
+	outcome           Outcome
+	beforeWriteCalled bool
 }
 
-func newFixture(t *testing.T) *fixture { return fixtureIn(t, account(t), east, "web") }
+func newFixture(t *testing.T) *fixture { return fixtureIn(t, startFakeAWS(t), east, "web") }
 
 func fixtureIn(t *testing.T, server *latticetest.Server, cluster derive.Cluster, name string) *fixture {
 	return &fixture{T: t, aws: server, client: fastClient(cluster), ctx: t.Context(), request: Request{
@@ -93,7 +93,7 @@ func (f *fixture) pass() []latticetest.Call {
 		f.outcome = f.client.Remove(f.ctx, f.request)
 	} else {
 		f.outcome, _ = f.client.Sync(f.ctx, f.request, func() error {
-			f.held = true
+			f.beforeWriteCalled = true
 			return nil
 		})
 	}
@@ -101,14 +101,15 @@ func (f *fixture) pass() []latticetest.Call {
 	return slices.DeleteFunc(f.aws.Calls()[before:], func(call latticetest.Call) bool { return !call.IsWrite() })
 }
 
-func (f *fixture) atRest() bool { return f.outcome.Problems == nil && !f.outcome.Changing }
+func (f *fixture) stable() bool { return f.outcome.Problems == nil && !f.outcome.Changing }
 
-// settle lets time pass until all is at rest, and returns the writes that it took.
-func (f *fixture) settle() []latticetest.Call {
+// syncUntilStable alternates passes with advancing the fake until nothing changes, and returns all the writes.
+func (f *fixture) syncUntilStable() []latticetest.Call {
 	f.Helper()
 	var writes []latticetest.Call
 	for range 200 {
-		if writes = append(writes, f.pass()...); f.atRest() {
+		writes = append(writes, f.pass()...)
+		if f.stable() {
 			return writes
 		}
 		f.aws.Advance()
@@ -117,13 +118,13 @@ func (f *fixture) settle() []latticetest.Call {
 	return nil
 }
 
-// serving brings a group into use, with these targets.
+// serving creates the group with these targets, and attaches it to a listener.
 func (f *fixture) serving(all ...string) {
 	f.Helper()
 	f.want(all...)
-	f.settle()
+	f.syncUntilStable()
 	f.edit(func(g *latticetest.Group) { g.Services = []string{listener} })
-	f.settle()
+	f.syncUntilStable()
 }
 
 func (f *fixture) edit(change func(*latticetest.Group)) { f.aws.Edit(f.request.ARN, change) }
@@ -170,7 +171,7 @@ func (f *fixture) expect(what string, got, want any) {
 	}
 }
 
-// fail gives every call of an operation a fault.
+// fail injects a fault into every call of an operation.
 func (f *fixture) fail(operation string, fault latticetest.Fault) (stop func()) {
 	return f.aws.Intercept(func(call latticetest.Call) latticetest.Fault {
 		if call.Operation == operation {

@@ -12,7 +12,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
 )
 
-// pageSize is the most that AWS lists, registers or deregisters in one call.
+// pageSize is the maximum number of items that AWS lists, registers or deregisters in one call.
 const pageSize = 100
 
 // listGroups returns the ARN of every group in the account and region, by name.
@@ -87,16 +87,16 @@ func (c *Client) deleteGroup(ctx context.Context, arn string) error {
 func (c *Client) updateHealthCheck(ctx context.Context, arn string, want derive.HealthCheck) error {
 	check := encodeHealthCheck(want)
 	if want.Enabled {
-		// A port that is left out stays as it was; 0 goes back to the traffic's.
+		// Always send the port, because AWS keeps the old one if it is omitted. 0 means the target's own port.
 		check.Port = &want.Port
 	}
 	_, err := c.api.UpdateTargetGroup(ctx, &vpclattice.UpdateTargetGroupInput{TargetGroupIdentifier: &arn, HealthCheck: check})
 	return err
 }
 
-// updateTags removes before it adds, to stay within the limit on tags.
-func (c *Client) updateTags(ctx context.Context, have *derive.Group, want map[string]string, onceSet []string) error {
-	set, remove := derive.DiffTags(want, have.Tags, onceSet)
+// updateTags removes tags before it adds any, to stay within AWS's limit on their number.
+func (c *Client) updateTags(ctx context.Context, have *derive.Group, want map[string]string, previouslySet []string) error {
+	set, remove := derive.DiffTags(want, have.Tags, previouslySet)
 	if len(remove) > 0 {
 		if _, err := c.api.UntagResource(ctx, &vpclattice.UntagResourceInput{ResourceArn: &have.ARN, TagKeys: remove}); err != nil {
 			return err
@@ -138,11 +138,11 @@ func decodeHealthCheck(check *types.HealthCheckConfig) derive.HealthCheck {
 	if matcher, ok := check.Matcher.(*types.MatcherMemberHttpCode); ok {
 		decoded.StatusCodes = matcher.Value
 	}
-	return decoded.Normal()
+	return decoded.WithDefaults()
 }
 
 func ignoreNotFound(err error) error {
-	if code(err) == codeNotFound {
+	if errorCode(err) == codeNotFound {
 		return nil
 	}
 	return err

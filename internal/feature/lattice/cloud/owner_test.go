@@ -11,21 +11,21 @@ import (
 	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 )
 
-var permission = map[string]string{"patchbay.dev/cluster": "east", "patchbay.dev/namespace": "shop"}
+var permissionTags = map[string]string{"patchbay.dev/cluster": "east", "patchbay.dev/namespace": "shop"}
 
 func TestLeavesAGroupWithOurNameButNotOurTags(t *testing.T) {
 	f := newFixture(t)
-	arn := f.aws.Add(east.GroupName(f.request.Object), permission)
+	arn := f.aws.Add(east.GroupName(f.request.Object), permissionTags)
 	f.aws.Edit(arn, func(g *latticetest.Group) { g.Targets["10.9.9.9:80"] = latticetest.Checked })
 	f.want("10.1.0.1:80")
 	f.expectWrites()
 	f.expectProblem("NameTaken", true, "patchbay.dev/uid=web-uid")
 	f.delete()
 	f.expectWrites()
-	f.expect("released, held", []bool{f.outcome.Released, f.held}, []bool{true, false})
+	f.expect("released, held", []bool{f.outcome.Released, f.beforeWriteCalled}, []bool{true, false})
 }
 
-func TestARestoredStatusLeadsToNoOtherGroup(t *testing.T) {
+func TestIgnoresAnotherObjectsARNInRestoredStatus(t *testing.T) {
 	original := newFixture(t)
 	original.serving("10.1.0.1:80")
 	restored := fixtureIn(t, original.aws, east, "web")
@@ -35,7 +35,7 @@ func TestARestoredStatusLeadsToNoOtherGroup(t *testing.T) {
 	restored.expectTargets("10.2.0.1:80")
 }
 
-func TestFillsAGroupMadeElsewhere(t *testing.T) {
+func TestSyncsTargetsOfAnExistingGroup(t *testing.T) {
 	f := newFixture(t)
 	arn := f.aws.Add("terraform", map[string]string{"patchbay.dev/cluster": "east"})
 	f.request.Object.Spec.ARN = arn
@@ -44,18 +44,18 @@ func TestFillsAGroupMadeElsewhere(t *testing.T) {
 	f.expectProblem("GroupNotPermitted", true, "patchbay.dev/namespace=shop")
 
 	f.aws.Edit(arn, func(g *latticetest.Group) {
-		maps.Copy(g.Tags, permission)
+		maps.Copy(g.Tags, permissionTags)
 		g.Services, g.Config.HealthCheck.Path = []string{listener}, "/theirs"
 	})
-	f.expect("writes", describe(f.settle()), []string{"RegisterTargets 1"})
+	f.expect("writes", describe(f.syncUntilStable()), []string{"RegisterTargets 1"})
 
 	f.delete()
 	f.expectWrites("DeregisterTargets 1")
 	f.expectProblem("Draining", false, "")
-	f.expect("later writes", describe(f.settle()), []string{})
+	f.expect("later writes", describe(f.syncUntilStable()), []string{})
 	group, exists := f.aws.Group(arn)
 	f.expect("released, and the group exists", []bool{f.outcome.Released, exists}, []bool{true, true})
-	f.expect("tags", group.Tags, permission)
+	f.expect("tags", group.Tags, permissionTags)
 }
 
 func TestAMissingGroupIsNotCreatedForAnARN(t *testing.T) {
@@ -68,7 +68,7 @@ func TestAMissingGroupIsNotCreatedForAnARN(t *testing.T) {
 func TestHandsAGroupToTheNextObject(t *testing.T) {
 	first := newFixture(t)
 	second := fixtureIn(t, first.aws, east, "second")
-	arn := first.aws.Add("terraform", permission)
+	arn := first.aws.Add("terraform", permissionTags)
 	first.request.Object.Spec.ARN, second.request.Object.Spec.ARN = arn, arn
 	first.serving("10.1.0.1:80")
 
@@ -81,7 +81,7 @@ func TestHandsAGroupToTheNextObject(t *testing.T) {
 	first.expectWrites()
 	first.expect("released", first.outcome.Released, true)
 
-	// One that could not take over is no reason to leave addresses behind.
+	// If the other object cannot take the group over, the targets must still be deregistered.
 	second.request.Object.Spec.IPFamily = "IPv6"
 	first.expectWrites("DeregisterTargets 1")
 }
@@ -95,7 +95,7 @@ func TestDeletionWaitsForEachStep(t *testing.T) {
 	f.expectWrites()
 	f.expectProblem("UsedByListenerRule", true, listener)
 
-	f.edit(func(g *latticetest.Group) { g.Services, g.Doomed = nil, true })
+	f.edit(func(g *latticetest.Group) { g.Services, g.FailTransition = nil, true })
 	stop := f.fail("DeleteTargetGroup", latticetest.Deny)
 	f.pass()
 	f.expectProblem("AccessDenied", true, "allow vpc-lattice:DeleteTargetGroup")
@@ -117,30 +117,30 @@ func TestDeletionDuringCreation(t *testing.T) {
 	f.expectWrites("CreateTargetGroup")
 	f.delete()
 	f.expectWrites()
-	f.expect("writes", describe(f.settle()), []string{"DeleteTargetGroup"})
+	f.expect("writes", describe(f.syncUntilStable()), []string{"DeleteTargetGroup"})
 }
 
 func TestSweepRemovesOnlyOurOrphans(t *testing.T) {
-	server := account(t)
+	server := startFakeAWS(t)
 	made := func(cluster derive.Cluster, name string) *fixture {
 		f := fixtureIn(t, server, cluster, name)
 		f.want("10.1.0.1:80")
-		f.settle()
+		f.syncUntilStable()
 		return f
 	}
-	orphan, live, borrowed := made(east, "orphan"), made(east, "live"), made(east, "borrowed")
-	namesake, clone := made(derive.Cluster{Name: "east", ID: "another"}, "orphan"), made(derive.Cluster{Name: "copy", ID: east.ID}, "cloned")
+	orphan, live, referenced := made(east, "orphan"), made(east, "live"), made(east, "borrowed")
+	sameName, clone := made(derive.Cluster{Name: "east", ID: "another"}, "orphan"), made(derive.Cluster{Name: "copy", ID: east.ID}, "cloned")
 	kept := []string{
-		live.request.ARN, borrowed.request.ARN, namesake.request.ARN, clone.request.ARN,
-		server.Add("terraform", permission), server.Add("patchbay-copied-tags", orphan.group().Tags), server.Add("patchbay-untagged", nil),
+		live.request.ARN, referenced.request.ARN, sameName.request.ARN, clone.request.ARN,
+		server.Add("terraform", permissionTags), server.Add("patchbay-copied-tags", orphan.group().Tags), server.Add("patchbay-untagged", nil),
 	}
 	recreated := *orphan.request.Object
 	recreated.UID = "recreated"
-	objects := []v1alpha1.LatticeTargetGroup{*live.request.Object, recreated, {Spec: v1alpha1.LatticeTargetGroupSpec{ARN: borrowed.request.ARN}}}
+	objects := []v1alpha1.LatticeTargetGroup{*live.request.Object, recreated, {Spec: v1alpha1.LatticeTargetGroupSpec{ARN: referenced.request.ARN}}}
 	listErr := errors.New("the API server is down")
 	sweeper := fastClient(east).NewSweeper(func(context.Context) ([]v1alpha1.LatticeTargetGroup, error) { return objects, listErr })
 
-	before, orphanName, namesakeName := len(server.Calls()), orphan.group().Name, namesake.group().Name
+	before, orphanName, sameNameGroup := len(server.Calls()), orphan.group().Name, sameName.group().Name
 	if _, err := sweeper.Sweep(t.Context()); !errors.Is(err, listErr) {
 		t.Fatalf("got %v, want the list's error", err)
 	}
@@ -161,14 +161,14 @@ func TestSweepRemovesOnlyOurOrphans(t *testing.T) {
 			t.Errorf("%s was swept", arn)
 		}
 	}
-	looks := 0
+	tagReads := 0
 	for _, call := range server.Calls()[before:] {
 		if call.IsWrite() && call.Group != orphanName {
 			t.Errorf("the sweep sent %+v", call)
 		}
-		if call.Group == namesakeName && call.Operation == "ListTagsForResource" {
-			looks++
+		if call.Group == sameNameGroup && call.Operation == "ListTagsForResource" {
+			tagReads++
 		}
 	}
-	orphan.expect("looks at another cluster's group", looks, 1)
+	orphan.expect("looks at another cluster's group", tagReads, 1)
 }

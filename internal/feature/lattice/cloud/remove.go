@@ -10,62 +10,64 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-var deleting = model.Waiting(v1alpha1.ReasonLatticeDeleting, "AWS is deleting the group")
+var deletingProblem = model.Waiting(v1alpha1.ReasonLatticeDeleting, "AWS is deleting the group")
 
-// Remove takes the next step in clearing up after an object that is being
-// deleted. Call it until the outcome is Released. A group made elsewhere is only
-// emptied, and not even that if another object is there to take it over.
+// Remove takes the next step in cleaning up after an object that is being deleted. Call it until the outcome is
+// Released. A group that was created elsewhere is emptied but not deleted. If another object is ready to take that
+// group over, its targets are left in place.
 func (c *Client) Remove(ctx context.Context, request Request) Outcome {
-	group, err := c.locate(ctx, request)
+	group, err := c.findGroup(ctx, request)
 	switch {
 	case err != nil:
-		return Outcome{ARN: request.ARN}.with(explain(err))
+		return Outcome{ARN: request.ARN}.withProblems(problemFor(err))
 	case group == nil, c.cluster.Check(request.Object, *group) != nil,
 		request.Rival != nil && c.cluster.Check(request.Rival, *group) == nil:
 		return Outcome{Released: true}
 	}
-	return c.dismantle(ctx, group, request.History, request.Object.Spec.ARN == "")
+	return c.drainAndDelete(ctx, group, request.History, request.Object.Spec.ARN == "")
 }
 
-// dismantle deregisters a group's targets, waits out their draining, and deletes it if it is our own.
-func (c *Client) dismantle(ctx context.Context, group *derive.Group, history derive.History, own bool) Outcome {
+// drainAndDelete takes the next of these steps: deregister a group's targets, wait until they have drained, and
+// delete the group if Patchbay created it.
+func (c *Client) drainAndDelete(ctx context.Context, group *derive.Group, history derive.History, createdByUs bool) Outcome {
 	outcome := Outcome{ARN: group.ARN}
 	switch group.State {
 	case derive.Creating:
-		return outcome.with(creating)
+		return outcome.withProblems(creatingProblem)
 	case derive.Deleting:
-		return outcome.with(deleting)
-	case derive.CreateFailed: // It never held a target.
+		return outcome.withProblems(deletingProblem)
+	case derive.CreateFailed: // It never had any targets.
 	default:
-		have, refused, err := c.fill(ctx, group, derive.Wanted{}, history)
+		have, rejected, err := c.syncTargets(ctx, group, derive.Wanted{}, history)
 		if err != nil {
-			return outcome.with(explain(err))
+			return outcome.withProblems(problemFor(err))
 		}
-		outcome = outcome.with(refused...)
+		outcome = outcome.withProblems(rejected...)
 		outcome.Counts = new(derive.Count(have))
-		if own && group.InUse() {
-			outcome = outcome.with(model.Stalled(v1alpha1.ReasonLatticeInUse,
+		if createdByUs && group.InUse() {
+			outcome = outcome.withProblems(model.Stalled(v1alpha1.ReasonLatticeInUse,
 				"a listener rule uses the group, so it cannot be deleted; remove it from the listeners of %s", strings.Join(slices.Sorted(slices.Values(group.Services)), ", ")))
 		}
 		if outcome.Counts.Total+outcome.Counts.Draining > 0 {
-			outcome = outcome.with(model.Waiting(v1alpha1.ReasonLatticeDraining, "the targets are draining, which takes AWS about five minutes"))
+			outcome = outcome.withProblems(model.Waiting(v1alpha1.ReasonLatticeDraining, "the targets are draining, which takes AWS about five minutes"))
 		}
 	}
 	if outcome.Problems != nil {
 		return outcome
 	}
-	if !own {
+	if !createdByUs {
 		return Outcome{Released: true}
 	}
-	switch err := c.deleteGroup(ctx, group.ARN); {
-	case code(err) == codeConflict:
-		return outcome.with(model.Waiting(v1alpha1.ReasonLatticeDeleting,
-			"AWS will not delete the group yet; if that lasts, look for a listener rule that uses it: %s", cause(err)))
+	err := c.deleteGroup(ctx, group.ARN)
+	switch {
+	case errorCode(err) == codeConflict:
+		return outcome.withProblems(model.Waiting(v1alpha1.ReasonLatticeDeleting,
+			"AWS will not delete the group yet; if that lasts, look for a listener rule that uses it: %s", rootCause(err)))
 	case err != nil:
-		return outcome.with(explain(err))
+		return outcome.withProblems(problemFor(err))
 	case group.State == derive.DeleteFailed:
-		return outcome.with(model.Waiting(v1alpha1.ReasonLatticeDeleting, "AWS failed to delete the group, and has been asked again: %s", group.Failure))
+		return outcome.withProblems(model.Waiting(v1alpha1.ReasonLatticeDeleting, "AWS failed to delete the group, and has been asked again: %s", group.Failure))
 	}
-	// Deleting can still fail, so only a later pass that finds nothing lets go.
-	return outcome.with(deleting)
+	// The deletion can still fail, so the object is released only when a later call finds no group.
+	return outcome.withProblems(deletingProblem)
 }

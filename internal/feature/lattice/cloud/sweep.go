@@ -15,69 +15,72 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// Sweeper removes the groups that this installation made for objects that are
-// gone, as when a finalizer was removed by hand. It is not safe for concurrent use.
+// Sweeper deletes orphaned groups: those that this installation created for objects that no longer exist, for
+// example because a finalizer was removed by hand. It is not safe for concurrent use.
 type Sweeper struct {
 	client *Client
-	// objects must ask the API server: a cache could lack an object whose group exists.
-	objects func(context.Context) ([]v1alpha1.LatticeTargetGroup, error)
-	// foreign holds the ARNs of other clusters' groups, which are not worth two calls each at every sweep.
-	foreign   sets.Set[string]
-	histories map[string]derive.History
+	// listObjects must read from the API server. A stale cache could make a live object's group look orphaned.
+	listObjects func(context.Context) ([]v1alpha1.LatticeTargetGroup, error)
+	// otherClusters holds the ARNs of groups that belong to other clusters. Remembering them saves two calls for
+	// each at every sweep.
+	otherClusters sets.Set[string]
+	histories     map[string]derive.History
 }
 
-// NewSweeper returns a Sweeper. objects lists every LatticeTargetGroup, and must not read a cache.
-func (c *Client) NewSweeper(objects func(context.Context) ([]v1alpha1.LatticeTargetGroup, error)) *Sweeper {
-	return &Sweeper{client: c, objects: objects}
+// NewSweeper returns a Sweeper. listObjects lists every LatticeTargetGroup, and must not read from a cache.
+func (c *Client) NewSweeper(listObjects func(context.Context) ([]v1alpha1.LatticeTargetGroup, error)) *Sweeper {
+	return &Sweeper{client: c, listObjects: listObjects}
 }
 
-// Sweep takes the next step for each such group, and says by ARN what each waits for.
+// Sweep takes the next step in deleting each orphaned group. It returns what each is waiting for, by ARN.
 func (s *Sweeper) Sweep(ctx context.Context) (map[string][]model.Problem, error) {
-	strays, err := s.strays(ctx)
+	orphans, err := s.findOrphans(ctx)
 	if err != nil {
 		return nil, err
 	}
-	waiting, foreign, histories := map[string][]model.Problem{}, sets.New[string](), map[string]derive.History{}
-	for _, arn := range strays {
-		if s.foreign.Has(arn) {
-			foreign.Insert(arn)
+	waiting, otherClusters, histories := map[string][]model.Problem{}, sets.New[string](), map[string]derive.History{}
+	for _, arn := range orphans {
+		if s.otherClusters.Has(arn) {
+			otherClusters.Insert(arn)
 			continue
 		}
-		switch group, err := s.client.getGroup(ctx, arn); {
+		group, err := s.client.getGroup(ctx, arn)
+		switch {
 		case err != nil:
-			waiting[arn] = []model.Problem{explain(err)}
+			waiting[arn] = []model.Problem{problemFor(err)}
 		case group == nil:
 		case s.client.cluster.Made(*group):
 			histories[arn] = derive.History{}
 			maps.Copy(histories[arn], s.histories[arn])
-			waiting[arn] = s.client.dismantle(ctx, group, histories[arn], true).Problems
+			waiting[arn] = s.client.drainAndDelete(ctx, group, histories[arn], true).Problems
 		case !slices.Contains([]string{"", s.client.cluster.ID}, group.Tags[v1alpha1.LatticeTagClusterID]):
-			foreign.Insert(arn)
+			otherClusters.Insert(arn)
 		}
 	}
-	s.foreign, s.histories = foreign, histories
+	s.otherClusters, s.histories = otherClusters, histories
 	return waiting, nil
 }
 
-// strays returns the groups that are named like ours and that no object refers to.
-func (s *Sweeper) strays(ctx context.Context) ([]string, error) {
-	if err := s.client.broken; err != nil {
-		return nil, errors.New(explain(err).Message)
+// findOrphans returns the ARNs of the groups that have Patchbay's name prefix and that no object refers to.
+func (s *Sweeper) findOrphans(ctx context.Context) ([]string, error) {
+	if err := s.client.configErr; err != nil {
+		return nil, errors.New(problemFor(err).Message)
 	}
-	// Groups first: an object is older than its group, so none can be missed.
+	// List groups before objects. An object exists before its group does, so no listed group's object can be
+	// missed.
 	arns, err := s.client.listGroups(ctx)
 	if err != nil {
-		return nil, errors.New(explain(err).Message)
+		return nil, errors.New(problemFor(err).Message)
 	}
-	objects, err := s.objects(ctx)
+	objects, err := s.listObjects(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing LatticeTargetGroups: %w", err)
 	}
-	borrowed := sets.New[string]()
+	referenced := sets.New[string]()
 	for _, object := range model.Pointers(objects) {
 		delete(arns, s.client.cluster.GroupName(object))
-		borrowed.Insert(object.Spec.ARN)
+		referenced.Insert(object.Spec.ARN)
 	}
-	maps.DeleteFunc(arns, func(name, arn string) bool { return !strings.HasPrefix(name, derive.NamePrefix) || borrowed.Has(arn) })
+	maps.DeleteFunc(arns, func(name, arn string) bool { return !strings.HasPrefix(name, derive.NamePrefix) || referenced.Has(arn) })
 	return slices.Sorted(maps.Values(arns)), nil
 }

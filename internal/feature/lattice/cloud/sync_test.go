@@ -18,7 +18,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 )
 
-func TestLifeAtEverySize(t *testing.T) {
+func TestLifecycleAtEverySize(t *testing.T) {
 	for size, batches := range map[int][]string{0: nil, 1: {"1"}, 101: {"100", "1"}, 1000: slices.Repeat([]string{"100"}, 10)} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			each := func(operation string) (writes []string) {
@@ -29,13 +29,13 @@ func TestLifeAtEverySize(t *testing.T) {
 			}
 			f := newFixture(t)
 			f.want(numbered(0, size)...)
-			f.expect("writes", describe(f.settle()), append([]string{"CreateTargetGroup"}, each("RegisterTargets")...))
+			f.expect("writes", describe(f.syncUntilStable()), append([]string{"CreateTargetGroup"}, each("RegisterTargets")...))
 			f.expectTargets(numbered(0, size)...)
 			f.expect("counts", *f.outcome.Counts, v1alpha1.LatticeTargetCounts{Total: int32(size), Unused: int32(size)})
 			f.expectWrites()
 
 			f.edit(func(g *latticetest.Group) { g.Services = []string{listener} })
-			f.expect("writes once in use", f.settle(), []latticetest.Call{})
+			f.expect("writes once in use", f.syncUntilStable(), []latticetest.Call{})
 			f.expect("counts", *f.outcome.Counts, v1alpha1.LatticeTargetCounts{Total: int32(size), Healthy: int32(size)})
 
 			arn := f.request.ARN
@@ -45,7 +45,7 @@ func TestLifeAtEverySize(t *testing.T) {
 
 			f.edit(func(g *latticetest.Group) { g.Services = nil })
 			f.delete()
-			f.expect("writes", slices.Compact(describe(f.settle())), slices.Compact(append(each("DeregisterTargets"), "DeleteTargetGroup")))
+			f.expect("writes", slices.Compact(describe(f.syncUntilStable())), slices.Compact(append(each("DeregisterTargets"), "DeleteTargetGroup")))
 			_, exists := f.aws.Group(arn)
 			f.expect("released, and the group exists", []bool{f.outcome.Released, exists}, []bool{true, false})
 		})
@@ -66,7 +66,7 @@ func TestCreatesWhatTheSpecSays(t *testing.T) {
 		test.spec.VPCID = "vpc-01234567"
 		f.request.Object.Spec = test.spec
 		f.want(test.target)
-		f.expect("writes", describe(f.settle()), []string{"CreateTargetGroup", "RegisterTargets 1"})
+		f.expect("writes", describe(f.syncUntilStable()), []string{"CreateTargetGroup", "RegisterTargets 1"})
 		config := f.group().Config
 		f.expect("config", fmt.Sprintf("%s %s %s %t", config.IPAddressType, config.Protocol, config.ProtocolVersion, *config.HealthCheck.Enabled), test.want)
 		f.expect("tags", f.group().Tags, map[string]string{
@@ -84,7 +84,7 @@ func TestSendsOnlyDifferencesNewOnesFirst(t *testing.T) {
 	f.want(numbered(2, 450)...)
 	f.expectWrites("RegisterTargets 100", "RegisterTargets 50", "DeregisterTargets 2")
 	f.expect("counts", *f.outcome.Counts, v1alpha1.LatticeTargetCounts{Total: 448, Healthy: 298, Initial: 150, Draining: 2})
-	f.expect("later writes", describe(f.settle()), []string{})
+	f.expect("later writes", describe(f.syncUntilStable()), []string{})
 	f.expectTargets(numbered(2, 450)...)
 }
 
@@ -117,7 +117,7 @@ func TestHeldAddressesStay(t *testing.T) {
 	f.serving("10.1.0.1:80", "10.1.0.2:80")
 	f.want()
 	f.request.Want.Held = sets.New(netip.MustParseAddr("10.1.0.1"))
-	f.settle()
+	f.syncUntilStable()
 	f.expectTargets("10.1.0.1:80")
 }
 
@@ -212,7 +212,7 @@ func TestReplacesAGroupThatIsLost(t *testing.T) {
 			f.request.ARN = ""
 		},
 		"failed to be created": func(f *fixture) {
-			f.edit(func(g *latticetest.Group) { g.Doomed = true })
+			f.edit(func(g *latticetest.Group) { g.FailTransition = true })
 			f.aws.Advance()
 			f.pass()
 			f.expectProblem("CreateFailed", false, "An internal step failed")
@@ -224,7 +224,7 @@ func TestReplacesAGroupThatIsLost(t *testing.T) {
 			f.pass()
 			f.expectProblem("Creating", false, "")
 			lose(f)
-			f.settle()
+			f.syncUntilStable()
 			f.expectTargets("10.1.0.1:80")
 			f.expect("groups made", f.aws.Made(), 2)
 		})
@@ -236,7 +236,7 @@ func TestFindsItsGroupOnALaterPage(t *testing.T) {
 	for i := range 499 {
 		f.aws.Add(fmt.Sprint("other-", i), nil)
 	}
-	f.settle()
+	f.syncUntilStable()
 	f.request.ARN = ""
 	f.expectWrites()
 
@@ -246,16 +246,16 @@ func TestFindsItsGroupOnALaterPage(t *testing.T) {
 }
 
 func TestLongestNameIsValid(t *testing.T) {
-	f := fixtureIn(t, account(t), east, "tg-."+strings.Repeat("a--", 83))
-	f.settle()
+	f := fixtureIn(t, startFakeAWS(t), east, "tg-."+strings.Repeat("a--", 83))
+	f.syncUntilStable()
 	f.expect("groups made", f.aws.Made(), 1)
 }
 
-func TestNothingIsWrittenUnlessHeld(t *testing.T) {
+func TestNothingIsWrittenIfBeforeWriteFails(t *testing.T) {
 	f := newFixture(t)
-	refused := errors.New("no finalizer")
-	if _, err := f.client.Sync(f.ctx, f.request, func() error { return refused }); !errors.Is(err, refused) {
-		t.Errorf("got %v, want hold's error", err)
+	rejected := errors.New("no finalizer")
+	if _, err := f.client.Sync(f.ctx, f.request, func() error { return rejected }); !errors.Is(err, rejected) {
+		t.Errorf("got %v, want beforeWrite's error", err)
 	}
 	f.expect("calls", describe(f.aws.Calls()), []string{"ListTargetGroups"})
 }

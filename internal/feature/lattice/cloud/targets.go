@@ -15,14 +15,14 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// fill sends the difference between a group's targets and the wanted ones, and
-// returns the group as it then stands, with what AWS refused.
+// syncTargets registers and deregisters targets to match want. It returns the group's resulting state, and a
+// problem for each change that AWS rejected.
 //
-// While AWS is merely slow or failing, nothing is deregistered until all that is
-// new has been registered. What it refuses outright does not hold the rest back:
-// old addresses must go, and at the quota only their going makes room.
-func (c *Client) fill(ctx context.Context, group *derive.Group, want derive.Wanted, history derive.History) (derive.Observed, []model.Problem, error) {
-	have, err := c.observe(ctx, group, history)
+// After a transient error, nothing is deregistered until all new targets are registered. A permanent rejection does
+// not block deregistration: stale addresses must be removed, and in a group at its quota that is the only way to
+// make room.
+func (c *Client) syncTargets(ctx context.Context, group *derive.Group, want derive.Wanted, history derive.History) (derive.Observed, []model.Problem, error) {
+	have, err := c.listTargets(ctx, group, history)
 	if err != nil {
 		return have, nil, err
 	}
@@ -31,19 +31,19 @@ func (c *Client) fill(ctx context.Context, group *derive.Group, want derive.Want
 		return have, nil, nil
 	}
 	log.FromContext(ctx).V(1).Info("changing targets", "arn", group.ARN, "register", len(plan.Register), "deregister", len(plan.Deregister))
-	refusedNew, err := c.send(ctx, have, derive.SentRegister, plan.Register)
+	rejectedNew, err := c.sendTargets(ctx, have, derive.CallRegister, plan.Register)
 	if err != nil {
 		return have, nil, err
 	}
-	refusedOld, err := c.send(ctx, have, derive.SentDeregister, plan.Deregister)
+	rejectedOld, err := c.sendTargets(ctx, have, derive.CallDeregister, plan.Deregister)
 	if err != nil {
 		return have, nil, err
 	}
-	have, err = c.observe(ctx, group, history)
-	return have, append(refusedNew, refusedOld...), err
+	have, err = c.listTargets(ctx, group, history)
+	return have, append(rejectedNew, rejectedOld...), err
 }
 
-func (c *Client) observe(ctx context.Context, group *derive.Group, history derive.History) (derive.Observed, error) {
+func (c *Client) listTargets(ctx context.Context, group *derive.Group, history derive.History) (derive.Observed, error) {
 	have := derive.Observed{Group: *group, States: map[derive.Target]derive.State{}, History: history}
 	pages := vpclattice.NewListTargetsPaginator(c.api, &vpclattice.ListTargetsInput{TargetGroupIdentifier: &group.ARN, MaxResults: aws.Int32(pageSize)})
 	for pages.HasMorePages() {
@@ -57,52 +57,52 @@ func (c *Client) observe(ctx context.Context, group *derive.Group, history deriv
 			}
 		}
 	}
-	history.Learn(have.States)
+	history.Update(have.States)
 	return have, nil
 }
 
-// send registers or deregisters targets in batches. It stops at an error that may pass.
-func (c *Client) send(ctx context.Context, have derive.Observed, verb derive.Sent, all []derive.Target) ([]model.Problem, error) {
+// sendTargets registers or deregisters targets in batches. It stops at a transient error or a conflict.
+func (c *Client) sendTargets(ctx context.Context, have derive.Observed, call derive.LastCall, all []derive.Target) ([]model.Problem, error) {
 	var problems []model.Problem
 	var failed []types.TargetFailure
 	for batch := range slices.Chunk(all, pageSize) {
-		failures, err := c.sendBatch(ctx, have.Group.ARN, verb, batch)
+		failures, err := c.sendBatch(ctx, have.Group.ARN, call, batch)
 		for _, target := range batch {
 			switch {
 			case err != nil:
-				have.History[target] = derive.SentUnanswered
-			case verb == derive.SentRegister && !have.Group.InUse():
+				have.History[target] = derive.CallUncertain
+			case call == derive.CallRegister && !have.Group.InUse():
 				delete(have.History, target)
 			default:
-				have.History[target] = verb
+				have.History[target] = call
 			}
 		}
 		for _, failure := range failures {
 			if target, ok := decodeTarget(failure.Id, failure.Port); ok {
-				have.History[target] = derive.SentUnanswered
+				have.History[target] = derive.CallUncertain
 			}
 		}
 		failed = append(failed, failures...)
 		switch {
 		case err == nil:
-		case passing(err) || code(err) == codeConflict:
+		case isTransient(err) || errorCode(err) == codeConflict:
 			return nil, err
 		case len(problems) == 0:
-			problems = append(problems, explain(err))
+			problems = append(problems, problemFor(err))
 		}
 	}
 	if len(failed) > 0 {
-		problems = append(problems, partialFailure(verb, failed))
+		problems = append(problems, partialFailure(call, failed))
 	}
 	return problems, nil
 }
 
-func (c *Client) sendBatch(ctx context.Context, arn string, verb derive.Sent, batch []derive.Target) ([]types.TargetFailure, error) {
+func (c *Client) sendBatch(ctx context.Context, arn string, call derive.LastCall, batch []derive.Target) ([]types.TargetFailure, error) {
 	encoded := make([]types.Target, len(batch))
 	for i, target := range batch {
 		encoded[i] = types.Target{Id: aws.String(target.Addr().String()), Port: aws.Int32(int32(target.Port()))}
 	}
-	if verb == derive.SentRegister {
+	if call == derive.CallRegister {
 		reply, err := c.api.RegisterTargets(ctx, &vpclattice.RegisterTargetsInput{TargetGroupIdentifier: &arn, Targets: encoded})
 		if err != nil {
 			return nil, err
@@ -116,9 +116,9 @@ func (c *Client) sendBatch(ctx context.Context, arn string, verb derive.Sent, ba
 	return reply.Unsuccessful, nil
 }
 
-func partialFailure(verb derive.Sent, failed []types.TargetFailure) model.Problem {
+func partialFailure(call derive.LastCall, failed []types.TargetFailure) model.Problem {
 	action, hint := "deregister", ""
-	if verb == derive.SentRegister {
+	if call == derive.CallRegister {
 		action, hint = "register", " (targets must lie in the group's VPC)"
 	}
 	first := failed[0]

@@ -13,7 +13,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// Verdict is what one group says of a Pod, and the reason on the Pod's condition.
+// Verdict is a Pod's state in one target group. It is used as the reason of the readiness gate's condition.
 type Verdict string
 
 // The verdicts. The first three open the gate.
@@ -27,7 +27,7 @@ const (
 	VerdictNoGroup       Verdict = "NoTargetGroup"
 )
 
-var explanations = map[Verdict]string{
+var verdictMessages = map[Verdict]string{
 	VerdictHealthy:       "the target is healthy",
 	VerdictChecksOff:     "the target is registered, and health checks are off",
 	VerdictUnused:        "the target is registered, and no listener uses the group",
@@ -36,17 +36,17 @@ var explanations = map[Verdict]string{
 	VerdictUnhealthy:     "the target fails its health check; see the check's path and the Pod's security groups",
 }
 
-func (v Verdict) opens() bool {
+func (v Verdict) opensGate() bool {
 	return v == VerdictHealthy || v == VerdictChecksOff || v == VerdictUnused
 }
 
-// Verdicts judges each waiting Pod. They are by UID, so that a Pod never
-// inherits a verdict along with an address.
+// Verdicts returns the verdict for each Pod that waits for its gate. They are keyed by UID, so that a new Pod that
+// reuses an address does not get the old Pod's verdict.
 func Verdicts(want Wanted, have Observed) map[types.UID]Verdict {
 	verdicts := make(map[types.UID]Verdict, len(want.Waiting))
-	members := have.members()
+	targets := have.registeredTargets()
 	for uid, target := range want.Waiting {
-		state, registered := members[target]
+		state, registered := targets[target]
 		switch {
 		case !registered:
 			verdicts[uid] = VerdictNotRegistered
@@ -65,8 +65,8 @@ func Verdicts(want Wanted, have Observed) map[types.UID]Verdict {
 	return verdicts
 }
 
-// Gate returns a Pod's condition, given the verdict of each LatticeTargetGroup
-// that it is a target of, by name. All must agree to open it.
+// Gate returns a Pod's readiness gate condition. verdicts has an entry for each LatticeTargetGroup that targets the
+// Pod, keyed by name. The gate opens only if every verdict allows it.
 func Gate(verdicts map[string]Verdict) corev1.PodCondition {
 	condition := corev1.PodCondition{
 		Type: v1alpha1.LatticeReadinessGate, Status: corev1.ConditionFalse, Reason: string(VerdictNoGroup),
@@ -74,8 +74,8 @@ func Gate(verdicts map[string]Verdict) corev1.PodCondition {
 	}
 	for _, name := range slices.Sorted(maps.Keys(verdicts)) {
 		verdict := verdicts[name]
-		condition.Reason, condition.Message = string(verdict), fmt.Sprintf("LatticeTargetGroup %s: %s", name, explanations[verdict])
-		if !verdict.opens() {
+		condition.Reason, condition.Message = string(verdict), fmt.Sprintf("LatticeTargetGroup %s: %s", name, verdictMessages[verdict])
+		if !verdict.opensGate() {
 			return condition
 		}
 	}
@@ -90,13 +90,13 @@ func Gated(pod *corev1.Pod) bool {
 	return slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: v1alpha1.LatticeReadinessGate})
 }
 
-// GateClosed reports whether a Pod's gate has yet to open. An open gate is never shut
-// again: trouble in AWS must not take Pods out of their Services.
+// GateClosed reports whether a Pod has the readiness gate and it is not open yet. An open gate is never closed
+// again, so that a problem in AWS cannot remove Pods from their Services.
 func GateClosed(pod *corev1.Pod) bool {
 	return Gated(pod) && Condition(pod, v1alpha1.LatticeReadinessGate).Status != corev1.ConditionTrue
 }
 
-// Started reports whether a Pod has an address and ready containers, and is not going.
+// Started reports whether a Pod has an address and ready containers, and is not being deleted.
 func Started(pod *corev1.Pod) bool {
 	containers := Condition(pod, corev1.ContainersReady).Status
 	return pod.DeletionTimestamp == nil && len(pod.Status.PodIPs) > 0 && (containers == "" || containers == corev1.ConditionTrue)
@@ -112,16 +112,16 @@ func Condition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.Po
 	return corev1.PodCondition{}
 }
 
-// readyButForGates reports whether a Pod is on its way to being ready. That lasts
-// past the gate's opening, until the kubelet and the slice have caught up. It is
-// over if the Pod turned unready after that: a lost node's Pods keep their other conditions.
-func readyButForGates(pod *corev1.Pod) bool {
+// onlyWaitsForGates reports whether an unready Pod is only waiting for readiness gates. This stays true after the
+// gate opens, until the kubelet and the EndpointSlice catch up. It is false if the Pod became unready later: when a
+// node is lost, its Pods' Ready condition turns false while their other conditions stay true.
+func onlyWaitsForGates(pod *corev1.Pod) bool {
 	ready := Condition(pod, corev1.PodReady)
 	after := func(other corev1.PodConditionType) bool {
 		return ready.LastTransitionTime.After(Condition(pod, other).LastTransitionTime.Time)
 	}
-	lost := !GateClosed(pod) && ready.Status != corev1.ConditionTrue && after(corev1.ContainersReady) && after(v1alpha1.LatticeReadinessGate)
-	return Started(pod) && !lost
+	lostReadiness := !GateClosed(pod) && ready.Status != corev1.ConditionTrue && after(corev1.ContainersReady) && after(v1alpha1.LatticeReadinessGate)
+	return Started(pod) && !lostReadiness
 }
 
 type gatedPods struct {
@@ -129,14 +129,14 @@ type gatedPods struct {
 	byAddress map[netip.Addr]*corev1.Pod
 }
 
-func indexGated(pods []*corev1.Pod) gatedPods {
+func indexGatedPods(pods []*corev1.Pod) gatedPods {
 	index := gatedPods{map[string]*corev1.Pod{}, map[netip.Addr]*corev1.Pod{}}
 	for _, pod := range pods {
 		if !Gated(pod) {
 			continue
 		}
 		index.byName[pod.Name] = pod
-		// A Pod that has ended still shows an address, which may be another's by now.
+		// A finished Pod still lists its address, which may have been reused.
 		if !Started(pod) {
 			continue
 		}
@@ -150,8 +150,9 @@ func indexGated(pods []*corev1.Pod) gatedPods {
 	return index
 }
 
-// behind returns an endpoint's Pod, if it is gated. Imported endpoints name no Pod.
-func (g gatedPods) behind(endpoint discoveryv1.Endpoint, address netip.Addr) *corev1.Pod {
+// podFor returns an endpoint's Pod if that has the readiness gate, or else nil. Imported endpoints have no
+// targetRef, so they are matched by address.
+func (g gatedPods) podFor(endpoint discoveryv1.Endpoint, address netip.Addr) *corev1.Pod {
 	ref := endpoint.TargetRef
 	if ref == nil {
 		return g.byAddress[address]

@@ -63,7 +63,7 @@ func TestWhichUnreadyEndpointsAreTargets(t *testing.T) {
 	}
 }
 
-func TestEveryGroupMustAgree(t *testing.T) {
+func TestGateOpensOnlyIfEveryGroupAllowsIt(t *testing.T) {
 	for want, verdicts := range map[string]map[string]Verdict{
 		"False NoTargetGroup no LatticeTargetGroup": nil,
 		"True Healthy":                         {"a": VerdictHealthy},

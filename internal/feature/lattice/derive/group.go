@@ -29,7 +29,7 @@ const (
 // TypeIP is the type of a group whose targets are addresses.
 const TypeIP = "IP"
 
-// Group is a target group, as it is or as it should be made.
+// Group is a target group, either as it exists in AWS or as it should be created.
 type Group struct {
 	Name, Type, VPCID         string
 	IPFamily                  corev1.IPFamily
@@ -50,15 +50,15 @@ type Group struct {
 // InUse reports whether a listener uses the group.
 func (g Group) InUse() bool { return len(g.Services) > 0 }
 
-// HealthCheck is a health check whose defaults are filled in, so that two can be compared.
+// HealthCheck is a group's health check. Call WithDefaults before comparing two.
 type HealthCheck struct {
 	Enabled                                      bool
 	Protocol, ProtocolVersion, Path, StatusCodes string
 	Port, Interval, Timeout, Healthy, Unhealthy  int32
 }
 
-// Normal fills in AWS's defaults. A check that is off has no settings.
-func (h HealthCheck) Normal() HealthCheck {
+// WithDefaults fills in AWS's defaults. It clears all the settings of a disabled check.
+func (h HealthCheck) WithDefaults() HealthCheck {
 	if !h.Enabled {
 		return HealthCheck{}
 	}
@@ -69,12 +69,12 @@ func (h HealthCheck) Normal() HealthCheck {
 	}
 }
 
-// Group returns the group to make for an object. It does not depend on the
-// Service, so a listener can be given the ARN before there is one.
+// Group returns the target group to create for an object. It does not depend on the Service, so the group's ARN can
+// be added to a listener before the Service exists.
 func (c Cluster) Group(object *v1alpha1.LatticeTargetGroup) Group {
 	spec := object.Spec
 	group := Group{
-		Name: c.GroupName(object), Type: TypeIP, VPCID: spec.VPCID, IPFamily: family(spec),
+		Name: c.GroupName(object), Type: TypeIP, VPCID: spec.VPCID, IPFamily: ipFamily(spec),
 		Protocol: cmp.Or(spec.Protocol, "HTTP"), ProtocolVersion: cmp.Or(spec.ProtocolVersion, "HTTP1"), Port: 80,
 		Tags: map[string]string{},
 	}
@@ -90,7 +90,7 @@ func (c Cluster) Group(object *v1alpha1.LatticeTargetGroup) Group {
 		Enabled: ptr.Deref(check.Enabled, true), Protocol: cmp.Or(check.Protocol, checkProtocol), ProtocolVersion: check.ProtocolVersion,
 		Path: check.Path, StatusCodes: check.StatusCodes, Port: check.Port,
 		Interval: check.IntervalSeconds, Timeout: check.TimeoutSeconds, Healthy: check.HealthyThreshold, Unhealthy: check.UnhealthyThreshold,
-	}.Normal()
+	}.WithDefaults()
 	for key, value := range spec.Tags {
 		group.Tags[key] = string(value)
 	}
@@ -98,28 +98,27 @@ func (c Cluster) Group(object *v1alpha1.LatticeTargetGroup) Group {
 	return group
 }
 
-// Token returns the client token that makes creating a group idempotent. AWS
-// refuses a token that comes back with other parameters, and answers one that it
-// knows with the group of that time, even if deleted. So the token covers the
-// parameters and the ARN of the group being replaced; it is the name, unique in
-// the account, that rules out a second group.
-func Token(group Group, replaces string) string {
+// ClientToken returns the token that makes CreateTargetGroup idempotent. AWS rejects a token that is reused with
+// other parameters. For a token that it knows, it returns the original group even if that has been deleted. So the
+// token depends on the parameters and on the ARN of the group being replaced. A changed token cannot create a
+// duplicate group, because group names are unique in the account.
+func ClientToken(group Group, replaces string) string {
 	// Maps are printed in order of key.
 	parameters := fmt.Sprintf("%q %v", group.Tags, group.HealthCheck)
 	return "patchbay-" + names.Hash(group.Name) + "-" + names.Hash(group.Name, parameters, replaces)
 }
 
-// DiffTags returns the tags to set, and the keys to remove: of those that
-// Patchbay once set, the ones that are no longer wanted.
-func DiffTags(want, have map[string]string, onceSet []string) (set map[string]string, remove []string) {
+// DiffTags returns the tags to set and the keys to remove. It only removes keys that Patchbay previously set, so
+// that other tools' tags are kept.
+func DiffTags(want, have map[string]string, previouslySet []string) (set map[string]string, remove []string) {
 	set = maps.Clone(want)
 	maps.DeleteFunc(set, func(key, value string) bool {
 		current, ok := have[key]
 		return ok && current == value
 	})
-	for _, key := range onceSet {
+	for _, key := range previouslySet {
 		_, wanted := want[key]
-		if _, there := have[key]; there && !wanted {
+		if _, present := have[key]; present && !wanted {
 			remove = append(remove, key)
 		}
 	}

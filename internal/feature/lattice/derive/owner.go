@@ -14,14 +14,14 @@ import (
 	"patchbay.dev/patchbay/internal/model/names"
 )
 
-// NamePrefix starts the name of every group that Patchbay makes.
+// NamePrefix is the prefix of every target group that Patchbay creates.
 const NamePrefix = "patchbay-"
 
-// Cluster is the installation that groups belong to.
+// Cluster identifies the Patchbay installation that owns target groups.
 type Cluster struct {
 	Name string
-	// ID is the UID of the kube-system namespace. It outlasts a reinstall, and
-	// differs between two clusters that were given one name.
+	// ID is the UID of the kube-system namespace. It survives a reinstall, and differs between two clusters that
+	// have the same name.
 	ID string
 }
 
@@ -37,8 +37,8 @@ func (c Cluster) ownerTags(object *v1alpha1.LatticeTargetGroup) map[string]strin
 	}
 }
 
-// Made reports whether this installation made a group. The name must follow from
-// the tags, so tags copied to another group do not make it Patchbay's to delete.
+// Made reports whether this installation created a group. The group's name must match its tags, so that copying the
+// tags to another group does not let Patchbay delete that group.
 func (c Cluster) Made(group Group) bool {
 	object := &v1alpha1.LatticeTargetGroup{ObjectMeta: metav1.ObjectMeta{
 		Namespace: group.Tags[v1alpha1.LatticeTagNamespace], Name: group.Tags[v1alpha1.LatticeTagName], UID: types.UID(group.Tags[v1alpha1.LatticeTagUID]),
@@ -46,10 +46,10 @@ func (c Cluster) Made(group Group) bool {
 	return object.UID != "" && group.Name == c.GroupName(object) && len(c.Check(object, group)) == 0
 }
 
-// Check says why an object may not change a group. It returns nothing if it may.
+// Check returns the reasons why an object may not change a group, or nil if it may.
 func (c Cluster) Check(object *v1alpha1.LatticeTargetGroup, group Group) []model.Problem {
 	if object.Spec.ARN != "" {
-		return c.checkBorrowed(object, group)
+		return c.checkExistingGroup(object, group)
 	}
 	if missing := missingTags(group, c.ownerTags(object)); missing != "" {
 		return []model.Problem{model.Stalled(v1alpha1.ReasonNameTaken,
@@ -58,7 +58,8 @@ func (c Cluster) Check(object *v1alpha1.LatticeTargetGroup, group Group) []model
 	return nil
 }
 
-func (c Cluster) checkBorrowed(object *v1alpha1.LatticeTargetGroup, group Group) []model.Problem {
+// checkExistingGroup is Check for a group that was created elsewhere and is named in spec.arn.
+func (c Cluster) checkExistingGroup(object *v1alpha1.LatticeTargetGroup, group Group) []model.Problem {
 	need := map[string]string{v1alpha1.LatticeTagCluster: c.Name, v1alpha1.LatticeTagNamespace: object.Namespace}
 	if _, pinned := group.Tags[v1alpha1.LatticeTagClusterID]; pinned {
 		need[v1alpha1.LatticeTagClusterID] = c.ID
@@ -73,7 +74,7 @@ func (c Cluster) checkBorrowed(object *v1alpha1.LatticeTargetGroup, group Group)
 			group.Tags[v1alpha1.LatticeTagName], v1alpha1.LatticeTagUID)
 	case group.Type != TypeIP:
 		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch, "the group in spec.arn has the type %s; name one of the type IP", group.Type)
-	case group.IPFamily != family(spec):
+	case group.IPFamily != ipFamily(spec):
 		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch, "the group in spec.arn is %[1]s; make this object again with ipFamily: %[1]s", group.IPFamily)
 	case spec.VPCID != "" && group.VPCID != spec.VPCID:
 		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch, "the group in spec.arn is in %s, not %s; make this object again without vpcID", group.VPCID, spec.VPCID)
@@ -93,14 +94,14 @@ func missingTags(group Group, need map[string]string) string {
 	return strings.Join(missing, ", ")
 }
 
-// Rival returns the other object of the namespace that fills, or is to fill, the
-// group in this one's spec.arn, or nil. Two would undo each other's work, so one
-// that has begun goes first, then the oldest. One that is being deleted gives way.
+// Rival returns another object in the namespace that has the same spec.arn and takes priority over this one, or
+// nil. Only one object may manage a group's targets, since two would undo each other's changes. One that already
+// has the finalizer wins, then the oldest. One that is being deleted always loses.
 func Rival(object *v1alpha1.LatticeTargetGroup, others []*v1alpha1.LatticeTargetGroup) *v1alpha1.LatticeTargetGroup {
 	if object.Spec.ARN == "" {
 		return nil
 	}
-	rank := func(o *v1alpha1.LatticeTargetGroup) int {
+	priority := func(o *v1alpha1.LatticeTargetGroup) int {
 		switch {
 		case o.DeletionTimestamp != nil:
 			return 2
@@ -109,15 +110,15 @@ func Rival(object *v1alpha1.LatticeTargetGroup, others []*v1alpha1.LatticeTarget
 		}
 		return 1
 	}
-	first := object
+	winner := object
 	for _, other := range others {
 		if other.Spec.ARN == object.Spec.ARN && other.UID != object.UID && other.DeletionTimestamp == nil &&
-			cmp.Or(rank(other)-rank(first), other.CreationTimestamp.Compare(first.CreationTimestamp.Time), cmp.Compare(other.Name, first.Name)) < 0 {
-			first = other
+			cmp.Or(priority(other)-priority(winner), other.CreationTimestamp.Compare(winner.CreationTimestamp.Time), cmp.Compare(other.Name, winner.Name)) < 0 {
+			winner = other
 		}
 	}
-	if first == object {
+	if winner == object {
 		return nil
 	}
-	return first
+	return winner
 }

@@ -29,7 +29,7 @@ func TestTokenFollowsTheParameters(t *testing.T) {
 	tokens := map[string]bool{}
 	for range 10 {
 		for _, o := range []*v1alpha1.LatticeTargetGroup{web, tagged, checked, object("other")} {
-			tokens[Token(east.Group(o), "")], tokens[Token(east.Group(o), "earlier")] = true, true
+			tokens[ClientToken(east.Group(o), "")], tokens[ClientToken(east.Group(o), "earlier")] = true, true
 		}
 	}
 	if len(tokens) != 8 {
@@ -37,7 +37,7 @@ func TestTokenFollowsTheParameters(t *testing.T) {
 	}
 }
 
-func TestWhoMayFillAGroupMadeElsewhere(t *testing.T) {
+func TestWhoMayUseAnExistingGroup(t *testing.T) {
 	for name, test := range map[string]struct {
 		change func(*Group)
 		want   string
@@ -67,7 +67,7 @@ func TestWhoMayFillAGroupMadeElsewhere(t *testing.T) {
 	}
 }
 
-func TestOneObjectFillsAGroup(t *testing.T) {
+func TestOnlyOneObjectManagesAGroup(t *testing.T) {
 	older, newer, unrelated := object("z-older"), object("newer"), object("unrelated")
 	older.Spec.ARN, newer.Spec.ARN, unrelated.Spec.ARN = "arn", "arn", "other"
 	newer.CreationTimestamp = metav1.Unix(100, 0)

@@ -19,23 +19,24 @@ const (
 	Draining    State = "DRAINING"
 )
 
-// Sent is the last thing known to have been asked for a target.
-type Sent int
+// LastCall is the last known request to register or deregister a target.
+type LastCall int
 
-// What was sent. The zero value is nothing.
+// The kinds of call. The zero value means that no call is known.
 const (
-	// SentUnanswered is a call of either kind that may or may not have taken effect.
-	SentUnanswered Sent = iota + 1
-	SentRegister
-	SentDeregister
+	// CallUncertain is a call of either kind that failed or got no reply, so it may or may not have taken effect.
+	CallUncertain LastCall = iota + 1
+	CallRegister
+	CallDeregister
 )
 
-// History settles what UNUSED means. AWS shows it both for the members of a
-// group that no listener uses, and for a while for targets that have left.
-type History map[Target]Sent
+// History remembers the last call for each target, because the state UNUSED is ambiguous. AWS reports it for the
+// registered targets of a group that no listener uses, and also, for a while, for deregistered targets.
+type History map[Target]LastCall
 
-// Learn drops what a new listing makes needless.
-func (h History) Learn(states map[Target]State) {
+// Update takes a fresh list of target states. It forgets the targets whose state is not ambiguous, and records
+// draining targets as deregistered.
+func (h History) Update(states map[Target]State) {
 	for target := range h {
 		if states[target] != Unused {
 			delete(h, target)
@@ -43,7 +44,7 @@ func (h History) Learn(states map[Target]State) {
 	}
 	for target, state := range states {
 		if state == Draining {
-			h[target] = SentDeregister
+			h[target] = CallDeregister
 		}
 	}
 }
@@ -55,42 +56,42 @@ type Observed struct {
 	History History
 }
 
-// members returns the targets that are registered.
-func (o Observed) members() map[Target]State {
+// registeredTargets returns the targets that are registered.
+func (o Observed) registeredTargets() map[Target]State {
 	serving := false
 	for _, state := range o.States {
 		serving = serving || state == Initial || state == Healthy || state == Unhealthy
 	}
-	members := make(map[Target]State, len(o.States))
+	registered := make(map[Target]State, len(o.States))
 	for target, state := range o.States {
-		sent := o.History[target]
-		left := serving || sent == SentDeregister || sent == SentUnanswered || o.Group.InUse() && sent != SentRegister
-		if state != Draining && (state != Unused || !left) {
-			members[target] = state
+		lastCall := o.History[target]
+		removed := serving || lastCall == CallDeregister || lastCall == CallUncertain || o.Group.InUse() && lastCall != CallRegister
+		if state != Draining && (state != Unused || !removed) {
+			registered[target] = state
 		}
 	}
-	return members
+	return registered
 }
 
-// Plan is the difference between what a group holds and what it should.
+// Plan is the difference between a group's current and desired targets.
 type Plan struct{ Register, Deregister []Target }
 
 // Empty reports whether there is nothing to send.
 func (p Plan) Empty() bool { return len(p.Register)+len(p.Deregister) == 0 }
 
-// Diff returns what to send, in order of address.
+// Diff returns the targets to register and deregister, sorted by address.
 func Diff(want Wanted, have Observed) Plan {
 	var plan Plan
-	members := have.members()
+	registered := have.registeredTargets()
 	for target := range want.Targets {
-		if _, member := members[target]; !member {
+		if _, isRegistered := registered[target]; !isRegistered {
 			plan.Register = append(plan.Register, target)
 		}
 	}
 	for target, state := range have.States {
-		_, member := members[target]
-		doubtful := state == Unused && have.History[target] == SentUnanswered
-		if (member || doubtful) && !want.Targets.Has(target) && !want.Held.Has(target.Addr()) {
+		_, isRegistered := registered[target]
+		maybeRegistered := state == Unused && have.History[target] == CallUncertain
+		if (isRegistered || maybeRegistered) && !want.Targets.Has(target) && !want.Held.Has(target.Addr()) {
 			plan.Deregister = append(plan.Deregister, target)
 		}
 	}
@@ -99,11 +100,11 @@ func Diff(want Wanted, have Observed) Plan {
 	return plan
 }
 
-// Count counts targets by state, leaving out those that only linger.
+// Count counts targets by state. It leaves out deregistered targets that AWS still lists as UNUSED.
 func Count(have Observed) v1alpha1.LatticeTargetCounts {
 	byState := map[State]int32{}
 	var total int32
-	for _, state := range have.members() {
+	for _, state := range have.registeredTargets() {
 		byState[state]++
 		total++
 	}

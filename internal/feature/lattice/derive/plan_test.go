@@ -14,7 +14,7 @@ func TestReadingATargetsState(t *testing.T) {
 	for name, test := range map[string]struct {
 		state                State
 		inUse                bool
-		sent                 Sent
+		lastCall             LastCall
 		register, deregister bool
 		verdict              Verdict
 	}{
@@ -26,11 +26,11 @@ func TestReadingATargetsState(t *testing.T) {
 		"draining":                      {Draining, true, 0, true, false, VerdictNotRegistered},
 		"no listener":                   {Unused, false, 0, false, true, VerdictUnused},
 		"lingers":                       {Unused, true, 0, true, false, VerdictNotRegistered},
-		"lingers, with no listener":     {Unused, false, SentDeregister, true, false, VerdictNotRegistered},
-		"the reply was lost":            {Unused, false, SentUnanswered, true, true, VerdictNotRegistered},
-		"unused though just registered": {Unused, true, SentRegister, false, true, VerdictUnused},
+		"lingers, with no listener":     {Unused, false, CallDeregister, true, false, VerdictNotRegistered},
+		"the reply was lost":            {Unused, false, CallUncertain, true, true, VerdictNotRegistered},
+		"unused though just registered": {Unused, true, CallRegister, false, true, VerdictUnused},
 	} {
-		have := Observed{Group: Group{HealthCheck: HealthCheck{Enabled: true}}, States: map[Target]State{target: test.state}, History: History{target: test.sent}}
+		have := Observed{Group: Group{HealthCheck: HealthCheck{Enabled: true}}, States: map[Target]State{target: test.state}, History: History{target: test.lastCall}}
 		if test.inUse {
 			have.Group.Services = []string{"service"}
 		}

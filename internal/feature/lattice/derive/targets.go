@@ -1,6 +1,5 @@
-// Package derive derives an Amazon VPC Lattice target group from a
-// LatticeTargetGroup: its name, tags and health check, the targets that it
-// should hold, the calls that get there, and which Pods may become ready.
+// Package derive computes an Amazon VPC Lattice target group from a LatticeTargetGroup: its name, tags and health
+// check, its desired targets, which targets to register and deregister, and which Pods may become ready.
 package derive
 
 import (
@@ -24,7 +23,7 @@ import (
 // Target is an address and a port that Lattice sends traffic to.
 type Target = netip.AddrPort
 
-// Input is what a group's targets follow from.
+// Input holds the objects from which a group's targets are computed.
 type Input struct {
 	Spec v1alpha1.LatticeTargetGroupSpec
 	// Service or Import is the object that the spec names. Nil means that there is none.
@@ -32,22 +31,22 @@ type Input struct {
 	Import  *mcs.ServiceImport
 	// Slices are those that Follows accepts.
 	Slices []*discoveryv1.EndpointSlice
-	// Pods are the namespace's. Only those that declare the gate matter.
+	// Pods are the Pods in the namespace. Only those with the readiness gate are used.
 	Pods []*corev1.Pod
 }
 
-// Wanted is what a group should hold.
+// Wanted holds the desired targets of a group.
 type Wanted struct {
 	Targets sets.Set[Target]
-	// Held are live addresses whose port is not known. What is registered for them
-	// stays, so that a renamed or mistyped port does not empty a serving group.
+	// Held are ready addresses whose port is unknown. Their existing targets stay registered, so that renaming or
+	// mistyping a port does not empty a group that is serving traffic.
 	Held sets.Set[netip.Addr]
-	// Waiting has the target of each Pod whose readiness gate is still shut.
+	// Waiting has the target of each Pod whose readiness gate is still closed.
 	Waiting  map[types.UID]Target
 	Problems []model.Problem
 }
 
-// Follows reports whether a slice in the group's namespace holds its endpoints.
+// Follows reports whether a slice in the LatticeTargetGroup's namespace belongs to its Service or ServiceImport.
 func Follows(spec v1alpha1.LatticeTargetGroupSpec, slice *discoveryv1.EndpointSlice) bool {
 	if spec.ServiceKind == v1alpha1.LatticeKindServiceImport {
 		return slice.Labels[mcs.LabelServiceName] == spec.ServiceName
@@ -71,30 +70,31 @@ func Targets(in Input) Wanted {
 		want.Problems = append(want.Problems, portProblem(in.Spec, source, ports))
 	}
 
-	family, pods := discoveryv1.AddressType(family(in.Spec)), indexGated(in.Pods)
-	ofFamily := 0
+	family := discoveryv1.AddressType(ipFamily(in.Spec))
+	pods := indexGatedPods(in.Pods)
+	matchingSlices := 0
 	for _, slice := range in.Slices {
 		if slice.AddressType != family {
 			continue
 		}
-		ofFamily++
+		matchingSlices++
 		var number uint16
 		if found {
 			number = targetPort(slice, port.name)
 		}
 		want.add(slice, number, pods)
 	}
-	if ofFamily == 0 && len(in.Slices) > 0 {
+	if matchingSlices == 0 && len(in.Slices) > 0 {
 		want.Problems = append(want.Problems, model.Stalled(v1alpha1.ReasonLatticeWrongFamily,
 			"%s has no %s endpoints; give it that family, or make a LatticeTargetGroup with another spec.ipFamily", source, family))
 	}
 	return want
 }
 
-// add takes in a slice's endpoints. Port 0 means that the port is not known.
+// add adds a slice's endpoints. Port 0 means that the port is unknown.
 func (w Wanted) add(slice *discoveryv1.EndpointSlice, port uint16, pods gatedPods) {
 	for _, endpoint := range slice.Endpoints {
-		// With publishNotReadyAddresses, a terminating endpoint is still called ready.
+		// With publishNotReadyAddresses, a terminating endpoint is still marked as ready.
 		if len(endpoint.Addresses) == 0 || ptr.Deref(endpoint.Conditions.Terminating, false) {
 			continue
 		}
@@ -102,8 +102,8 @@ func (w Wanted) add(slice *discoveryv1.EndpointSlice, port uint16, pods gatedPod
 		if !ok || model.AddressType(address) != slice.AddressType {
 			continue
 		}
-		pod := pods.behind(endpoint, address)
-		if !model.Ready(endpoint) && (pod == nil || !readyButForGates(pod)) {
+		pod := pods.podFor(endpoint, address)
+		if !model.Ready(endpoint) && (pod == nil || !onlyWaitsForGates(pod)) {
 			continue
 		}
 		if port == 0 {
@@ -113,7 +113,8 @@ func (w Wanted) add(slice *discoveryv1.EndpointSlice, port uint16, pods gatedPod
 		target := netip.AddrPortFrom(address, port)
 		w.Targets.Insert(target)
 		if pod != nil && GateClosed(pod) {
-			// While its port changes, a Pod can be in two slices; their order must not matter.
+			// A Pod can be in two slices while its port changes. Pick the lower target, so that the order of the
+			// slices does not matter.
 			if other, ok := w.Waiting[pod.UID]; !ok || target.Compare(other) < 0 {
 				w.Waiting[pod.UID] = target
 			}
@@ -128,7 +129,7 @@ func Sorted(targets sets.Set[Target]) []Target {
 	return list
 }
 
-func family(spec v1alpha1.LatticeTargetGroupSpec) corev1.IPFamily {
+func ipFamily(spec v1alpha1.LatticeTargetGroupSpec) corev1.IPFamily {
 	return cmp.Or(spec.IPFamily, corev1.IPv4Protocol)
 }
 
@@ -137,7 +138,7 @@ type servicePort struct {
 	number int32
 }
 
-// ports returns the source's TCP ports. One that hangs in deletion counts as gone.
+// ports returns the TCP ports of the Service or ServiceImport. One that is being deleted counts as missing.
 func (in Input) ports() (ports []servicePort, exists bool) {
 	add := func(name string, number int32, protocol corev1.Protocol) {
 		if cmp.Or(protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
@@ -169,7 +170,7 @@ func choosePort(spec v1alpha1.LatticeTargetGroupSpec, ports []servicePort) (serv
 		}
 		return ports[0], true
 	}
-	// As text, so that a quoted number works too.
+	// Compare as text, so that a quoted number such as "80" works too.
 	text := model.Trim(spec.Port.String())
 	i := slices.IndexFunc(ports, func(p servicePort) bool { return strconv.Itoa(int(p.number)) == text })
 	if i < 0 && text != "" {
@@ -197,7 +198,7 @@ func portProblem(spec v1alpha1.LatticeTargetGroupSpec, source string, ports []se
 		"%s %s, so no target is added; set spec.port to one of: %s", source, cause, strings.Join(choices, ", "))
 }
 
-// targetPort returns a slice's number for the Service port of a name, or 0.
+// targetPort returns the port number that a slice has for the named Service port, or 0.
 func targetPort(slice *discoveryv1.EndpointSlice, name string) uint16 {
 	for _, port := range slice.Ports {
 		number := ptr.Deref(port.Port, 0)

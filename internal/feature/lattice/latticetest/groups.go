@@ -21,15 +21,15 @@ const (
 
 var validName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
-// creation is what a client token was first used for. It outlives the group.
-type creation struct {
+// tokenUse records the first request and reply for a client token. It is kept after the group is deleted.
+type tokenUse struct {
 	parameters string
 	reply      reply
 }
 
-func (s *Server) create(in request) (reply, *refusal) {
-	if refused := validateCreate(in); refused != nil {
-		return nil, refused
+func (s *Server) create(in request) (reply, *apiError) {
+	if apiErr := validateCreate(in); apiErr != nil {
+		return nil, apiErr
 	}
 	parameters, err := json.Marshal(in)
 	if err != nil {
@@ -48,11 +48,11 @@ func (s *Server) create(in request) (reply, *refusal) {
 	}
 	in.group = s.add(in.Name, *in.Config, in.Tags)
 	out, _ := get(in)
-	s.tokens[in.ClientToken] = creation{string(parameters), out}
+	s.tokens[in.ClientToken] = tokenUse{string(parameters), out}
 	return out, nil
 }
 
-func validateCreate(in request) *refusal {
+func validateCreate(in request) *apiError {
 	switch {
 	case len(in.Name) < 3 || len(in.Name) > 128 || !validName.MatchString(in.Name) || strings.HasPrefix(in.Name, "tg-"):
 		return invalid("bad name %q", in.Name)
@@ -68,7 +68,7 @@ func validateCreate(in request) *refusal {
 	return in.Config.HealthCheck.validate()
 }
 
-func (h *HealthCheck) validate() *refusal {
+func (h *HealthCheck) validate() *apiError {
 	outside := func(value *int, low, high int) bool { return value != nil && (*value < low || *value > high) }
 	if h != nil && (outside(h.Interval, 5, 300) || outside(h.Timeout, 1, 120) || outside(h.Healthy, 2, 10) || outside(h.Unhealthy, 2, 10) || outside(h.Port, 0, 65535)) {
 		return invalid("a health check setting is out of range")
@@ -97,7 +97,7 @@ func summary(group *Group) reply {
 	return out
 }
 
-func get(in request) (reply, *refusal) {
+func get(in request) (reply, *apiError) {
 	out := summary(in.group)
 	out["config"] = in.group.Config
 	if strings.HasSuffix(in.group.Status, "_FAILED") {
@@ -107,12 +107,12 @@ func get(in request) (reply, *refusal) {
 }
 
 // list leaves out tags and protocol versions, as AWS does.
-func (s *Server) list(in request) (reply, *refusal) {
+func (s *Server) list(in request) (reply, *apiError) {
 	return page(in, slices.Sorted(maps.Keys(s.groups)), func(name string) reply { return summary(s.groups[name]) })
 }
 
-// page lists sorted keys. Its token is the last key that it returned.
-func page(in request, keys []string, item func(key string) reply) (reply, *refusal) {
+// page returns one page of the sorted keys. Its nextToken is the last key on the page.
+func page(in request, keys []string, item func(key string) reply) (reply, *apiError) {
 	query := in.http.URL.Query()
 	size, err := strconv.Atoi(cmp.Or(query.Get("maxResults"), "10"))
 	if err != nil || size < 1 || size > maxBatch {
@@ -132,18 +132,18 @@ func page(in request, keys []string, item func(key string) reply) (reply, *refus
 	return out, nil
 }
 
-func update(in request) (reply, *refusal) {
+func update(in request) (reply, *apiError) {
 	if in.HealthCheck == nil || in.Config != nil {
 		return nil, invalid("only the health check can change")
 	}
-	if refused := in.HealthCheck.validate(); refused != nil {
-		return nil, refused
+	if apiErr := in.HealthCheck.validate(); apiErr != nil {
+		return nil, apiErr
 	}
 	in.group.Config.HealthCheck = in.group.Config.HealthCheck.merge(in.HealthCheck)
 	return get(in)
 }
 
-func remove(in request) (reply, *refusal) {
+func remove(in request) (reply, *apiError) {
 	group := in.group
 	switch {
 	case len(group.Services) > 0:
@@ -157,9 +157,9 @@ func remove(in request) (reply, *refusal) {
 	return summary(group), nil
 }
 
-func listTags(in request) (reply, *refusal) { return reply{"tags": in.group.Tags}, nil }
+func listTags(in request) (reply, *apiError) { return reply{"tags": in.group.Tags}, nil }
 
-func tag(in request) (reply, *refusal) {
+func tag(in request) (reply, *apiError) {
 	merged := maps.Clone(in.group.Tags)
 	maps.Copy(merged, in.Tags)
 	if len(merged) > maxTags {
@@ -169,7 +169,7 @@ func tag(in request) (reply, *refusal) {
 	return reply{}, nil
 }
 
-func untag(in request) (reply, *refusal) {
+func untag(in request) (reply, *apiError) {
 	for _, key := range in.http.URL.Query()["tagKeys"] {
 		delete(in.group.Tags, key)
 	}

@@ -1,7 +1,6 @@
-// Package latticetest is a stand-in for the Amazon VPC Lattice API, for the real
-// SDK to call over loopback HTTP. It enforces the API's documented rules and its
-// reported quirks, and shares no code with the client. It has no clock: groups
-// and targets change state when Advance is called.
+// Package latticetest is a fake Amazon VPC Lattice API that the real SDK calls over loopback HTTP. It follows the
+// API's documented rules and reported quirks, and shares no code with the client. It has no clock: groups and
+// targets change state when Advance is called.
 package latticetest
 
 import (
@@ -16,7 +15,7 @@ import (
 	"sync"
 )
 
-// Region is the one that requests must be signed for.
+// Region is the region that requests must be signed for.
 const Region = "us-west-2"
 
 // Fault is a way for a call to go wrong.
@@ -59,16 +58,16 @@ type Server struct {
 	t          T
 	mu         sync.Mutex
 	groups     map[string]*Group // by name
-	tokens     map[string]creation
-	made       int
+	tokens     map[string]tokenUse
+	created    int
 	calls      []Call
 	intercepts []*func(Call) Fault
 }
 
-// Start starts a server that lasts as long as t. A request that AWS would reject
-// as malformed fails t too, since no retry could mend it.
+// Start starts a server that runs until the test ends. A request that AWS would reject as malformed also fails the
+// test, since no retry could fix it.
 func Start(t T) *Server {
-	s := &Server{t: t, groups: map[string]*Group{}, tokens: map[string]creation{}}
+	s := &Server{t: t, groups: map[string]*Group{}, tokens: map[string]tokenUse{}}
 	mux := http.NewServeMux()
 	for pattern, op := range map[string]operation{
 		"POST /targetgroups":                        {"CreateTargetGroup", s.create},
@@ -99,7 +98,8 @@ func (s *Server) Env() []string {
 	}
 }
 
-// Intercept has decide see each call before it is handled, until stop is called. It may block.
+// Intercept calls decide before each call is handled, to choose a fault for it, until stop is called. decide may
+// block.
 func (s *Server) Intercept(decide func(Call) Fault) (stop func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,7 +111,7 @@ func (s *Server) Intercept(decide func(Call) Fault) (stop func()) {
 	}
 }
 
-// Calls returns every call so far, whatever came of it.
+// Calls returns every call so far, including those that failed.
 func (s *Server) Calls() []Call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -122,12 +122,12 @@ func (s *Server) Calls() []Call {
 func (s *Server) Made() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.made
+	return s.created
 }
 
 type operation struct {
 	name   string
-	handle func(request) (reply, *refusal)
+	handle func(request) (reply, *apiError)
 }
 
 // request has the fields of every operation.
@@ -147,24 +147,24 @@ type request struct {
 // reply is a JSON object.
 type reply map[string]any
 
-type refusal struct {
+type apiError struct {
 	status        int
 	code, message string
 }
 
-func invalid(format string, args ...any) *refusal {
-	return &refusal{http.StatusBadRequest, "ValidationException", fmt.Sprintf(format, args...)}
+func invalid(format string, args ...any) *apiError {
+	return &apiError{http.StatusBadRequest, "ValidationException", fmt.Sprintf(format, args...)}
 }
 
-func conflict(message string) *refusal {
-	return &refusal{http.StatusConflict, "ConflictException", message}
+func conflict(message string) *apiError {
+	return &apiError{http.StatusConflict, "ConflictException", message}
 }
 
-func overQuota(message string) *refusal {
-	return &refusal{http.StatusPaymentRequired, "ServiceQuotaExceededException", message}
+func overQuota(message string) *apiError {
+	return &apiError{http.StatusPaymentRequired, "ServiceQuotaExceededException", message}
 }
 
-var injected = map[Fault]*refusal{
+var faultErrors = map[Fault]*apiError{
 	Throttle:    {http.StatusTooManyRequests, "ThrottlingException", "Rate exceeded"},
 	ServerError: {http.StatusInternalServerError, "InternalServerException", "Something went wrong"},
 	Deny:        {http.StatusForbidden, "AccessDeniedException", "No policy allows this"},
@@ -185,27 +185,27 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, op operation) {
 		s.t.Errorf("%s: the request is unsigned or malformed (%v): %s", op.name, err, body)
 	}
 
-	fault := s.admit(op, in)
-	refused := injected[fault]
+	fault := s.recordCall(op, in)
+	apiErr := faultErrors[fault]
 	var out []byte
 	if fault == None || fault == LoseReply {
-		out, refused = s.handle(op, in)
+		out, apiErr = s.handle(op, in)
 	}
 	if fault == LoseRequest || fault == LoseReply {
 		panic(http.ErrAbortHandler)
 	}
 	w.Header().Set("Content-Type", "application/json")
-	if refused != nil {
-		w.Header().Set("X-Amzn-Errortype", refused.code)
+	if apiErr != nil {
+		w.Header().Set("X-Amzn-Errortype", apiErr.code)
 		w.Header().Set("X-Amzn-Requestid", fmt.Sprint(len(s.Calls())))
-		w.WriteHeader(refused.status)
-		out = s.encode(reply{"message": refused.message})
+		w.WriteHeader(apiErr.status)
+		out = s.encode(reply{"message": apiErr.message})
 	}
 	_, _ = w.Write(out)
 }
 
-// admit records a call, and asks the intercepts what becomes of it.
-func (s *Server) admit(op operation, in request) Fault {
+// recordCall records a call, and returns the fault that the intercepts choose for it.
+func (s *Server) recordCall(op operation, in request) Fault {
 	call := Call{Operation: op.name, Group: in.Name}
 	for _, target := range in.Targets {
 		call.Targets = append(call.Targets, target.String())
@@ -225,19 +225,20 @@ func (s *Server) admit(op operation, in request) Fault {
 	return None
 }
 
-func (s *Server) handle(op operation, in request) ([]byte, *refusal) {
+func (s *Server) handle(op operation, in request) ([]byte, *apiError) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if id := in.http.PathValue("id"); id != "" {
-		if in.group = s.find(id); in.group == nil {
-			return nil, &refusal{http.StatusNotFound, "ResourceNotFoundException", "No such target group"}
+		in.group = s.find(id)
+		if in.group == nil {
+			return nil, &apiError{http.StatusNotFound, "ResourceNotFoundException", "No such target group"}
 		}
 	}
-	out, refused := op.handle(in)
-	if refused != nil && refused.status == http.StatusBadRequest {
-		s.t.Errorf("%s broke a rule of the API: %s", op.name, refused.message)
+	out, apiErr := op.handle(in)
+	if apiErr != nil && apiErr.status == http.StatusBadRequest {
+		s.t.Errorf("%s broke a rule of the API: %s", op.name, apiErr.message)
 	}
-	return s.encode(out), refused
+	return s.encode(out), apiErr
 }
 
 func (s *Server) encode(out reply) []byte {
@@ -248,7 +249,7 @@ func (s *Server) encode(out reply) []byte {
 	return encoded
 }
 
-// find takes an ID or an ARN.
+// find returns the group with an ID or an ARN, or nil.
 func (s *Server) find(id string) *Group {
 	for group := range maps.Values(s.groups) {
 		if group.ARN == id || strings.HasSuffix(group.ARN, "/"+id) {

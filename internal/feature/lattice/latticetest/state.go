@@ -6,15 +6,15 @@ import (
 	"slices"
 )
 
-// Phase is where a target is in its life. What ListTargets shows also depends on its group.
+// Phase is a stage in a target's lifecycle. The status that ListTargets shows also depends on the group.
 type Phase int
 
-// The phases, in order. Advance moves a target on from each but Checked.
+// The phases, in order. Advance moves a target to the next phase, unless it is Checked.
 const (
 	New Phase = iota
 	Checked
 	Draining
-	// Lingering targets have left, but are still listed as UNUSED.
+	// Lingering targets are deregistered and drained, but still listed as UNUSED.
 	Lingering
 )
 
@@ -32,10 +32,10 @@ type Group struct {
 	Sick []string
 	// Refused targets are listed as unsuccessful when registered or deregistered.
 	Refused []string
-	// Frozen groups are passed over by Advance.
+	// Frozen groups are skipped by Advance.
 	Frozen bool
-	// Doomed makes the creation or deletion in progress fail.
-	Doomed bool
+	// FailTransition makes the creation or deletion in progress fail.
+	FailTransition bool
 }
 
 // Config is a group's configuration, as on the wire.
@@ -96,7 +96,7 @@ func (g Group) state(target string) string {
 	return "HEALTHY"
 }
 
-// Advance lets time pass: each group and target that is in motion takes one step.
+// Advance simulates time passing: each group and target that is in a transitional state takes one step.
 func (s *Server) Advance() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -105,12 +105,12 @@ func (s *Server) Advance() {
 			continue
 		}
 		switch {
-		case group.Status == "CREATE_IN_PROGRESS" && group.Doomed:
-			group.Status, group.Doomed = "CREATE_FAILED", false
+		case group.Status == "CREATE_IN_PROGRESS" && group.FailTransition:
+			group.Status, group.FailTransition = "CREATE_FAILED", false
 		case group.Status == "CREATE_IN_PROGRESS":
 			group.Status = "ACTIVE"
-		case group.Status == "DELETE_IN_PROGRESS" && group.Doomed:
-			group.Status, group.Doomed = "DELETE_FAILED", false
+		case group.Status == "DELETE_IN_PROGRESS" && group.FailTransition:
+			group.Status, group.FailTransition = "DELETE_FAILED", false
 		case group.Status == "DELETE_IN_PROGRESS":
 			delete(s.groups, name)
 		}
@@ -134,11 +134,11 @@ func (s *Server) Add(name string, tags map[string]string) string {
 }
 
 func (s *Server) add(name string, config Config, tags map[string]string) *Group {
-	s.made++
+	s.created++
 	defaults := &HealthCheck{Enabled: new(config.ProtocolVersion == "HTTP1")}
 	config.HealthCheck = defaults.merge(config.HealthCheck)
 	group := &Group{
-		Name: name, ARN: fmt.Sprintf("arn:aws:vpc-lattice:%s:123456789012:targetgroup/tg-%017x", Region, s.made),
+		Name: name, ARN: fmt.Sprintf("arn:aws:vpc-lattice:%s:123456789012:targetgroup/tg-%017x", Region, s.created),
 		Type: "IP", Status: "CREATE_IN_PROGRESS", Config: config, Tags: map[string]string{}, Targets: map[string]Phase{},
 	}
 	maps.Copy(group.Tags, tags)
@@ -159,7 +159,7 @@ func (s *Server) Group(arn string) (Group, bool) {
 	return copied, true
 }
 
-// Edit changes the group of an ARN behind the client's back.
+// Edit changes a group directly, without an API call, to simulate drift.
 func (s *Server) Edit(arn string, change func(*Group)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -170,7 +170,7 @@ func (s *Server) Edit(arn string, change func(*Group)) {
 	}
 }
 
-// Remove makes the group of an ARN vanish.
+// Remove deletes a group at once, without an API call.
 func (s *Server) Remove(arn string) {
 	s.Edit(arn, func(group *Group) { delete(s.groups, group.Name) })
 }

@@ -15,17 +15,17 @@ type wireTarget struct {
 
 func (t wireTarget) String() string { return net.JoinHostPort(t.ID, strconv.Itoa(t.Port)) }
 
-func listTargets(in request) (reply, *refusal) {
+func listTargets(in request) (reply, *apiError) {
 	return page(in, slices.Sorted(maps.Keys(in.group.Targets)), func(key string) reply {
 		target := netip.MustParseAddrPort(key)
 		return reply{"id": target.Addr().String(), "port": target.Port(), "status": in.group.state(key)}
 	})
 }
 
-func register(in request) (reply, *refusal) {
+func register(in request) (reply, *apiError) {
 	group := in.group
-	if refused := validateBatch(in); refused != nil {
-		return nil, refused
+	if apiErr := validateBatch(in); apiErr != nil {
+		return nil, apiErr
 	}
 	isNew := func(target string) bool {
 		phase, listed := group.Targets[target]
@@ -40,25 +40,25 @@ func register(in request) (reply, *refusal) {
 	if count > maxTargets {
 		return nil, overQuota("Too many targets in the group")
 	}
-	return each(in, func(target string) {
+	return applyToTargets(in, func(target string) {
 		if isNew(target) {
 			group.Targets[target] = New
 		}
 	}), nil
 }
 
-func deregister(in request) (reply, *refusal) {
-	if refused := validateBatch(in); refused != nil {
-		return nil, refused
+func deregister(in request) (reply, *apiError) {
+	if apiErr := validateBatch(in); apiErr != nil {
+		return nil, apiErr
 	}
-	return each(in, func(target string) {
+	return applyToTargets(in, func(target string) {
 		if phase, listed := in.group.Targets[target]; listed && phase <= Checked {
 			in.group.Targets[target] = Draining
 		}
 	}), nil
 }
 
-func validateBatch(in request) *refusal {
+func validateBatch(in request) *apiError {
 	if len(in.Targets) < 1 || len(in.Targets) > maxBatch {
 		return invalid("%d targets in one call", len(in.Targets))
 	}
@@ -76,8 +76,9 @@ func validateBatch(in request) *refusal {
 	return nil
 }
 
-// each changes the targets that the group does not refuse, and lists both kinds.
-func each(in request, change func(target string)) reply {
+// applyToTargets calls change for each target that is not in Group.Refused, and replies with the successful and the
+// unsuccessful targets.
+func applyToTargets(in request, change func(target string)) reply {
 	successful, unsuccessful := []wireTarget{}, []reply{}
 	for _, target := range in.Targets {
 		if slices.Contains(in.group.Refused, target.String()) {

@@ -1,5 +1,5 @@
-// Package derive derives what PortAttachments add to one Service, and what they
-// report. Each attachment's ports are the fields of a field manager of its own.
+// Package derive computes the ports that PortAttachments add to one Service, and each attachment's status. Each
+// attachment's ports are written by server-side apply, under its own field manager.
 package derive
 
 import (
@@ -16,11 +16,11 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// Result is what to do to a Service, and how its attachments stand before that.
+// Result holds the changes to make to a Service, and the state of its attachments before those changes.
 type Result struct {
-	// NeedsRelease is set if the Service needs the result of ReleaseTakenPorts. That comes before any change.
+	// NeedsRelease is true if the result of ReleaseTakenPorts must be written before any of the Changes.
 	NeedsRelease bool
-	// Changes are each valid for the Service as it stands. After making one, derive again.
+	// Changes are each valid for the current Service only. After applying one, call Ports again.
 	Changes []Change
 	// Outcomes has one entry for each attachment, oldest first.
 	Outcomes []Outcome
@@ -32,17 +32,17 @@ type Change struct {
 	Ports   []corev1.ServicePort
 }
 
-// Outcome is how one attachment stands.
+// Outcome is the state of one attachment.
 type Outcome struct {
 	Attachment *v1alpha1.PortAttachment
-	// Service is its status.service: nil while none of its ports is attached.
+	// Service is the attachment's status.service. It is nil while none of its ports is attached.
 	Service *v1alpha1.AttachedService
 	// Problems say why ports cannot be attached or removed.
 	Problems []model.Problem
 }
 
-// Ports compares a Service, which is nil if it does not exist, with all the
-// attachments that name it. It needs the Apply entries of the managed fields.
+// Ports compares a Service with all the attachments that refer to it. service is nil if it does not exist.
+// Otherwise its managed fields must include the Apply entries.
 func Ports(service *corev1.Service, attachments []*v1alpha1.PortAttachment) Result {
 	attachments = slices.SortedFunc(slices.Values(attachments), func(a, b *v1alpha1.PortAttachment) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
@@ -50,20 +50,20 @@ func Ports(service *corev1.Service, attachments []*v1alpha1.PortAttachment) Resu
 	if service == nil {
 		return withoutService(attachments)
 	}
-	p := plan{ledger: readLedger(service), service: service, wanted: map[string][]corev1.ServicePort{}, problems: map[string][]model.Problem{}}
-	// Creation times have whole seconds. Of two that tie, the one that is attached came first.
+	p := plan{portOwners: readPortOwners(service), service: service, wanted: map[string][]corev1.ServicePort{}, problems: map[string][]model.Problem{}}
+	// Creation times are in whole seconds. In a tie, an attachment that already has ports counts as older.
 	slices.SortStableFunc(attachments, func(a, b *v1alpha1.PortAttachment) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(p.newcomer(a), p.newcomer(b)))
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(p.tieBreak(a), p.tieBreak(b)))
 	})
 	for _, attachment := range attachments {
 		if attachment.DeletionTimestamp == nil {
-			p.admit(attachment)
+			p.assignPorts(attachment)
 		}
 	}
-	result := Result{NeedsRelease: len(p.ceded) > 0, Changes: p.changes()}
+	result := Result{NeedsRelease: len(p.taken) > 0, Changes: p.changes()}
 	for _, attachment := range attachments {
 		manager := Manager(attachment.Name)
-		result.Outcomes = append(result.Outcomes, Outcome{attachment, mirror(service, p.held[manager]), p.problems[manager]})
+		result.Outcomes = append(result.Outcomes, Outcome{attachment, attachedStatus(service, p.attached[manager]), p.problems[manager]})
 	}
 	return result
 }
@@ -79,26 +79,28 @@ func withoutService(attachments []*v1alpha1.PortAttachment) Result {
 	return result
 }
 
-// plan shares out a Service's free names and numbers. Its maps are by field manager.
+// plan assigns a Service's free port names and numbers to attachments. Its maps are keyed by field manager.
 type plan struct {
-	ledger
+	portOwners
 	service  *corev1.Service
-	admitted []*v1alpha1.PortAttachment
+	assigned []*v1alpha1.PortAttachment
 	wanted   map[string][]corev1.ServicePort
 	problems map[string][]model.Problem
 }
 
-func (p *plan) newcomer(attachment *v1alpha1.PortAttachment) int {
-	if len(p.held[Manager(attachment.Name)]) > 0 {
+// tieBreak sorts attachments that already have ports before those that have none.
+func (p *plan) tieBreak(attachment *v1alpha1.PortAttachment) int {
+	if len(p.attached[Manager(attachment.Name)]) > 0 {
 		return 0
 	}
 	return 1
 }
 
-// admit gives an attachment each of its ports that neither the owner nor an older attachment stands in the way of.
-func (p *plan) admit(attachment *v1alpha1.PortAttachment) {
+// assignPorts gives an attachment those of its ports that conflict with neither the Service's own ports nor an
+// older attachment's.
+func (p *plan) assignPorts(attachment *v1alpha1.PortAttachment) {
 	manager := Manager(attachment.Name)
-	if problem := refusal(p.service); problem != nil {
+	if problem := unsupportedService(p.service); problem != nil {
 		p.report(manager, *problem)
 		return
 	}
@@ -111,8 +113,8 @@ func (p *plan) admit(attachment *v1alpha1.PortAttachment) {
 			wanted = append(wanted, port)
 		}
 	}
-	// A port that cannot be changed as asked keeps serving as it is.
-	for _, port := range p.held[manager] {
+	// If a port cannot be changed as requested, keep its current version.
+	for _, port := range p.attached[manager] {
 		listed := slices.ContainsFunc(attachment.Spec.Ports, func(spec v1alpha1.AttachedPort) bool { return spec.Name == port.Name })
 		replaced := slices.ContainsFunc(wanted, func(w corev1.ServicePort) bool {
 			return w.Name == port.Name || w.Port == port.Port && w.Protocol == port.Protocol
@@ -121,11 +123,12 @@ func (p *plan) admit(attachment *v1alpha1.PortAttachment) {
 			wanted = append(wanted, port)
 		}
 	}
-	p.wanted[manager], p.admitted = wanted, append(p.admitted, attachment)
+	p.wanted[manager] = wanted
+	p.assigned = append(p.assigned, attachment)
 }
 
-// refusal says why a Service can take no port at all, if that is so.
-func refusal(service *corev1.Service) *model.Problem {
+// unsupportedService explains why no port can be attached to a Service, or returns nil if ports can be.
+func unsupportedService(service *corev1.Service) *model.Problem {
 	if owner, ours := owned.Of(service); ours {
 		fix := "attach the port to the Service that it is made from"
 		if owner.Role == owned.App {
@@ -140,8 +143,8 @@ func refusal(service *corev1.Service) *model.Problem {
 	return nil
 }
 
-// servicePort is what to apply for a port on a Service of some type.
-func servicePort(spec v1alpha1.AttachedPort, follows bool, serviceType corev1.ServiceType) corev1.ServicePort {
+// servicePort converts an attachment's port to the port to apply to a Service of the given type.
+func servicePort(spec v1alpha1.AttachedPort, nodePortFollowsPort bool, serviceType corev1.ServiceType) corev1.ServicePort {
 	port := corev1.ServicePort{
 		Name: spec.Name, Protocol: cmp.Or(spec.Protocol, corev1.ProtocolTCP), AppProtocol: spec.AppProtocol, Port: spec.Port, TargetPort: spec.TargetPort,
 	}
@@ -149,7 +152,7 @@ func servicePort(spec v1alpha1.AttachedPort, follows bool, serviceType corev1.Se
 		port.TargetPort = intstr.FromInt32(spec.Port)
 	}
 	switch {
-	case serviceType == corev1.ServiceTypeNodePort && follows:
+	case serviceType == corev1.ServiceTypeNodePort && nodePortFollowsPort:
 		port.NodePort = spec.Port
 	case serviceType == corev1.ServiceTypeNodePort, serviceType == corev1.ServiceTypeLoadBalancer:
 		port.NodePort = spec.NodePort
@@ -158,10 +161,10 @@ func servicePort(spec v1alpha1.AttachedPort, follows bool, serviceType corev1.Se
 }
 
 func (p *plan) clash(port corev1.ServicePort) *model.Problem {
-	if problem := clashWith(port, p.owners, "Service "+p.service.Name); problem != nil {
+	if problem := clashWith(port, p.unattached, "Service "+p.service.Name); problem != nil {
 		return problem
 	}
-	for _, older := range p.admitted {
+	for _, older := range p.assigned {
 		if problem := clashWith(port, p.wanted[Manager(older.Name)], "the older PortAttachment "+older.Name); problem != nil {
 			return problem
 		}
@@ -169,10 +172,10 @@ func (p *plan) clash(port corev1.ServicePort) *model.Problem {
 	return nil
 }
 
-func clashWith(port corev1.ServicePort, others []corev1.ServicePort, whose string) *model.Problem {
+func clashWith(port corev1.ServicePort, others []corev1.ServicePort, ownerName string) *model.Problem {
 	if i := slices.IndexFunc(others, func(other corev1.ServicePort) bool { return other.Name == port.Name }); i >= 0 {
 		return new(model.Stalled(v1alpha1.ReasonPortNameClash,
-			"%s has a port of its own named %s (%d/%s); rename this one, or remove either", whose, port.Name, others[i].Port, others[i].Protocol))
+			"%s has a port of its own named %s (%d/%s); rename this one, or remove either", ownerName, port.Name, others[i].Port, others[i].Protocol))
 	}
 	if i := slices.IndexFunc(others, func(other corev1.ServicePort) bool { return other.Port == port.Port }); i >= 0 {
 		why := ""
@@ -180,26 +183,27 @@ func clashWith(port corev1.ServicePort, others []corev1.ServicePort, whose strin
 			why = ", and kubectl apply and Helm tell ports apart by number alone"
 		}
 		return new(model.Stalled(v1alpha1.ReasonPortNumberClash,
-			"%s uses %d/%s for its port %s%s; give port %s another number", whose, port.Port, others[i].Protocol, others[i].Name, why, port.Name))
+			"%s uses %d/%s for its port %s%s; give port %s another number", ownerName, port.Port, others[i].Protocol, others[i].Name, why, port.Name))
 	}
 	return nil
 }
 
-// changes returns each manager's next step. Ports of a manager that no attachment has any more are removed.
+// changes returns the next apply for each field manager. It removes the ports of managers whose attachment is gone.
 func (p *plan) changes() []Change {
-	managers := slices.AppendSeq(slices.Collect(maps.Keys(p.held)), maps.Keys(p.wanted))
+	managers := slices.AppendSeq(slices.Collect(maps.Keys(p.attached)), maps.Keys(p.wanted))
 	slices.Sort(managers)
 	var changes []Change
 	for _, manager := range slices.Compact(managers) {
-		held, next := p.held[manager], p.wanted[manager]
-		if slices.ContainsFunc(next, inTheWayOf(p.held, manager)) {
-			// Another must let go first. Letting go here too ends a wait for each other.
-			next = slices.DeleteFunc(slices.Clone(held), inTheWayOf(p.wanted, manager))
+		attached, next := p.attached[manager], p.wanted[manager]
+		if slices.ContainsFunc(next, conflictsWithOthers(p.attached, manager)) {
+			// Another attachment has to give up a port first. Meanwhile give up any ports that others are waiting
+			// for, so that two attachments that swap ports do not deadlock.
+			next = slices.DeleteFunc(slices.Clone(attached), conflictsWithOthers(p.wanted, manager))
 			p.report(manager, model.Waiting(v1alpha1.ReasonDetaching, "another attachment's port is still to be removed from Service %s", p.service.Name))
 		}
 		switch {
-		case samePorts(held, next):
-		case len(next) == 0 && len(held) == len(p.service.Spec.Ports) && needsPort(p.service):
+		case samePorts(attached, next):
+		case len(next) == 0 && len(attached) == len(p.service.Spec.Ports) && needsPort(p.service):
 			p.report(manager, model.Stalled(v1alpha1.ReasonLastPort,
 				"Service %s has no other port, and must have one; give it another, or delete it", p.service.Name))
 		default:
@@ -209,11 +213,12 @@ func (p *plan) changes() []Change {
 	return changes
 }
 
-// inTheWayOf returns a test of whether a port shares a name or a number with one of another manager.
-func inTheWayOf(ports map[string][]corev1.ServicePort, but string) func(corev1.ServicePort) bool {
+// conflictsWithOthers returns a function that reports whether a port has the same name or number as a port of any
+// manager other than except.
+func conflictsWithOthers(ports map[string][]corev1.ServicePort, except string) func(corev1.ServicePort) bool {
 	return func(port corev1.ServicePort) bool {
 		for manager, others := range ports {
-			if manager != but && clashWith(port, others, manager) != nil {
+			if manager != except && clashWith(port, others, manager) != nil {
 				return true
 			}
 		}

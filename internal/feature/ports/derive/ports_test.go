@@ -19,8 +19,8 @@ import (
 	"patchbay.dev/patchbay/internal/feature/ports/derive"
 )
 
-// fatal is what *testing.T and *rapid.T share.
-type fatal interface {
+// fataler is what *testing.T and *rapid.T share.
+type fataler interface {
 	Fatalf(format string, args ...any)
 }
 
@@ -72,7 +72,7 @@ func update(service *corev1.Service, change func(*corev1.Service)) *corev1.Servi
 	return must(fields.Update(service, next, "owner")).(*corev1.Service)
 }
 
-func apply(t fatal, service *corev1.Service, change derive.Change) *corev1.Service {
+func apply(t fataler, service *corev1.Service, change derive.Change) *corev1.Service {
 	manifest := &corev1.Service{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, Spec: corev1.ServiceSpec{Ports: change.Ports}}
 	object := &unstructured.Unstructured{Object: must(runtime.DefaultUnstructuredConverter.ToUnstructured(manifest))}
 	delete(object.Object, "status")
@@ -86,7 +86,7 @@ func apply(t fatal, service *corev1.Service, change derive.Change) *corev1.Servi
 	return next.(*corev1.Service)
 }
 
-// attachment builds aAGE; a lower age is older.
+// attachment builds a PortAttachment named "a" followed by age. A lower age is older.
 func attachment(age int, spec string) *v1alpha1.PortAttachment {
 	a := &v1alpha1.PortAttachment{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("a", age), CreationTimestamp: metav1.Unix(int64(age), 0)}}
 	for _, p := range parse(spec) {
@@ -95,8 +95,9 @@ func attachment(age int, spec string) *v1alpha1.PortAttachment {
 	return a
 }
 
-// settle does as the controller does until nothing is left, and checks the Service after each write.
-func settle(t fatal, service *corev1.Service, attachments ...*v1alpha1.PortAttachment) (*corev1.Service, derive.Result) {
+// reconcileUntilStable makes the controller's writes until there are none left, and validates the Service after
+// each one.
+func reconcileUntilStable(t fataler, service *corev1.Service, attachments ...*v1alpha1.PortAttachment) (*corev1.Service, derive.Result) {
 	for range 20 {
 		switch result := derive.Ports(service, attachments); {
 		case result.NeedsRelease:
@@ -158,7 +159,7 @@ func TestDerive(t *testing.T) {
 						attachments = append(attachments, attachment(age, spec))
 					}
 				}
-				service, result = settle(t, service, attachments...)
+				service, result = reconcileUntilStable(t, service, attachments...)
 			}
 			if got := format(service.Spec.Ports); got != c.ports || problemsOf(result) != c.problems {
 				t.Errorf("got %q with %q, want %q with %q", got, problemsOf(result), c.ports, c.problems)
@@ -170,8 +171,9 @@ func TestDerive(t *testing.T) {
 func TestAttachedOneWinsWithinASecond(t *testing.T) {
 	first, second := attachment(1, "first=2"), attachment(0, "second=2")
 	second.CreationTimestamp = first.CreationTimestamp
-	service, _ := settle(t, newService("api=1"), first)
-	if service, _ = settle(t, service, first, second); format(service.Spec.Ports) != "api=1 first=2" {
+	service, _ := reconcileUntilStable(t, newService("api=1"), first)
+	service, _ = reconcileUntilStable(t, service, first, second)
+	if format(service.Spec.Ports) != "api=1 first=2" {
 		t.Errorf("ports are %q", format(service.Spec.Ports))
 	}
 }

@@ -25,8 +25,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// somePorts draws a valid list from few names and numbers, so that most lists clash with each other.
-func somePorts(t *rapid.T) string {
+// drawPorts generates a valid list of ports. It uses few names and numbers, so that most lists conflict.
+func drawPorts(t *rapid.T) string {
 	numbers := rapid.SliceOfNDistinct(rapid.StringMatching(`[1-6](/UDP)?`), 1, 3, rapid.ID).Draw(t, "numbers")
 	for i, name := range rapid.Permutation(strings.Split("abcdef", "")).Draw(t, "names")[:len(numbers)] {
 		numbers[i] = name + "=" + numbers[i]
@@ -34,10 +34,10 @@ func somePorts(t *rapid.T) string {
 	return strings.Join(numbers, " ")
 }
 
-func someAttachments(t *rapid.T) []*v1alpha1.PortAttachment {
+func drawAttachments(t *rapid.T) []*v1alpha1.PortAttachment {
 	var attachments []*v1alpha1.PortAttachment
 	for _, age := range rapid.SliceOfNDistinct(rapid.IntRange(0, 3), 0, 4, rapid.ID).Draw(t, "ages") {
-		a := attachment(age, somePorts(t))
+		a := attachment(age, drawPorts(t))
 		a.CreationTimestamp = metav1.Unix(int64(age/3), 0) // Most tie.
 		if rapid.IntRange(0, 7).Draw(t, "deleted") == 7 {
 			a.DeletionTimestamp = &a.CreationTimestamp
@@ -49,16 +49,16 @@ func someAttachments(t *rapid.T) []*v1alpha1.PortAttachment {
 
 func TestAnyHistoryLeavesTheOwnersPortsAlone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		service := newService(somePorts(t))
+		service := newService(drawPorts(t))
 		own := slices.Clone(service.Spec.Ports)
 		for range 4 {
-			attachments, before := someAttachments(t), service.DeepCopy()
+			attachments, before := drawAttachments(t), service.DeepCopy()
 			shuffled := rapid.Permutation(attachments).Draw(t, "order")
 			if diff := cmp.Diff(derive.Ports(service, attachments), derive.Ports(service, shuffled)) + cmp.Diff(before, service); diff != "" {
 				t.Fatalf("the order of the input matters, or the input was changed:\n%s", diff)
 			}
 			var result derive.Result
-			service, result = settle(t, service, attachments...)
+			service, result = reconcileUntilStable(t, service, attachments...)
 
 			rest := slices.Clone(service.Spec.Ports)
 			for _, outcome := range result.Outcomes {
@@ -82,13 +82,14 @@ func TestAnyHistoryLeavesTheOwnersPortsAlone(t *testing.T) {
 				})
 			}
 		}
-		if service, _ = settle(t, service); !slices.Equal(own, service.Spec.Ports) {
+		service, _ = reconcileUntilStable(t, service)
+		if !slices.Equal(own, service.Spec.Ports) {
 			t.Fatalf("with no attachment, the ports are %q, want %q", format(service.Spec.Ports), format(own))
 		}
 	})
 }
 
-// checkOutcome checks that an attachment has just what it asks for, or is told why not.
+// checkOutcome checks that an attachment has exactly the ports that it asks for, or else has a problem.
 func checkOutcome(t *rapid.T, outcome derive.Outcome, attached []corev1.ServicePort) {
 	var asked []corev1.ServicePort
 	for _, p := range outcome.Attachment.Spec.Ports {

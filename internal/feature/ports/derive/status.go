@@ -10,17 +10,17 @@ import (
 
 // Holds reports whether an attachment has a port on a Service.
 func Holds(service *corev1.Service, attachment string) bool {
-	return len(readLedger(service).held[Manager(attachment)]) > 0
+	return len(readPortOwners(service).attached[Manager(attachment)]) > 0
 }
 
-// mirror is the status.service of the attachment that holds some ports.
-func mirror(service *corev1.Service, held []corev1.ServicePort) *v1alpha1.AttachedService {
-	if len(held) == 0 {
+// attachedStatus builds status.service for the attachment that owns the given ports.
+func attachedStatus(service *corev1.Service, ports []corev1.ServicePort) *v1alpha1.AttachedService {
+	if len(ports) == 0 {
 		return nil
 	}
 	status := &v1alpha1.AttachedService{Name: service.Name, Type: service.Spec.Type, LoadBalancer: *service.Status.LoadBalancer.DeepCopy()}
 	for _, port := range service.Spec.Ports {
-		if slices.ContainsFunc(held, func(h corev1.ServicePort) bool { return h.Name == port.Name }) {
+		if slices.ContainsFunc(ports, func(h corev1.ServicePort) bool { return h.Name == port.Name }) {
 			status.Ports = append(status.Ports, *port.DeepCopy())
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// backends finds where a tenant's Service is reached from the host.
-func (p *Policy) backends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSlice, nodes []*corev1.Node, allowed allowance) *backendSet {
+// backends returns the endpoints through which the host reaches a tenant's Service.
+func (p *Policy) backends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSlice, nodes []*corev1.Node, allowed allowlist) *backendSet {
 	if p.UsesNodes() {
 		return nodeBackends(source, sourceSlices, nodes, allowed)
 	}
@@ -20,7 +20,7 @@ func (p *Policy) backends(source *corev1.Service, sourceSlices []*discoveryv1.En
 	for _, slice := range sourceSlices {
 		group := set.group(slice.AddressType, slice.Ports)
 		for _, from := range slice.Endpoints {
-			// Kubernetes gives no meaning to an endpoint's further addresses.
+			// Only an endpoint's first address has a defined meaning in Kubernetes.
 			if len(from.Addresses) == 0 {
 				continue
 			}
@@ -30,15 +30,15 @@ func (p *Policy) backends(source *corev1.Service, sourceSlices []*discoveryv1.En
 				endpoint.Conditions, endpoint.Hostname = from.Conditions, from.Hostname
 				group.add(endpoint)
 			case model.Ready(from):
-				// One that is not ready is most likely a Pod that is starting or has ended.
-				set.refuse(from.Addresses[0])
+				// Report only ready endpoints. An unready one is probably a Pod that is starting or has finished.
+				set.reject(from.Addresses[0])
 			}
 		}
 	}
 	return set
 }
 
-func nodeBackends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSlice, nodes []*corev1.Node, allowed allowance) *backendSet {
+func nodeBackends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSlice, nodes []*corev1.Node, allowed allowlist) *backendSet {
 	set := &backendSet{}
 	var ports []discoveryv1.EndpointPort
 	for _, port := range source.Spec.Ports {
@@ -57,39 +57,40 @@ func nodeBackends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSl
 	for _, node := range nodes {
 		addresses := allowedAddresses(node, allowed)
 		if all := model.NodeAddresses(node); len(addresses) == 0 && len(all) > 0 {
-			set.refuse(all[0].String())
+			set.reject(all[0].String())
 		}
 		for _, address := range addresses {
 			// A node port is open only in the Service's own families.
-			if families := source.Spec.IPFamilies; len(families) > 0 && !slices.Contains(families, corev1.IPFamily(address.kind)) {
+			if families := source.Spec.IPFamilies; len(families) > 0 && !slices.Contains(families, corev1.IPFamily(address.addressType)) {
 				continue
 			}
-			ready, serves := serving[nodeFamily{node.Name, address.kind}]
+			ready, serves := serving[nodeFamily{node.Name, address.addressType}]
 			if local && !serves {
 				continue
 			}
 			ready = ready || !local
 			address.endpoint.Conditions = discoveryv1.EndpointConditions{Ready: new(ready), Serving: new(true), Terminating: new(!ready)}
-			set.group(address.kind, ports).add(address.endpoint)
+			set.group(address.addressType, ports).add(address.endpoint)
 		}
 	}
 	return set
 }
 
 type nodeAddress struct {
-	kind     discoveryv1.AddressType
-	endpoint discoveryv1.Endpoint
+	addressType discoveryv1.AddressType
+	endpoint    discoveryv1.Endpoint
 }
 
-// allowedAddresses chooses among a node's allowed addresses, so that an external one serves where the internal one is out of bounds.
-func allowedAddresses(node *corev1.Node, allowed allowance) []nodeAddress {
-	within := *node
-	within.Status.Addresses = slices.DeleteFunc(slices.Clone(node.Status.Addresses), func(listed corev1.NodeAddress) bool {
+// allowedAddresses returns a node's allowed addresses, one for each IP family. It filters before it chooses, so
+// that the external address is used if the internal one is not allowed.
+func allowedAddresses(node *corev1.Node, allowed allowlist) []nodeAddress {
+	filtered := *node
+	filtered.Status.Addresses = slices.DeleteFunc(slices.Clone(node.Status.Addresses), func(listed corev1.NodeAddress) bool {
 		_, ok := allowed.endpoint(listed.Address)
 		return !ok
 	})
 	var addresses []nodeAddress
-	for _, address := range model.NodeAddresses(&within) {
+	for _, address := range model.NodeAddresses(&filtered) {
 		endpoint, _ := allowed.endpoint(address.String())
 		addresses = append(addresses, nodeAddress{model.AddressType(address), endpoint})
 	}
@@ -97,12 +98,12 @@ func allowedAddresses(node *corev1.Node, allowed allowance) []nodeAddress {
 }
 
 type nodeFamily struct {
-	node string
-	kind discoveryv1.AddressType
+	node        string
+	addressType discoveryv1.AddressType
 }
 
-// servingNodes holds the nodes that answer a Local Service: true where an
-// endpoint is ready, false where the only ones left are draining.
+// servingNodes returns the nodes that serve a Service with externalTrafficPolicy: Local. The value is true if the
+// node has a ready endpoint, and false if it only has terminating ones.
 func servingNodes(sourceSlices []*discoveryv1.EndpointSlice) map[nodeFamily]bool {
 	nodes := map[nodeFamily]bool{}
 	for _, slice := range sourceSlices {

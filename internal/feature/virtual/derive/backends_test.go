@@ -22,7 +22,7 @@ func TestNoRangeAllowsASpecialAddress(t *testing.T) {
 	check(t, "problems", reasonsOf(got.Problems), list(v1alpha1.ReasonAddressNotAllowed))
 }
 
-func TestAnEndpointKeepsOnlyWhatTheTenantMaySay(t *testing.T) {
+func TestUntrustedEndpointFieldsAreDropped(t *testing.T) {
 	web := loadBalancer("web")
 	slice := sliceOf(web, "10.9.0.1", "10.2.0.2")
 	draining := discoveryv1.EndpointConditions{Ready: new(false), Serving: new(true), Terminating: new(true)}
@@ -95,7 +95,7 @@ func TestBackendsAreBounded(t *testing.T) {
 		manyPorts.Slices = append(manyPorts.Slices, sliceOf(web, "10.9.0.1"))
 		manyPorts.Slices[i].Ports[0].Port = new(int32(i + 1))
 	}
-	for want, seen := range map[[2]int]Seen{{MaxEndpoints / sliceSize, MaxEndpoints}: manyAddresses, {MaxSlices, MaxSlices}: manyPorts} {
+	for want, seen := range map[[2]int]Seen{{MaxEndpoints / maxEndpointsPerSlice, MaxEndpoints}: manyAddresses, {MaxSlices, MaxSlices}: manyPorts} {
 		got := hosted(t, policyWith(t, nil), web, seen)
 		check(t, "slices and endpoints", [2]int{len(got.Slices), len(addressesOf(got.Slices))}, want)
 		check(t, "problems", reasonsOf(got.Problems), list(v1alpha1.ReasonTooManyBackends))
@@ -108,12 +108,12 @@ func TestRetain(t *testing.T) {
 	pods := list(podAt("10.1.0.1"), podAt("10.1.0.2"), podAt("10.1.0.3"), podAt("10.9.0.4"))
 	have := hosted(t, policy, web, Seen{Slices: list(sliceOf(web, "10.1.0.1", "10.1.0.2", "10.1.0.3", "10.9.0.4", "10.9.0.5")), HostPods: pods}).Slices
 	check(t, "at rest", Retain(policy, have, pods), have)
-	heir := podAt("10.1.0.3")
-	heir.UID = "heir"
-	check(t, "after Pods went", addressesOf(Retain(policy, have, list(pods[0], heir))), list("10.1.0.1", "10.9.0.5"))
+	replacement := podAt("10.1.0.3")
+	replacement.UID = "heir"
+	check(t, "after Pods went", addressesOf(Retain(policy, have, list(pods[0], replacement))), list("10.1.0.1", "10.9.0.5"))
 }
 
-func TestPlansIgnoreOrderSettleAndChangeNoInput(t *testing.T) {
+func TestPlansAreStableAndLeaveInputsUnchanged(t *testing.T) {
 	policy := policyWith(t, func(h *v1alpha1.ToHost) { h.MaxServices = new(int32(3)) })
 	generate := func(seed uint64) (seen Seen) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -143,6 +143,6 @@ func TestPlansIgnoreOrderSettleAndChangeNoInput(t *testing.T) {
 			seen.HostServices = append(seen.HostServices, h.Service)
 			check(t, fmt.Sprint("allowed ", seed), Retain(policy, h.Slices, seen.HostPods), h.Slices)
 		}
-		check(t, fmt.Sprint("second pass ", seed), outline(ToHost(policy, seen)), outline(plan))
+		check(t, fmt.Sprint("second pass ", seed), summarize(ToHost(policy, seen)), summarize(plan))
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// askForFamilies asks for the source's IP families, in a way that a cluster which
-// lacks one still accepts. Only the first request can be refused: see OtherFamily.
-func askForFamilies(spec *corev1.ServiceSpec, source, have *corev1.Service) {
+// requestFamilies requests the source's IP families in a way that a single-stack cluster also accepts. Only the
+// create can be rejected, if the cluster lacks the primary family: see OtherFamily.
+func requestFamilies(spec *corev1.ServiceSpec, source, have *corev1.Service) {
 	families := source.Spec.IPFamilies
 	if len(families) == 0 {
 		return
@@ -28,8 +28,8 @@ func askForFamilies(spec *corev1.ServiceSpec, source, have *corev1.Service) {
 	}
 }
 
-// OtherFamily is the Service to ask for when a cluster has refused want for its
-// IP family, or nil if want names none. Every cluster has one family or the other.
+// OtherFamily returns the Service to retry with after a cluster rejected want because of its IP family. It returns
+// nil if want names no family. One retry is enough, since every cluster has IPv4 or IPv6.
 func OtherFamily(want, source *corev1.Service) *corev1.Service {
 	if len(want.Spec.IPFamilies) == 0 {
 		return nil
@@ -43,7 +43,8 @@ func OtherFamily(want, source *corev1.Service) *corev1.Service {
 	return other
 }
 
-// familyProblems reports a Service that can reach none of its endpoints: kube-proxy does not translate between families.
+// familyProblems reports a Service that has no IP family in common with its endpoints. kube-proxy does not
+// translate between families.
 func familyProblems(have *corev1.Service, want []*discoveryv1.EndpointSlice) []model.Problem {
 	if have == nil || model.Headless(have) || len(have.Spec.IPFamilies) == 0 || len(want) == 0 {
 		return nil

@@ -71,7 +71,7 @@ func podAt(address string) *corev1.Pod {
 
 func list[T any](items ...T) []T { return items }
 
-// hosted derives the host's side of one Service.
+// hosted returns the host Service and slices for one tenant Service.
 func hosted(t *testing.T, policy *Policy, service *corev1.Service, seen Seen) Hosted {
 	t.Helper()
 	seen.Services = list(service)

@@ -14,7 +14,7 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// Offered is what was gathered for one fromHost entry.
+// Offered is the current state of one fromHost entry.
 type Offered struct {
 	Entry v1alpha1.FromHost
 	// Source and Slices are the host's. Source is nil if there is no such Service.
@@ -24,7 +24,7 @@ type Offered struct {
 	Have *corev1.Service
 }
 
-// Copy is a host Service as it should appear in a tenant. Service is nil if it should not.
+// Copy is the desired tenant copy of a host Service. Service is nil if there should be no copy.
 type Copy struct {
 	Service  *corev1.Service
 	Slices   []*discoveryv1.EndpointSlice
@@ -36,7 +36,7 @@ func TenantOwner(cluster types.NamespacedName) owned.Owner {
 	return owned.Owner{Role: owned.Tenant, Name: cluster.String()}
 }
 
-// Source is the host Service that an entry of a VirtualCluster in a namespace names.
+// Source returns the host Service that an entry refers to. namespace is the VirtualCluster's.
 func Source(namespace string, entry v1alpha1.FromHost) types.NamespacedName {
 	if other, name, ok := strings.Cut(entry.Service, "/"); ok {
 		return types.NamespacedName{Namespace: other, Name: name}
@@ -44,27 +44,28 @@ func Source(namespace string, entry v1alpha1.FromHost) types.NamespacedName {
 	return types.NamespacedName{Namespace: namespace, Name: entry.Service}
 }
 
-// Destination is the tenant's Service that an entry names.
+// Destination returns the name that an entry's copy has in the tenant.
 func Destination(entry v1alpha1.FromHost) types.NamespacedName {
 	namespace, name, _ := strings.Cut(entry.To, "/")
 	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
-// Consents reports whether a host Service may appear in a VirtualCluster's tenant.
-func Consents(service *corev1.Service, cluster types.NamespacedName) bool {
+// IsAllowedInTenant reports whether a host Service may be copied to a VirtualCluster's tenant. It must be in the
+// same namespace, or allow the VirtualCluster in an annotation.
+func IsAllowedInTenant(service *corev1.Service, cluster types.NamespacedName) bool {
 	return service.Namespace == cluster.Namespace ||
 		slices.ContainsFunc(model.List(service.Annotations[v1alpha1.AnnotationAllowVirtualClusters]), func(allowed string) bool {
 			return slices.Contains([]string{"*", "*/*", cluster.Namespace, cluster.Namespace + "/*", cluster.String()}, strings.ToLower(allowed))
 		})
 }
 
-// FromHost derives the tenant's copy of a host Service. The tenant learns its
-// ports and addresses, and nothing of the host's labels, Pods or nodes.
+// FromHost derives the tenant's copy of a host Service. The copy has the ports and addresses, but reveals nothing
+// about the host's labels, Pods or nodes.
 func FromHost(cluster types.NamespacedName, offered Offered) Copy {
 	from, to, source := Source(cluster.Namespace, offered.Entry), Destination(offered.Entry), offered.Source
 	switch {
-	case from.Namespace != cluster.Namespace && (source == nil || !Consents(source, cluster)):
-		// One message for both, so that it does not reveal what another namespace holds.
+	case from.Namespace != cluster.Namespace && (source == nil || !IsAllowedInTenant(source, cluster)):
+		// Use one message for both cases, so that it does not reveal which Services another namespace has.
 		return Copy{Problems: []model.Problem{model.Stalled(v1alpha1.ReasonNoConsent,
 			"Service %s does not exist or does not consent; its owner can annotate it with %s=%s", from, v1alpha1.AnnotationAllowVirtualClusters, cluster)}}
 	case source == nil:

@@ -9,7 +9,8 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// What k3k puts on the host Services that it makes. Their owner references differ between its releases.
+// The label and annotations that k3k sets on the host Services that it creates. Owner references are not used,
+// because they differ between k3k releases.
 const (
 	K3kClusterLabel        = "k3k.io/clusterName"
 	K3kNameAnnotation      = "k3k.io/name"
@@ -29,30 +30,32 @@ func K3kCluster(host *corev1.Service) string {
 	return host.Labels[K3kClusterLabel]
 }
 
-// K3kServices returns the host Services that k3k made for a cluster, or for any
-// if that is empty, by the tenant Service that each stands for.
+// K3kServices returns the host Services that k3k created for a cluster, keyed by the tenant Service that each is a
+// copy of. An empty cluster matches every k3k cluster.
 func K3kServices(cluster string, hostServices []*corev1.Service) map[types.NamespacedName]*corev1.Service {
-	made := map[types.NamespacedName]*corev1.Service{}
+	bySource := map[types.NamespacedName]*corev1.Service{}
 	for _, host := range hostServices {
 		if name := K3kCluster(host); name == "" || cluster != "" && name != cluster {
 			continue
 		}
 		key := types.NamespacedName{Namespace: host.Annotations[K3kNamespaceAnnotation], Name: host.Annotations[K3kNameAnnotation]}
-		if other := made[key]; other == nil || outlasts(host, other) {
-			made[key] = host
+		if other := bySource[key]; other == nil || preferK3kService(host, other) {
+			bySource[key] = host
 		}
 	}
-	return made
+	return bySource
 }
 
-func outlasts(a, b *corev1.Service) bool {
-	if going := b.DeletionTimestamp != nil; going != (a.DeletionTimestamp != nil) {
-		return going
+// preferK3kService reports whether to use a instead of b when both are copies of the same tenant Service. One that
+// is not being deleted wins, then the lower name.
+func preferK3kService(a, b *corev1.Service) bool {
+	if deleting := b.DeletionTimestamp != nil; deleting != (a.DeletionTimestamp != nil) {
+		return deleting
 	}
 	return a.Name < b.Name
 }
 
-// K3kClusterOf returns the k3k cluster whose own Secret this is, or "".
+// K3kClusterOf returns the k3k cluster whose kubeconfig Secret has this name, or "".
 func K3kClusterOf(secret string) string {
 	rest, prefixed := strings.CutPrefix(secret, "k3k-")
 	if name, suffixed := strings.CutSuffix(rest, "-kubeconfig"); prefixed && suffixed {
@@ -61,8 +64,8 @@ func K3kClusterOf(secret string) string {
 	return ""
 }
 
-// k3kNameOf returns the k3k cluster that a VirtualCluster's Secret or podSelector names, or "".
-func k3kNameOf(cluster *v1alpha1.VirtualCluster) string {
+// configuredK3kCluster returns the k3k cluster that a VirtualCluster's Secret or podSelector names, or "".
+func configuredK3kCluster(cluster *v1alpha1.VirtualCluster) string {
 	if pods := cluster.Spec.ToHost.PodSelector; pods != nil && pods.MatchLabels[K3kClusterLabel] != "" {
 		return pods.MatchLabels[K3kClusterLabel]
 	}

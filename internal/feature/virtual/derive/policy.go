@@ -1,6 +1,6 @@
-// Package derive derives what passes between a host and a tenant cluster: host
-// Services for the tenant's, their load balancer status, and tenant copies of
-// the host's Services. Everything that a tenant holds is untrusted.
+// Package derive computes what is synced between a host cluster and a tenant (virtual) cluster: host Services for
+// the tenant's Services, their load balancer status, and tenant copies of the host's Services. All data from a
+// tenant is untrusted.
 package derive
 
 import (
@@ -23,13 +23,13 @@ import (
 
 const defaultMaxServices = 100
 
-// sharingKeys would publish a host Service to other clusters, which is not a tenant's to ask.
+// sharingKeys are annotations that would publish a host Service to other clusters. A tenant may not set them.
 var sharingKeys = []string{
 	v1alpha1.AnnotationCiliumGlobal, v1alpha1.AnnotationCiliumGlobalLegacy, v1alpha1.AnnotationCiliumShared,
 	v1alpha1.AnnotationCiliumSharedLegacy, v1alpha1.AnnotationAdmiraltyFederation, v1alpha1.KeyAdmiraltyDelegate,
 }
 
-// Policy is a VirtualCluster's toHost, checked and ready to use.
+// Policy is a VirtualCluster's validated spec.toHost.
 type Policy struct {
 	cluster  *v1alpha1.VirtualCluster
 	spec     v1alpha1.ToHost
@@ -38,9 +38,8 @@ type Policy struct {
 	ranges   model.Ranges
 }
 
-// NewPolicy checks what a schema cannot. It returns no policy if toHost is
-// omitted or has a problem. A mistake must not be read as "select nothing",
-// which would delete every host Service.
+// NewPolicy validates what the CRD schema cannot. It returns a nil policy if toHost is omitted or invalid. An
+// invalid spec must not be treated as "select nothing", which would delete every host Service.
 func NewPolicy(cluster *v1alpha1.VirtualCluster) (*Policy, *model.Problem) {
 	if cluster.Spec.ToHost == nil {
 		return nil, nil
@@ -53,11 +52,13 @@ func NewPolicy(cluster *v1alpha1.VirtualCluster) (*Policy, *model.Problem) {
 		p.spec.Types = []corev1.ServiceType{corev1.ServiceTypeLoadBalancer}
 	}
 	var err error
-	if p.services, err = metav1.LabelSelectorAsSelector(cmp.Or(p.spec.Selector, &metav1.LabelSelector{})); err != nil {
+	p.services, err = metav1.LabelSelectorAsSelector(cmp.Or(p.spec.Selector, &metav1.LabelSelector{}))
+	if err != nil {
 		return invalid("selector", err)
 	}
 	if p.spec.PodSelector != nil {
-		if p.pods, err = metav1.LabelSelectorAsSelector(p.spec.PodSelector); err != nil {
+		p.pods, err = metav1.LabelSelectorAsSelector(p.spec.PodSelector)
+		if err != nil {
 			return invalid("podSelector", err)
 		}
 	}
@@ -65,7 +66,7 @@ func NewPolicy(cluster *v1alpha1.VirtualCluster) (*Policy, *model.Problem) {
 		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
 			return invalid("annotations", key+" is not a valid key")
 		}
-		if copyfilter.Ownership(key) {
+		if copyfilter.IsOwnershipKey(key) {
 			return invalid("annotations", key+" is reserved for the tool that owns an object")
 		}
 	}
@@ -81,7 +82,7 @@ func (p *Policy) PodSelector() labels.Selector { return p.pods }
 // UsesNodes reports whether the backends are the tenant's nodes.
 func (p *Policy) UsesNodes() bool { return p.spec.Backends == v1alpha1.BackendsNodePorts }
 
-// Selects reports whether a tenant's Service asks for a host Service.
+// Selects reports whether a tenant's Service should get a host Service.
 func (p *Policy) Selects(service *corev1.Service) bool {
 	if !slices.Contains(p.spec.Types, service.Spec.Type) || service.DeletionTimestamp != nil || !p.services.Matches(labels.Set(service.Labels)) {
 		return false
@@ -97,13 +98,13 @@ func (p *Policy) preserves(value v1alpha1.Preserved) bool {
 	return slices.Contains(p.spec.Preserve, value)
 }
 
-// passes reports whether a tenant's annotation may go to the host.
-func (p *Policy) passes(key string) bool {
-	if copyfilter.Ownership(key) || slices.Contains(sharingKeys, key) {
+// allowsAnnotation reports whether a tenant's annotation may be copied to the host.
+func (p *Policy) allowsAnnotation(key string) bool {
+	if copyfilter.IsOwnershipKey(key) || slices.Contains(sharingKeys, key) {
 		return false
 	}
 	return slices.ContainsFunc(p.spec.AllowedAnnotations, func(allowed string) bool {
-		prefix, wild := strings.CutSuffix(allowed, "*")
-		return key == allowed || wild && strings.HasPrefix(key, prefix)
+		prefix, wildcard := strings.CutSuffix(allowed, "*")
+		return key == allowed || wildcard && strings.HasPrefix(key, prefix)
 	})
 }

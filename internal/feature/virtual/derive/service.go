@@ -13,9 +13,9 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// host builds the host Service and slices of one tenant Service. The tenant's
-// labels stay behind: address pools and network policies select by label.
-func (p *Policy) host(c candidate, backends *backendSet) Hosted {
+// buildHosted builds the host Service and slices for one tenant Service. The tenant's labels are not copied,
+// because the host's address pools and network policies select by label.
+func (p *Policy) buildHosted(c candidate, backends *backendSet) Hosted {
 	service := &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: p.cluster.Namespace, Name: c.name,
@@ -41,12 +41,13 @@ func (p *Policy) host(c candidate, backends *backendSet) Hosted {
 	if p.preserves(v1alpha1.PreserveClusterIP) {
 		spec.ClusterIP = from.ClusterIP
 	}
-	// kube-proxy finds local endpoints by node name, and drops traffic where it finds none.
-	if p.pods != nil && backends.allOnNodes() {
+	// Copy the traffic policies only if every endpoint has a node name. With Local, kube-proxy finds endpoints by
+	// node name, and drops the traffic if it finds none.
+	if p.pods != nil && backends.allHaveNodeName() {
 		spec.ExternalTrafficPolicy, spec.InternalTrafficPolicy = from.ExternalTrafficPolicy, from.InternalTrafficPolicy
 	}
 	if spec.Type == corev1.ServiceTypeLoadBalancer {
-		p.balance(spec, c.source)
+		p.setLoadBalancerFields(spec, c.source)
 	}
 
 	hosted := Hosted{Source: c.source, Service: service}
@@ -55,7 +56,7 @@ func (p *Policy) host(c candidate, backends *backendSet) Hosted {
 	return hosted
 }
 
-// commonSpec is what a copy takes from its source in either direction.
+// commonSpec returns the fields that are copied in both directions, to the host and to the tenant.
 func commonSpec(source, have *corev1.Service) corev1.ServiceSpec {
 	from := &source.Spec
 	spec := corev1.ServiceSpec{
@@ -72,7 +73,7 @@ func commonSpec(source, have *corev1.Service) corev1.ServiceSpec {
 	if model.Headless(source) {
 		spec.ClusterIP = corev1.ClusterIPNone
 	} else {
-		askForFamilies(&spec, source, have)
+		requestFamilies(&spec, source, have)
 	}
 	return spec
 }
@@ -80,13 +81,13 @@ func commonSpec(source, have *corev1.Service) corev1.ServiceSpec {
 func (p *Policy) annotations(source *corev1.Service) map[string]string {
 	annotations := map[string]string{}
 	for key, value := range source.Annotations {
-		if p.passes(key) {
+		if p.allowsAnnotation(key) {
 			annotations[key] = value
 		}
 	}
 	maps.Copy(annotations, p.spec.Annotations)
 	if source.Spec.Type != corev1.ServiceTypeLoadBalancer {
-		// The API server refuses it on any other type.
+		// The API server rejects this annotation on any other type of Service.
 		delete(annotations, corev1.AnnotationLoadBalancerSourceRangesKey)
 	}
 	annotations[v1alpha1.AnnotationSourceNamespace] = source.Namespace
@@ -95,8 +96,8 @@ func (p *Policy) annotations(source *corev1.Service) map[string]string {
 	return annotations
 }
 
-// balance sets the fields that only a LoadBalancer may have.
-func (p *Policy) balance(spec *corev1.ServiceSpec, source *corev1.Service) {
+// setLoadBalancerFields sets the fields that only a LoadBalancer may have.
+func (p *Policy) setLoadBalancerFields(spec *corev1.ServiceSpec, source *corev1.Service) {
 	from := &source.Spec
 	spec.AllocateLoadBalancerNodePorts = new(ptr.Deref(from.AllocateLoadBalancerNodePorts, true))
 	if p.spec.LoadBalancerClass != "" {
@@ -110,11 +111,11 @@ func (p *Policy) balance(spec *corev1.ServiceSpec, source *corev1.Service) {
 	}
 	switch _, enforced := p.spec.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]; {
 	case enforced:
-		// The field would override the host's annotation.
+		// Leave the field unset, because it would override the annotation that the host enforces.
 	case len(from.LoadBalancerSourceRanges) > 0:
 		spec.LoadBalancerSourceRanges = from.LoadBalancerSourceRanges
 	default:
-		// The older spelling of the field. Dropping it would open the Service to everyone.
+		// The annotation is the older form of the field. Ignoring it would open the Service to everyone.
 		spec.LoadBalancerSourceRanges = model.List(source.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey])
 	}
 }

@@ -18,34 +18,34 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// Limits on one Service's copy.
+// Limits on the slices and endpoints of one copied Service.
 const (
 	MaxSlices    = 32
 	MaxEndpoints = 10000
-	// sliceSize is the API's own limit.
-	sliceSize = 1000
+	// maxEndpointsPerSlice is the Kubernetes API's limit.
+	maxEndpointsPerSlice = 1000
 )
 
-// backendSet packs endpoints into as few slices as their ports allow, so that
-// how a tenant splits or repeats its own does not multiply objects on the host.
+// backendSet packs endpoints into as few slices as their ports allow, so that a tenant cannot multiply objects on
+// the host by splitting or duplicating its own slices.
 type backendSet struct {
 	groups   map[string]*backendGroup
-	refused  map[string]bool
+	rejected map[string]bool
 	problems []model.Problem
 }
 
-// backendGroup is the endpoints of one family and one set of ports, by address.
+// backendGroup holds the endpoints that share an address type and a set of ports, keyed by address.
 type backendGroup struct {
-	kind      discoveryv1.AddressType
-	ports     []discoveryv1.EndpointPort
-	endpoints map[string]discoveryv1.Endpoint
+	addressType discoveryv1.AddressType
+	ports       []discoveryv1.EndpointPort
+	endpoints   map[string]discoveryv1.Endpoint
 }
 
-func (s *backendSet) group(kind discoveryv1.AddressType, ports []discoveryv1.EndpointPort) *backendGroup {
+func (s *backendSet) group(addressType discoveryv1.AddressType, ports []discoveryv1.EndpointPort) *backendGroup {
 	ports = slices.SortedFunc(slices.Values(ports), func(a, b discoveryv1.EndpointPort) int {
 		return cmp.Compare(ptr.Deref(a.Name, ""), ptr.Deref(b.Name, ""))
 	})
-	identity := []byte(kind)
+	identity := []byte(addressType)
 	for _, port := range ports {
 		identity = fmt.Appendf(identity, " %q/%d/%s/%q", ptr.Deref(port.Name, ""), ptr.Deref(port.Port, 0), ptr.Deref(port.Protocol, ""), ptr.Deref(port.AppProtocol, ""))
 	}
@@ -54,33 +54,35 @@ func (s *backendSet) group(kind discoveryv1.AddressType, ports []discoveryv1.End
 		s.groups = map[string]*backendGroup{}
 	}
 	if s.groups[key] == nil {
-		s.groups[key] = &backendGroup{kind: kind, ports: ports, endpoints: map[string]discoveryv1.Endpoint{}}
+		s.groups[key] = &backendGroup{addressType: addressType, ports: ports, endpoints: map[string]discoveryv1.Endpoint{}}
 	}
 	return s.groups[key]
 }
 
-// add keeps the healthiest of an address's entries, whatever their order.
+// add adds an endpoint. If an address is added twice, the healthier entry wins, regardless of order.
 func (g *backendGroup) add(endpoint discoveryv1.Endpoint) {
-	if old, ok := g.endpoints[endpoint.Addresses[0]]; !ok || rank(endpoint) > rank(old) {
+	if old, ok := g.endpoints[endpoint.Addresses[0]]; !ok || healthKey(endpoint) > healthKey(old) {
 		g.endpoints[endpoint.Addresses[0]] = endpoint
 	}
 }
 
-func rank(endpoint discoveryv1.Endpoint) string {
+// healthKey returns a string that sorts higher for a healthier endpoint. Its later fields only break ties.
+func healthKey(endpoint discoveryv1.Endpoint) string {
 	c := endpoint.Conditions
 	return fmt.Sprint(model.Ready(endpoint), ptr.Deref(c.Serving, true), !ptr.Deref(c.Terminating, false),
 		c.Ready != nil, c.Serving != nil, c.Terminating != nil, ptr.Deref(endpoint.Hostname, ""))
 }
 
-func (s *backendSet) refuse(address string) {
-	if s.refused == nil {
-		s.refused = map[string]bool{}
+// reject records an address that is left out because the policy does not allow it.
+func (s *backendSet) reject(address string) {
+	if s.rejected == nil {
+		s.rejected = map[string]bool{}
 	}
-	s.refused[address] = true
+	s.rejected[address] = true
 }
 
-// allOnNodes reports whether every endpoint has a node name.
-func (s *backendSet) allOnNodes() bool {
+// allHaveNodeName reports whether every endpoint has a node name.
+func (s *backendSet) allHaveNodeName() bool {
 	for _, group := range s.groups {
 		for _, endpoint := range group.endpoints {
 			if endpoint.NodeName == nil {
@@ -91,31 +93,33 @@ func (s *backendSet) allOnNodes() bool {
 	return true
 }
 
-// slices returns a Service's slices, and what was left out of them.
+// slices builds a Service's EndpointSlices, and reports any endpoints that were left out.
 func (s *backendSet) slices(owner owned.Owner, service *corev1.Service) ([]*discoveryv1.EndpointSlice, []model.Problem) {
 	problems := s.problems
-	if len(s.refused) > 0 {
+	if len(s.rejected) > 0 {
 		problems = append(problems, model.Waiting(v1alpha1.ReasonAddressNotAllowed,
 			"the host sends no traffic to %d of its addresses, such as %s: each must be one of this cluster's running Pods on the host (podSelector) or lie in allowedCIDRs",
-			len(s.refused), slices.Min(slices.Collect(maps.Keys(s.refused)))))
+			len(s.rejected), slices.Min(slices.Collect(maps.Keys(s.rejected)))))
 	}
 	var packed []*discoveryv1.EndpointSlice
-	room := MaxEndpoints
+	remaining := MaxEndpoints
 	for _, key := range slices.Sorted(maps.Keys(s.groups)) {
 		group := s.groups[key]
 		addresses := slices.Sorted(maps.Keys(group.endpoints))
 		for part := 0; len(addresses) > 0; part++ {
-			if room == 0 || len(packed) == MaxSlices {
+			if remaining == 0 || len(packed) == MaxSlices {
 				return packed, append(problems, model.Waiting(v1alpha1.ReasonTooManyBackends,
 					"it is over the limit of %d endpoints in %d slices, and the rest get no traffic", MaxEndpoints, MaxSlices))
 			}
 			slice := newSlice(owner, service, names.Generate(service.Name, owner.String(), service.Name, key, strconv.Itoa(part)))
-			slice.AddressType, slice.Ports = group.kind, group.ports
-			size := min(len(addresses), sliceSize, room)
+			slice.AddressType, slice.Ports = group.addressType, group.ports
+			size := min(len(addresses), maxEndpointsPerSlice, remaining)
 			for _, address := range addresses[:size] {
 				slice.Endpoints = append(slice.Endpoints, group.endpoints[address])
 			}
-			packed, addresses, room = append(packed, slice), addresses[size:], room-size
+			packed = append(packed, slice)
+			addresses = addresses[size:]
+			remaining -= size
 		}
 	}
 	return packed, problems

@@ -13,9 +13,9 @@ import (
 	"patchbay.dev/patchbay/internal/model/names"
 )
 
-// StatusManager is the field manager of the status that a VirtualCluster writes in its
-// tenant. The tenant's managed fields then record what is Patchbay's to clear,
-// across restarts, with no finalizer or annotation on the tenant's Service.
+// StatusManager returns the field manager with which a VirtualCluster writes Service status in its tenant. The
+// managed fields then show which parts Patchbay has to clear later, even after a restart, without a finalizer or an
+// annotation on the tenant's Service.
 func StatusManager(cluster types.NamespacedName) string {
 	return v1alpha1.Manager + "/virtual-cluster-" + names.Hash(cluster.Namespace, cluster.Name)
 }
@@ -25,14 +25,14 @@ func K3kManager(cluster types.NamespacedName) string {
 	return v1alpha1.Manager + "/k3k-" + names.Hash(cluster.Namespace, cluster.Name)
 }
 
-// StatusChange is the status that a tenant's Service should have and does not.
+// StatusChange is a status update that a tenant's Service needs.
 type StatusChange struct {
 	Service *corev1.Service
 	Status  corev1.ServiceStatus
 }
 
-// Statuses derives the changes to the tenant's Services from a VirtualCluster's host
-// Services. With none of those, it clears all that the VirtualCluster wrote.
+// Statuses returns the updates that copy the status of a VirtualCluster's host Services to the tenant's Services.
+// If hostServices is empty, the updates clear everything that the VirtualCluster wrote.
 func Statuses(cluster types.NamespacedName, services, hostServices []*corev1.Service) []StatusChange {
 	bySource := map[types.NamespacedName]*corev1.Service{}
 	for _, host := range hostServices {
@@ -45,35 +45,35 @@ func Statuses(cluster types.NamespacedName, services, hostServices []*corev1.Ser
 	manager := StatusManager(cluster)
 	for _, service := range services {
 		host := bySource[keyOf(service)]
-		if host != nil && !standsFor(host, service) {
+		if host != nil && !isCopyOf(host, service) {
 			host = nil
 		}
-		changes = appendChange(changes, service, host, manager)
+		changes = appendStatusChange(changes, service, host, manager)
 	}
 	return changes
 }
 
 // K3kStatuses is Statuses for the host Services that k3k made for one of its clusters.
 func K3kStatuses(cluster types.NamespacedName, services, hostServices []*corev1.Service) []StatusChange {
-	made, manager := K3kServices(cluster.Name, hostServices), K3kManager(cluster)
+	bySource, manager := K3kServices(cluster.Name, hostServices), K3kManager(cluster)
 	var changes []StatusChange
 	for _, service := range services {
-		if host := made[keyOf(service)]; host == nil || host.DeletionTimestamp == nil {
-			changes = appendChange(changes, service, host, manager)
+		if host := bySource[keyOf(service)]; host == nil || host.DeletionTimestamp == nil {
+			changes = appendStatusChange(changes, service, host, manager)
 		}
 	}
 	return changes
 }
 
-// appendChange mirrors the host's status, or with no host takes back what manager wrote.
-// Conditions that others set in the tenant stay.
-func appendChange(changes []StatusChange, service, host *corev1.Service, manager string) []StatusChange {
-	wrote := writtenBy(service, manager)
+// appendStatusChange appends the update, if one is needed, that copies host's status to service. If host is nil,
+// the update clears what manager wrote. Conditions that others set in the tenant are kept.
+func appendStatusChange(changes []StatusChange, service, host *corev1.Service, manager string) []StatusChange {
+	ownedFields := statusFieldsOwnedBy(service, manager)
 	want := service.Status
 	var conditions []metav1.Condition
 	if host != nil && host.Spec.Type == corev1.ServiceTypeLoadBalancer && service.Spec.Type == corev1.ServiceTypeLoadBalancer {
 		want.LoadBalancer, conditions = host.Status.LoadBalancer, slices.Clone(host.Status.Conditions)
-	} else if wrote.LoadBalancer.Ingress != nil {
+	} else if ownedFields.LoadBalancer.Ingress != nil {
 		want.LoadBalancer = corev1.LoadBalancerStatus{}
 	}
 	want.Conditions = nil
@@ -81,7 +81,7 @@ func appendChange(changes []StatusChange, service, host *corev1.Service, manager
 		if i := slices.IndexFunc(conditions, func(c metav1.Condition) bool { return c.Type == old.Type }); i >= 0 {
 			want.Conditions = append(want.Conditions, conditions[i])
 			conditions = slices.Delete(conditions, i, i+1)
-		} else if _, ours := wrote.Conditions[`k:{"type":"`+old.Type+`"}`]; !ours {
+		} else if _, ours := ownedFields.Conditions[`k:{"type":"`+old.Type+`"}`]; !ours {
 			want.Conditions = append(want.Conditions, old)
 		}
 	}
@@ -92,7 +92,8 @@ func appendChange(changes []StatusChange, service, host *corev1.Service, manager
 	return append(changes, StatusChange{Service: service, Status: *want.DeepCopy()})
 }
 
-// sameStatus allows for a tenant too old to store ipMode, which would else be written for ever.
+// sameStatus ignores ipMode where the tenant has none. Older API servers drop that field, so the status would
+// otherwise be rewritten forever.
 func sameStatus(have, want corev1.ServiceStatus) bool {
 	want.LoadBalancer.Ingress = slices.Clone(want.LoadBalancer.Ingress)
 	for i, ingress := range have.LoadBalancer.Ingress {
@@ -111,7 +112,7 @@ type statusFields struct {
 	Conditions map[string]struct{} `json:"f:conditions"`
 }
 
-func writtenBy(service *corev1.Service, manager string) statusFields {
+func statusFieldsOwnedBy(service *corev1.Service, manager string) statusFields {
 	for _, entry := range service.ManagedFields {
 		if entry.Manager != manager || entry.FieldsV1 == nil {
 			continue

@@ -25,8 +25,8 @@ func statusOf(ip string, conditions ...string) (status corev1.ServiceStatus) {
 	return status
 }
 
-// written gives a Service a status of which manager wrote the address and the condition Host.
-func written(service *corev1.Service, manager string) {
+// setWrittenStatus gives a Service a status in which manager owns the address and the condition named Host.
+func setWrittenStatus(service *corev1.Service, manager string) {
 	service.Status = statusOf("192.0.2.1", "Own", "Host")
 	service.ManagedFields = list(metav1.ManagedFieldsEntry{Manager: manager, FieldsV1: metav1.NewFieldsV1(
 		`{"f:status":{"f:conditions":{".":{},"k:{\"type\":\"Host\"}":{".":{},"f:type":{}}},"f:loadBalancer":{"f:ingress":{}}}}`)})
@@ -60,7 +60,7 @@ func TestStatuses(t *testing.T) {
 		service := loadBalancer("web")
 		host := hosted(t, policyWith(t, nil), service, Seen{}).Service
 		host.Status = statusOf("192.0.2.1", "Host")
-		written(service, StatusManager(clusterKey))
+		setWrittenStatus(service, StatusManager(clusterKey))
 		test.change(service, host)
 		check(t, name, statusesOf(Statuses(clusterKey, list(service), list(host))), test.want)
 	}
@@ -79,7 +79,7 @@ func TestK3kStatuses(t *testing.T) {
 		service := loadBalancer("web")
 		host := madeByK3k("blue", service)
 		host.Status = statusOf("192.0.2.2")
-		written(service, K3kManager(blue))
+		setWrittenStatus(service, K3kManager(blue))
 		test.change(host)
 		check(t, name, statusesOf(K3kStatuses(blue, list(service), list(host))), test.want)
 	}
@@ -90,7 +90,7 @@ func FuzzStatusesOfAnyManagedFields(f *testing.F) {
 	f.Add(`{"f:status":{"f:conditions":[]}}`)
 	f.Fuzz(func(t *testing.T, fields string) {
 		service := loadBalancer("web")
-		written(service, StatusManager(clusterKey))
+		setWrittenStatus(service, StatusManager(clusterKey))
 		service.ManagedFields[0].FieldsV1 = metav1.NewFieldsV1(fields)
 		for _, change := range Statuses(clusterKey, list(service), nil) {
 			service.Status = change.Status

@@ -14,7 +14,7 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// Seen is what was gathered from a tenant that has answered, and from its host.
+// Seen is the current state of a reachable tenant and its host.
 type Seen struct {
 	// Services, Slices and Nodes are the tenant's. Nodes matter only to the NodePorts backends.
 	Services []*corev1.Service
@@ -25,16 +25,16 @@ type Seen struct {
 	HostPods     []*corev1.Pod
 }
 
-// Plan is what the host should hold for a tenant.
+// Plan is the desired state of the host for one tenant.
 type Plan struct {
 	Hosted []Hosted
-	// Skipped are selected, but get no host Service.
+	// Skipped are the tenant Services that the policy selects but that get no host Service.
 	Skipped []Notice
-	// Stale are the host Services to delete. That comes first: it frees their names and their places under the limit.
+	// Stale are the host Services to delete. Delete them first, to free their names and to stay within maxServices.
 	Stale []*corev1.Service
 }
 
-// Hosted is one tenant Service and what stands for it on the host.
+// Hosted is one tenant Service with its host Service and slices.
 type Hosted struct {
 	Source   *corev1.Service
 	Service  *corev1.Service
@@ -42,7 +42,7 @@ type Hosted struct {
 	Problems []model.Problem
 }
 
-// Notice is something to say about a tenant's Service.
+// Notice is a problem to report on a tenant's Service.
 type Notice struct {
 	Source *corev1.Service
 	model.Problem
@@ -59,7 +59,7 @@ func HostName(cluster string, service types.NamespacedName) string {
 // ToHost derives a tenant's host Services and their slices.
 func ToHost(policy *Policy, seen Seen) Plan {
 	var plan Plan
-	ours := ownedByName(policy.cluster.Name, seen.HostServices)
+	ours := ownedHostServices(policy.cluster.Name, seen.HostServices)
 	candidates := plan.candidates(policy, seen, ours)
 	admitted := candidates[:min(len(candidates), policy.maxServices())]
 	for _, c := range candidates[len(admitted):] {
@@ -67,19 +67,19 @@ func ToHost(policy *Policy, seen Seen) Plan {
 			"the host serves at most %d of this cluster's Services; delete another, or ask the host's admin to raise maxServices", policy.maxServices())})
 	}
 
-	// A Service that is going still holds its address, so it counts until it has gone.
-	room := policy.maxServices() - len(ours)
-	allowed, bySource := newAllowance(policy, seen.HostPods), slicesByService(seen.Slices)
+	// A Service that is being deleted still has its address, so it counts towards the limit until it is gone.
+	remaining := policy.maxServices() - len(ours)
+	allowed, bySource := newAllowlist(policy, seen.HostPods), slicesByService(seen.Slices)
 	kept := map[string]bool{}
 	for _, c := range admitted {
 		if c.have == nil {
-			if ours[c.name] != nil || room <= 0 {
+			if ours[c.name] != nil || remaining <= 0 {
 				continue
 			}
-			room--
+			remaining--
 		}
 		kept[c.name] = true
-		plan.Hosted = append(plan.Hosted, policy.host(c, policy.backends(c.source, bySource[keyOf(c.source)], seen.Nodes, allowed)))
+		plan.Hosted = append(plan.Hosted, policy.buildHosted(c, policy.backends(c.source, bySource[keyOf(c.source)], seen.Nodes, allowed)))
 	}
 	for name, service := range ours {
 		if !kept[name] {
@@ -90,13 +90,15 @@ func ToHost(policy *Policy, seen Seen) Plan {
 	return plan
 }
 
-// candidate is a selected Service, the name of its host Service, and that Service if it exists.
+// candidate is a selected tenant Service (source), with its host Service's name, and that host Service (have) if it
+// exists.
 type candidate struct {
 	source, have *corev1.Service
 	name         string
 }
 
-// candidates are ranked so that a new Service never takes the place of one that is being served.
+// candidates returns the selected Services in order of priority. Those that already have a host Service come first,
+// so that a new Service never displaces one. Services that k3k syncs are added to plan.Skipped.
 func (plan *Plan) candidates(policy *Policy, seen Seen, ours map[string]*corev1.Service) []candidate {
 	var selected []*corev1.Service
 	for _, source := range seen.Services {
@@ -107,18 +109,19 @@ func (plan *Plan) candidates(policy *Policy, seen Seen, ours map[string]*corev1.
 	slices.SortFunc(selected, func(a, b *corev1.Service) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	cluster := k3kNameOf(policy.cluster)
+	cluster := configuredK3kCluster(policy.cluster)
 	synced := K3kServices(cluster, seen.HostServices)
 	var served, waiting []candidate
 	for _, source := range selected {
 		c := candidate{source: source, name: HostName(policy.cluster.Name, keyOf(source))}
 		have := ours[c.name]
-		standing := have != nil && standsFor(have, source)
-		// Where it is not known which k3k cluster this is, another's Service must not cost a delete.
-		switch twin := synced[keyOf(source)]; {
-		case twin != nil && (cluster != "" || !standing || K3kCluster(twin) == policy.cluster.Name):
-			plan.Skipped = append(plan.Skipped, Notice{source, model.Waiting(v1alpha1.ReasonSyncedByK3k, "k3k already syncs it to the host, as %s", twin.Name)})
-		case standing && have.DeletionTimestamp == nil:
+		alreadyHosted := have != nil && isCopyOf(have, source)
+		// If we do not know which k3k cluster this tenant is, the k3k Service may be another tenant's. That must
+		// not cause an existing host Service to be deleted.
+		switch k3kService := synced[keyOf(source)]; {
+		case k3kService != nil && (cluster != "" || !alreadyHosted || K3kCluster(k3kService) == policy.cluster.Name):
+			plan.Skipped = append(plan.Skipped, Notice{source, model.Waiting(v1alpha1.ReasonSyncedByK3k, "k3k already syncs it to the host, as %s", k3kService.Name)})
+		case alreadyHosted && have.DeletionTimestamp == nil:
 			c.have = have
 			served = append(served, c)
 		default:
@@ -128,8 +131,8 @@ func (plan *Plan) candidates(policy *Policy, seen Seen, ours map[string]*corev1.
 	return append(served, waiting...)
 }
 
-// ownedByName returns a VirtualCluster's host Services by name.
-func ownedByName(cluster string, all []*corev1.Service) map[string]*corev1.Service {
+// ownedHostServices returns a VirtualCluster's host Services by name.
+func ownedHostServices(cluster string, all []*corev1.Service) map[string]*corev1.Service {
 	ours := map[string]*corev1.Service{}
 	for _, service := range all {
 		if HostOwner(cluster).Owns(service) {
@@ -139,9 +142,9 @@ func ownedByName(cluster string, all []*corev1.Service) map[string]*corev1.Servi
 	return ours
 }
 
-// standsFor is false once the tenant has deleted its Service and made another
-// of the same name. A missing annotation is an edit to repair, not a reason to delete.
-func standsFor(host, source *corev1.Service) bool {
+// isCopyOf reports whether host was created for this very source Service, and not for a deleted one with the same
+// name. If the UID annotation is missing, someone edited it out, so host is repaired and not deleted.
+func isCopyOf(host, source *corev1.Service) bool {
 	uid := host.Annotations[v1alpha1.AnnotationSourceUID]
 	return uid == "" || uid == string(source.UID)
 }
@@ -150,7 +153,7 @@ func slicesByService(all []*discoveryv1.EndpointSlice) map[types.NamespacedName]
 	grouped := map[types.NamespacedName][]*discoveryv1.EndpointSlice{}
 	for _, slice := range all {
 		key := types.NamespacedName{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]}
-		// These are a silent or less preferred cluster's endpoints, which get no traffic.
+		// A withheld slice holds the endpoints of an unresponsive or less preferred cluster, which get no traffic.
 		if _, withheld := slice.Annotations[v1alpha1.AnnotationWithheld]; !withheld {
 			grouped[key] = append(grouped[key], slice)
 		}

@@ -34,7 +34,7 @@ func TestHostNamesAreValidAndDistinct(t *testing.T) {
 	}
 }
 
-func TestAMistakeGivesNoPolicy(t *testing.T) {
+func TestInvalidSpecGivesNoPolicy(t *testing.T) {
 	bad := &metav1.LabelSelector{MatchLabels: map[string]string{"a b": "c"}}
 	for text, change := range map[string]func(*v1alpha1.ToHost){
 		"selector":          func(h *v1alpha1.ToHost) { h.Selector = bad },
@@ -67,8 +67,8 @@ func TestWhatIsNotSelected(t *testing.T) {
 	}
 }
 
-// outline sums up a plan as +hosted, !skipped and -stale.
-func outline(plan Plan) string {
+// summarize sums up a plan as +hosted, !skipped and -stale.
+func summarize(plan Plan) string {
 	var words []string
 	for _, h := range plan.Hosted {
 		words = append(words, "+"+h.Source.Name)
@@ -84,37 +84,37 @@ func outline(plan Plan) string {
 
 func TestWhoGetsAHostService(t *testing.T) {
 	a, b, c := loadBalancer("a"), loadBalancer("b"), loadBalancer("c")
-	twin := func(source *corev1.Service, change func(*corev1.Service)) *corev1.Service {
+	hostCopy := func(source *corev1.Service, change func(*corev1.Service)) *corev1.Service {
 		service := hosted(t, policyWith(t, nil), source, Seen{}).Service
 		if change != nil {
 			change(service)
 		}
 		return service
 	}
-	going := func(s *corev1.Service) { s.DeletionTimestamp = &metav1.Time{} }
+	deleting := func(s *corev1.Service) { s.DeletionTimestamp = &metav1.Time{} }
 	for name, test := range map[string]struct {
 		secret       string
 		tenant, host []*corev1.Service
 		want         string
 	}{
-		"over the limit":         {"", list(c, b, a), nil, "+a +b !c:TooManyServices"},
-		"the served stay":        {"", list(a, b, c), list(twin(b, nil), twin(c, nil)), "+b +c !a:TooManyServices"},
-		"a going one counts":     {"", list(a, b), list(twin(b, nil), twin(c, going)), "+b -c"},
-		"a going one is awaited": {"", list(a), list(twin(a, going)), "-a"},
-		"a successor":            {"", list(a), list(twin(a, func(s *corev1.Service) { s.Annotations[v1alpha1.AnnotationSourceUID] = "old" })), "-a"},
-		"a lost annotation":      {"", list(a), list(twin(a, func(s *corev1.Service) { delete(s.Annotations, v1alpha1.AnnotationSourceUID) })), "+a"},
-		"another's Service":      {"", nil, list(twin(a, func(s *corev1.Service) { HostOwner("other").Mark(s) })), ""},
-		"k3k syncs it":           {"k3k-blue-kubeconfig", list(a, b), list(madeByK3k("blue", a), twin(a, nil)), "+b !a:SyncedByK3k -a"},
-		"another k3k cluster's":  {"k3k-blue-kubeconfig", list(a), list(madeByK3k("green", a)), "+a"},
-		"perhaps k3k syncs it":   {"", list(a, b), list(madeByK3k("blue", a), madeByK3k("blue", b), twin(b, nil)), "+b !a:SyncedByK3k"},
+		"over the limit":           {"", list(c, b, a), nil, "+a +b !c:TooManyServices"},
+		"the served stay":          {"", list(a, b, c), list(hostCopy(b, nil), hostCopy(c, nil)), "+b +c !a:TooManyServices"},
+		"a terminating one counts": {"", list(a, b), list(hostCopy(b, nil), hostCopy(c, deleting)), "+b -c"},
+		"waits for a deletion":     {"", list(a), list(hostCopy(a, deleting)), "-a"},
+		"a recreated Service":      {"", list(a), list(hostCopy(a, func(s *corev1.Service) { s.Annotations[v1alpha1.AnnotationSourceUID] = "old" })), "-a"},
+		"a lost annotation":        {"", list(a), list(hostCopy(a, func(s *corev1.Service) { delete(s.Annotations, v1alpha1.AnnotationSourceUID) })), "+a"},
+		"another's Service":        {"", nil, list(hostCopy(a, func(s *corev1.Service) { HostOwner("other").Mark(s) })), ""},
+		"k3k syncs it":             {"k3k-blue-kubeconfig", list(a, b), list(madeByK3k("blue", a), hostCopy(a, nil)), "+b !a:SyncedByK3k -a"},
+		"another k3k cluster's":    {"k3k-blue-kubeconfig", list(a), list(madeByK3k("green", a)), "+a"},
+		"perhaps k3k syncs it":     {"", list(a, b), list(madeByK3k("blue", a), madeByK3k("blue", b), hostCopy(b, nil)), "+b !a:SyncedByK3k"},
 	} {
 		policy := policyWith(t, func(h *v1alpha1.ToHost) { h.MaxServices = new(int32(2)) })
 		policy.cluster.Spec.KubeconfigSecretRef.Name = test.secret
-		check(t, name, outline(ToHost(policy, Seen{Services: test.tenant, HostServices: test.host})), test.want)
+		check(t, name, summarize(ToHost(policy, Seen{Services: test.tenant, HostServices: test.host})), test.want)
 	}
 }
 
-func TestEvenAWildcardPassesNoOwnershipOrSharing(t *testing.T) {
+func TestWildcardCopiesNoOwnershipOrSharingAnnotation(t *testing.T) {
 	web := loadBalancer("web")
 	web.Annotations = map[string]string{"plain": "1", "pool": "1"}
 	for _, key := range append(list(v1alpha1.AnnotationGlobal, v1alpha1.AnnotationSourceName, corev1.LastAppliedConfigAnnotation, "argocd.argoproj.io/tracking-id"), sharingKeys...) {
@@ -154,7 +154,7 @@ func TestFamilies(t *testing.T) {
 		{list(v6), list(v4), "PreferDualStack []"},
 	} {
 		var spec corev1.ServiceSpec
-		askForFamilies(&spec, &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: test.source}}, &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: test.have}})
+		requestFamilies(&spec, &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: test.source}}, &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: test.have}})
 		check(t, fmt.Sprint(test.source, test.have), fmt.Sprint(*spec.IPFamilyPolicy, " ", spec.IPFamilies), test.want)
 	}
 

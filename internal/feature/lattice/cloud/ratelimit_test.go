@@ -12,13 +12,13 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
-// paced returns a function that sends one request through a pacer, to a reply
-// with the next of the statuses, and one that lists when each was sent.
-func paced(t *testing.T, perSecond int, statuses ...int) (send func(), sent func() []time.Duration) {
+// rateLimitedSender returns two functions. send makes one request through a rateLimitedClient, which is answered
+// with the next of the statuses. sent lists the time of each request.
+func rateLimitedSender(t *testing.T, perSecond int, statuses ...int) (send func(), sent func() []time.Duration) {
 	var mu sync.Mutex
 	var times []time.Duration
 	start := time.Now()
-	p := newPacer(smithyhttp.ClientDoFunc(func(*http.Request) (*http.Response, error) {
+	p := newRateLimitedClient(smithyhttp.ClientDoFunc(func(*http.Request) (*http.Response, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		times = append(times, time.Since(start).Round(time.Millisecond))
@@ -36,7 +36,7 @@ func paced(t *testing.T, perSecond int, statuses ...int) (send func(), sent func
 
 func TestAllCallersShareOneRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		send, sent := paced(t, 5, http.StatusOK)
+		send, sent := rateLimitedSender(t, 5, http.StatusOK)
 		var callers sync.WaitGroup
 		for range 25 {
 			callers.Go(send)
@@ -51,7 +51,7 @@ func TestAllCallersShareOneRate(t *testing.T) {
 func TestThrottlingPausesLaterRequests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const no, ok = http.StatusTooManyRequests, http.StatusOK
-		send, sent := paced(t, 1000, no, no, no, no, no, ok, ok, no, ok)
+		send, sent := rateLimitedSender(t, 1000, no, no, no, no, no, ok, ok, no, ok)
 		for range 9 {
 			send()
 		}

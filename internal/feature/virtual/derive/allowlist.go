@@ -10,16 +10,16 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// allowance is the set of addresses to which a tenant may send the host's traffic.
-type allowance struct {
+// allowlist is the set of addresses to which a tenant may send the host's traffic.
+type allowlist struct {
 	pods   map[netip.Addr]*corev1.Pod
 	ranges model.Ranges
 }
 
-func newAllowance(policy *Policy, pods []*corev1.Pod) allowance {
-	a := allowance{pods: map[netip.Addr]*corev1.Pod{}, ranges: policy.ranges}
+func newAllowlist(policy *Policy, pods []*corev1.Pod) allowlist {
+	a := allowlist{pods: map[netip.Addr]*corev1.Pod{}, ranges: policy.ranges}
 	for _, pod := range pods {
-		// A finished Pod still shows an address that another may have by now.
+		// Only running Pods count: a finished Pod still lists its address, which may have been reused.
 		if policy.pods == nil || pod.Namespace != policy.cluster.Namespace || !policy.pods.Matches(labels.Set(pod.Labels)) ||
 			pod.Spec.HostNetwork || pod.Status.Phase != corev1.PodRunning {
 			continue
@@ -38,9 +38,9 @@ func newer(a, b *corev1.Pod) bool {
 	return order > 0 || order == 0 && a.Name > b.Name
 }
 
-// endpoint returns the host's endpoint for an address, if it is allowed. Where it
-// runs is taken from the host's Pod, never from the tenant.
-func (a allowance) endpoint(text string) (discoveryv1.Endpoint, bool) {
+// endpoint returns the host endpoint for an address, and whether the address is allowed. The Pod reference and node
+// name come from the host's Pod, because the tenant's are not trusted.
+func (a allowlist) endpoint(text string) (discoveryv1.Endpoint, bool) {
 	address, ok := model.ParseAddress(text)
 	pod := a.pods[address]
 	if !ok || pod == nil && !a.ranges.Contain(address) {
@@ -57,18 +57,17 @@ func (a allowance) endpoint(text string) (discoveryv1.Endpoint, bool) {
 	return endpoint, true
 }
 
-// Retain is what becomes of the host's slices while their tenant does not answer.
-// They lose only the addresses that are no longer allowed and those of Pods that
-// have gone, since someone else may be given those next.
+// Retain returns what the host's slices should be while the tenant is unreachable. It removes only the addresses
+// that are no longer allowed or whose Pod is gone, since those may be reassigned to someone else.
 func Retain(policy *Policy, hostSlices []*discoveryv1.EndpointSlice, hostPods []*corev1.Pod) []*discoveryv1.EndpointSlice {
-	allowed := newAllowance(policy, hostPods)
+	allowed := newAllowlist(policy, hostPods)
 	var retained []*discoveryv1.EndpointSlice
 	for _, slice := range hostSlices {
 		next := *slice
 		next.Endpoints = nil
 		for _, old := range slice.Endpoints {
-			now, ok := allowed.endpoint(old.Addresses[0])
-			podGone := old.TargetRef != nil && policy.pods != nil && (now.TargetRef == nil || now.TargetRef.UID != old.TargetRef.UID)
+			current, ok := allowed.endpoint(old.Addresses[0])
+			podGone := old.TargetRef != nil && policy.pods != nil && (current.TargetRef == nil || current.TargetRef.UID != old.TargetRef.UID)
 			if ok && !podGone {
 				next.Endpoints = append(next.Endpoints, old)
 			}
