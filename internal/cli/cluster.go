@@ -10,7 +10,7 @@ import (
 	"patchbay.dev/patchbay/internal/kube"
 )
 
-// cluster is one kubeconfig context, ready to use. Making one sends no request.
+// cluster is a client for one kubeconfig context. Creating one sends no request.
 type cluster struct {
 	client.WithWatch
 	context string
@@ -19,13 +19,13 @@ type cluster struct {
 	namespace string
 }
 
-// current is the cluster that the connection flags choose.
+// current returns the cluster that the connection flags select.
 func (a *app) current() (*cluster, error) {
 	return newCluster(a.flags.ToRawKubeConfigLoader(), *a.flags.Context)
 }
 
-// named is the cluster of a context given as an argument. Flags that describe
-// one cluster, such as --server and --token, do not apply to it.
+// named returns the cluster of a context that was given as an argument. Flags that describe a single cluster, such
+// as --server and --token, do not apply to it.
 func (a *app) named(context string) (*cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = *a.flags.KubeConfig

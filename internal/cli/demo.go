@@ -10,8 +10,8 @@ import (
 	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
-// interrupted is what a shell reports of a command ended by Ctrl-C.
-const interrupted = exitCode(130)
+// exitInterrupted is the exit code that shells report for a command ended by Ctrl-C.
+const exitInterrupted = exitCode(130)
 
 func (a *app) demoCommand() *cobra.Command {
 	options := demo.Options{Out: a.Out, Progress: a.ErrOut}
@@ -34,11 +34,13 @@ with Go (minutes). It always builds etcd. The cache is all that it leaves behind
   patchbay demo --once`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if options.Binary, err = os.Executable(); err != nil {
+			options.Binary, err = os.Executable()
+			if err != nil {
 				return fmt.Errorf("finding this program, to run its controller: %w", err)
 			}
-			if err = demo.Run(command.Context(), options); err != nil && command.Context().Err() != nil {
-				return interrupted
+			err = demo.Run(command.Context(), options)
+			if err != nil && command.Context().Err() != nil {
+				return exitInterrupted
 			}
 			return err
 		},

@@ -8,7 +8,7 @@ import (
 )
 
 func (a *app) drainCommand() *cobra.Command {
-	return a.rotationCommand(true, &cobra.Command{
+	return a.drainOrUndrainCommand(true, &cobra.Command{
 		Use:   "drain",
 		Short: "Take this cluster out of its peers' rotation",
 		Long: `Drain asks peers to stop sending traffic here, and waits until that is published.
@@ -18,15 +18,15 @@ A peer still uses this cluster for a Service that has no other ready backend.`,
 }
 
 func (a *app) undrainCommand() *cobra.Command {
-	return a.rotationCommand(false, &cobra.Command{
+	return a.drainOrUndrainCommand(false, &cobra.Command{
 		Use:     "undrain",
 		Short:   "Put this cluster back in its peers' rotation",
 		Example: "  patchbay undrain --context east",
 	})
 }
 
-// rotationCommand completes drain or undrain.
-func (a *app) rotationCommand(drained bool, command *cobra.Command) *cobra.Command {
+// drainOrUndrainCommand adds the flags and the action that drain and undrain share.
+func (a *app) drainOrUndrainCommand(drained bool, command *cobra.Command) *cobra.Command {
 	flags := command.Flags()
 	federations := flags.StringSlice("federation", nil, "Only these federations, not all of them")
 	wait := flags.Bool("wait", true, "Wait until the controller has published the change")
@@ -35,7 +35,7 @@ func (a *app) rotationCommand(drained bool, command *cobra.Command) *cobra.Comma
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, cancel := context.WithTimeout(command.Context(), *timeout)
 		defer cancel()
-		c, err := a.member(ctx)
+		c, err := a.openMembership(ctx)
 		if err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func (a *app) exportCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, cancel := context.WithTimeout(command.Context(), timeout)
 			defer cancel()
-			c, key, err := a.exportTarget(args[0])
+			c, key, err := a.parseServiceArgument(args[0])
 			if err != nil {
 				return err
 			}
@@ -57,7 +57,7 @@ func (a *app) unexportCommand() *cobra.Command {
 		Example: "  patchbay unexport web --namespace shop",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			c, key, err := a.exportTarget(args[0])
+			c, key, err := a.parseServiceArgument(args[0])
 			if err != nil {
 				return err
 			}
@@ -66,8 +66,8 @@ func (a *app) unexportCommand() *cobra.Command {
 	}
 }
 
-// exportTarget reads NAME, NAMESPACE/NAME or, as kubectl prints it, service/NAME.
-func (a *app) exportTarget(argument string) (*cluster, client.ObjectKey, error) {
+// parseServiceArgument reads NAME, NAMESPACE/NAME or, as kubectl prints it, service/NAME.
+func (a *app) parseServiceArgument(argument string) (*cluster, client.ObjectKey, error) {
 	c, err := a.current()
 	if err != nil {
 		return nil, client.ObjectKey{}, err

@@ -82,7 +82,7 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 		}
 	}
 	log := a.progress()
-	for _, object := range plan.Foreign {
+	for _, object := range plan.Preexisting {
 		log.Done("%s is already there, and stays as it is", object)
 	}
 	if f.dryRun {
@@ -108,7 +108,7 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 		}
 	}
 	log.Done("Patchbay is installed in context %s, as cluster %s", c.context, plan.ClusterName)
-	return a.afterInstall(ctx, c, plan)
+	return a.printInstallNextSteps(ctx, c, plan)
 }
 
 func checkCoreDNS(ctx context.Context, c *cluster) error {
@@ -119,8 +119,8 @@ func checkCoreDNS(ctx context.Context, c *cluster) error {
 	return server.Editable()
 }
 
-// afterInstall says what is left to do.
-func (a *app) afterInstall(ctx context.Context, c *cluster, plan *install.Plan) error {
+// printInstallNextSteps tells the user what is left to do.
+func (a *app) printInstallNextSteps(ctx context.Context, c *cluster, plan *install.Plan) error {
 	log := a.progress()
 	if plan.Has("Service", install.DNS) {
 		var service corev1.Service

@@ -60,14 +60,15 @@ func (a *app) invite(ctx context.Context, reader string, f inviteFlags) error {
 	if f.only != "" && f.only != "credential" && f.only != "manifests" {
 		return fmt.Errorf("--only %q is neither credential nor manifests", f.only)
 	}
-	c, err := a.member(ctx)
+	c, err := a.openMembership(ctx)
 	if err != nil {
 		return err
 	}
 	if f.revokeOld {
 		return c.RevokeOld(ctx, reader)
 	}
-	if f.Address, err = readAddress(f.address, f.caFile); err != nil {
+	f.Address, err = readAddress(f.address, f.caFile)
+	if err != nil {
 		return err
 	}
 	f.Federations = listFlag(f.Federations)

@@ -64,15 +64,18 @@ nothing else, and does not expire. Your own credentials are not copied.`,
 
 func (a *app) join(ctx context.Context, contexts []string, f joinFlags) error {
 	var err error
-	if f.Reach, err = parseReach(f.reach); err != nil {
+	f.Reach, err = parseReach(f.reach)
+	if err != nil {
 		return err
 	}
 	f.Addresses = map[string]membership.Address{}
 	for _, given := range []map[string]string{f.addresses, f.caFiles} {
 		for name := range given {
-			if f.Addresses[strings.TrimSpace(name)], err = readAddress(f.addresses[name], f.caFiles[name]); err != nil {
+			address, err := readAddress(f.addresses[name], f.caFiles[name])
+			if err != nil {
 				return err
 			}
+			f.Addresses[strings.TrimSpace(name)] = address
 		}
 	}
 	var clusters []*membership.Cluster

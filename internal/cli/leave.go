@@ -38,42 +38,43 @@ What was imported from CLUSTER is removed. Run it in every other member too.`,
 }
 
 func (a *app) leave(ctx context.Context, other string, f leaveFlags) error {
-	if f.federations = listFlag(f.federations); f.all {
+	f.federations = listFlag(f.federations)
+	if f.all {
 		f.federations = nil
 	} else if len(f.federations) == 0 {
 		return errors.New("--federation is empty: name one, or give --all-federations")
 	}
-	c, err := a.member(ctx)
+	c, err := a.openMembership(ctx)
 	if err != nil {
 		return err
 	}
-	parting, err := c.PlanLeave(ctx, other, f.federations)
+	plan, err := c.PlanLeave(ctx, other, f.federations)
 	if err != nil {
 		return err
 	}
 	log := a.progress()
-	if len(parting.Stranded) > 0 {
+	if len(plan.Stranded) > 0 {
 		log.Warn("without %s, these Services have no backend in %s:", other, c.Name)
-		for _, service := range parting.Stranded {
+		for _, service := range plan.Stranded {
 			log.Item("%s", service)
 		}
 	} else {
 		log.Done("no Service in %s loses its last backend", c.Name)
 	}
-	if len(parting.Remaining) > 0 {
-		log.Warn("%s stays a peer in: %s (see --all-federations)", other, strings.Join(parting.Remaining, ", "))
+	if len(plan.RemainingFederations) > 0 {
+		log.Warn("%s stays a peer in: %s (see --all-federations)", other, strings.Join(plan.RemainingFederations, ", "))
 	}
 	if f.dryRun {
 		log.Done("nothing was changed: this is a dry run")
 	} else {
-		err = parting.Apply(ctx)
+		err = plan.Apply(ctx)
 	}
 	flag := "--federation " + strings.Join(f.federations, ",")
 	if f.all {
 		flag = "--all-federations"
 	}
-	if len(parting.Members) > 0 {
-		log.Next("Still to do, in each of %s:\n  patchbay leave %s %s", strings.Join(parting.Members, ", "), other, flag)
+	if len(plan.OtherPeers) > 0 {
+		log.Next("Still to do, in each of %s:\n  patchbay leave %s %s", strings.Join(plan.OtherPeers, ", "), other, flag)
 	}
 	log.Next("If %s is still running, there:\n  patchbay leave %s %s", other, c.Name, flag)
 	return err

@@ -1,4 +1,4 @@
-// Package cli is the patchbay command line: a file a command.
+// Package cli is the patchbay command line, with one file for each command.
 package cli
 
 import (
@@ -13,13 +13,13 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 )
 
-// app is what every command is given: its streams and kubectl's connection flags.
+// app holds what every command needs: the I/O streams and kubectl's connection flags.
 type app struct {
 	genericiooptions.IOStreams
 	flags *genericclioptions.ConfigFlags
 }
 
-// exitCode ends a command that has already said all that it has to say.
+// exitCode is an error that sets the exit code and prints nothing, for a command that has printed its own output.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }

@@ -23,8 +23,8 @@ func (a *app) setupCommands() []*cobra.Command {
 
 func (a *app) progress() progress.Log { return progress.Log{Out: a.ErrOut} }
 
-// member is the cluster that the connection flags choose, which must have Patchbay installed.
-func (a *app) member(ctx context.Context) (*membership.Cluster, error) {
+// openMembership opens the cluster that the connection flags select. It must have Patchbay installed.
+func (a *app) openMembership(ctx context.Context) (*membership.Cluster, error) {
 	c, err := a.current()
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (a *app) member(ctx context.Context) (*membership.Cluster, error) {
 	return membership.Open(ctx, c, c.context, c.config, a.progress())
 }
 
-// listFlag tidies a list flag, so that "a, b" means what it says.
+// listFlag trims the items of a list flag and drops empty ones, so that "a, b" means a and b.
 func listFlag(values []string) []string { return model.List(strings.Join(values, ",")) }
 
 // printManifest writes objects as a YAML stream that kubectl can apply.

@@ -6,7 +6,7 @@ import "runtime/debug"
 // stamped is set by the linker for a release.
 var stamped string
 
-// String is the release's version, else the module's, else "devel".
+// String returns the release version if there is one, otherwise the module version, otherwise "devel".
 func String() string {
 	if stamped != "" {
 		return stamped

@@ -11,46 +11,46 @@ import (
 // Zone is the DNS zone of multi-cluster Services.
 const Zone = "clusterset.local"
 
-// mark ends the line that Patchbay adds. Without it, the Corefile is the user's own work.
-const mark = "# added by patchbay"
+// marker is the comment on the line that Patchbay adds. A line without it was written by the user.
+const marker = "# added by patchbay"
 
-// directive is one line of a Corefile that says something.
+// directive is a Corefile line that is not blank, a comment or a closing brace.
 type directive struct {
 	line  int
 	words []string
 	// end is the offset in the line just after the last word.
 	end int
-	// opens is true when a block follows the words.
-	opens  bool
-	parent *directive
+	// opensBlock is true when a block follows the words.
+	opensBlock bool
+	parent     *directive
 }
 
-// corefile is edited by the line, so that all else in it stays byte for byte.
+// corefile is a parsed Corefile. It is edited line by line, so that everything else is preserved exactly.
 type corefile struct {
 	lines      []string
 	directives []*directive
 }
 
-var token = regexp.MustCompile(`#.*|"(?:[^"\\]|\\.)*"|[^\s"#]+|"`)
+var tokenPattern = regexp.MustCompile(`#.*|"(?:[^"\\]|\\.)*"|[^\s"#]+|"`)
 
-// parse understands one directive a line, which is how every distribution writes them.
+// parse supports one directive per line, which is how every Kubernetes distribution writes them.
 func parse(text string) (*corefile, error) {
 	file := &corefile{lines: strings.SplitAfter(text, "\n")}
 	var block *directive
 	for i, line := range file.lines {
-		d, closes, err := parseLine(line)
+		d, closesBlock, err := parseLine(line)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
 		switch {
-		case closes && block == nil:
+		case closesBlock && block == nil:
 			return nil, fmt.Errorf("line %d: a brace closes nothing", i+1)
-		case closes:
+		case closesBlock:
 			block = block.parent
 		case len(d.words) > 0:
 			d.line, d.parent = i, block
 			file.directives = append(file.directives, d)
-			if d.opens {
+			if d.opensBlock {
 				block = d
 			}
 		}
@@ -61,29 +61,29 @@ func parse(text string) (*corefile, error) {
 	return file, nil
 }
 
-func parseLine(line string) (d *directive, closes bool, err error) {
+func parseLine(line string) (d *directive, closesBlock bool, err error) {
 	d = &directive{}
-	for _, span := range token.FindAllStringIndex(line, -1) {
+	for _, span := range tokenPattern.FindAllStringIndex(line, -1) {
 		switch word := line[span[0]:span[1]]; {
 		case word[0] == '#':
 		case word == `"`:
 			return nil, false, errors.New("a quotation runs past the end of the line")
-		case d.opens || closes, word == "}" && len(d.words) > 0, word == "{" && len(d.words) == 0:
+		case d.opensBlock || closesBlock, word == "}" && len(d.words) > 0, word == "{" && len(d.words) == 0:
 			return nil, false, errors.New("expected an opening brace to end its directive's line, and a closing brace to stand alone")
 		case word == "{":
-			d.opens = true
+			d.opensBlock = true
 		case word == "}":
-			closes = true
+			closesBlock = true
 		default:
 			d.words, d.end = append(d.words, word), span[1]
 		}
 	}
-	return d, closes, nil
+	return d, closesBlock, nil
 }
 
 func (f *corefile) String() string { return strings.Join(f.lines, "") }
 
-// find returns the directives of a name whose parent has the other name.
+// find returns the directives called name inside a block called parent, or inside any block if parent is "".
 func (f *corefile) find(parent, name string) []*directive {
 	return slices.DeleteFunc(slices.Clone(f.directives), func(d *directive) bool {
 		return d.words[0] != name || d.parent == nil || parent != "" && d.parent.words[0] != parent
@@ -96,17 +96,17 @@ func zoneOf(word string) string {
 	return strings.ToLower(strings.TrimSuffix(zone, "."))
 }
 
-func (d *directive) names(zone string) bool {
+func (d *directive) mentionsZone(zone string) bool {
 	return slices.ContainsFunc(d.words, func(word string) bool { return zoneOf(word) == zone })
 }
 
-func (f *corefile) multicluster() bool {
-	return slices.ContainsFunc(f.find("kubernetes", "multicluster"), func(d *directive) bool { return d.names(Zone) })
+func (f *corefile) hasMulticluster() bool {
+	return slices.ContainsFunc(f.find("kubernetes", "multicluster"), func(d *directive) bool { return d.mentionsZone(Zone) })
 }
 
-// cacheExceptions are a server's "disable TYPE ZONES" lines. The last of a type
-// wins, so the zone joins those lines and gets none of its own.
-func (f *corefile) cacheExceptions(server *directive) []*directive {
+// cacheDisableLines returns the "disable TYPE ZONES" lines in a server's cache block. CoreDNS only uses the last
+// line of each type, so the zone is added to the existing lines instead of getting a new one.
+func (f *corefile) cacheDisableLines(server *directive) []*directive {
 	return slices.DeleteFunc(f.find("cache", "disable"), func(d *directive) bool { return d.parent.parent != server || len(d.words) < 3 })
 }
 
@@ -116,11 +116,11 @@ func addZone(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if file.multicluster() {
+	if file.hasMulticluster() {
 		return text, nil
 	}
 	for _, d := range file.directives {
-		if d.names(Zone) || d.words[0] == "multicluster" {
+		if d.mentionsZone(Zone) || d.words[0] == "multicluster" {
 			return "", fmt.Errorf("line %d already deals with %s or multicluster in another way", d.line+1, Zone)
 		}
 	}
@@ -129,28 +129,28 @@ func addZone(text string) (string, error) {
 		return "", fmt.Errorf("expected one kubernetes plugin, found %d", len(plugins))
 	}
 	plugin, server := plugins[0], plugins[0].parent
-	if server.parent != nil || !server.names("") {
+	if server.parent != nil || !server.mentionsZone("") {
 		return "", fmt.Errorf(`line %d: expected the kubernetes plugin in the server block for "."`, plugin.line+1)
 	}
-	if !plugin.opens || len(plugin.words) < 2 {
+	if !plugin.opensBlock || len(plugin.words) < 2 {
 		return "", fmt.Errorf("line %d: expected the kubernetes plugin to list its zones and open a block", plugin.line+1)
 	}
 
-	// The zone goes last: reverse lookups answer with names in the first.
-	for _, d := range append(file.cacheExceptions(server), plugin) {
+	// Add the zone last, because reverse lookups return names in the first zone.
+	for _, d := range append(file.cacheDisableLines(server), plugin) {
 		line := file.lines[d.line]
 		file.lines[d.line] = line[:d.end] + " " + Zone + line[d.end:]
 	}
 	opening, next := file.lines[plugin.line], file.lines[plugin.line+1]
 	indent := next[:len(next)-len(strings.TrimLeft(next, " \t"))]
 	newline := opening[len(strings.TrimRight(opening, "\r\n")):]
-	file.lines[plugin.line] += indent + "multicluster " + Zone + " " + mark + newline
+	file.lines[plugin.line] += indent + "multicluster " + Zone + " " + marker + newline
 	return file.String(), nil
 }
 
 // removeZone undoes addZone, and keeps whatever else has been edited since.
 func removeZone(text string) (string, error) {
-	if !strings.Contains(text, mark) {
+	if !strings.Contains(text, marker) {
 		return text, nil
 	}
 	file, err := parse(text)
@@ -158,7 +158,7 @@ func removeZone(text string) (string, error) {
 		return "", err
 	}
 	for _, added := range file.find("kubernetes", "multicluster") {
-		if !strings.Contains(file.lines[added.line], mark) {
+		if !strings.Contains(file.lines[added.line], marker) {
 			continue
 		}
 		plugin := added.parent
@@ -167,7 +167,7 @@ func removeZone(text string) (string, error) {
 		}
 		file.lines[added.line] = ""
 		file.dropZone(plugin)
-		for _, d := range file.cacheExceptions(plugin.parent) {
+		for _, d := range file.cacheDisableLines(plugin.parent) {
 			// With no zone left, the line would turn the cache off for every name.
 			if len(d.words) > 3 {
 				file.dropZone(d)
@@ -177,9 +177,9 @@ func removeZone(text string) (string, error) {
 	return file.String(), nil
 }
 
-var zoneWord = regexp.MustCompile(`[ \t]` + regexp.QuoteMeta(Zone) + `(\s|$)`)
+var zonePattern = regexp.MustCompile(`[ \t]` + regexp.QuoteMeta(Zone) + `(\s|$)`)
 
 func (f *corefile) dropZone(d *directive) {
 	line := f.lines[d.line]
-	f.lines[d.line] = zoneWord.ReplaceAllString(line[:d.end], "$1") + line[d.end:]
+	f.lines[d.line] = zonePattern.ReplaceAllString(line[:d.end], "$1") + line[d.end:]
 }

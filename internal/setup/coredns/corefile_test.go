@@ -50,7 +50,7 @@ corp.test:53 {
 }
 `
 
-const byHand = ".:53 {\n kubernetes cluster.local clusterset.local {\n  multicluster clusterset.local.\n }\n}\n"
+const userConfigured = ".:53 {\n kubernetes cluster.local clusterset.local {\n  multicluster clusterset.local.\n }\n}\n"
 
 func TestEdit(t *testing.T) {
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
@@ -64,11 +64,11 @@ func TestEdit(t *testing.T) {
 		"add again":                   {addZone, after, after},
 		"add with CRLF":               {addZone, crlf(before), crlf(after)},
 		"add where nothing is cached": {addZone, everyZone(before), everyZone(after)},
-		"add where the user has":      {addZone, byHand, byHand},
+		"add where the user has":      {addZone, userConfigured, userConfigured},
 		"remove":                      {removeZone, after, before},
 		"remove again":                {removeZone, before, before},
 		"remove after other edits":    {removeZone, edited(after), edited(before)},
-		"remove leaves the user's":    {removeZone, byHand, byHand},
+		"remove leaves the user's":    {removeZone, userConfigured, userConfigured},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := test.edit(test.in)
@@ -149,11 +149,11 @@ func TestPrintedRuleForwards(t *testing.T) {
 
 func FuzzRemoveUndoesAdd(f *testing.F) {
 	f.Add(before)
-	f.Add(byHand)
+	f.Add(userConfigured)
 	f.Add(". {\nkubernetes a {\n}\n}")
 	f.Fuzz(func(t *testing.T, corefile string) {
 		added, err := addZone(corefile)
-		if err != nil || strings.Contains(corefile, mark) {
+		if err != nil || strings.Contains(corefile, marker) {
 			return
 		}
 		if !(&Server{Corefile: added}).Multicluster() {

@@ -22,19 +22,19 @@ import (
 	"patchbay.dev/patchbay/internal/setup/progress"
 )
 
-// Role names the ClusterRole and the binding that let CoreDNS read ServiceImports.
-// They are apart from system:coredns, which cluster upgrades overwrite, and
-// from the chart, whose removal must not break the cluster's DNS.
+// Role is the name of the ClusterRole and binding that let CoreDNS read ServiceImports. They are separate from
+// system:coredns, which cluster upgrades overwrite. They are not in the chart either, because removing the chart
+// must not break the cluster's DNS.
 const Role = "patchbay-coredns"
 
-// annotationRollout on the Pod template rolls CoreDNS when it is set, and again
-// when it is removed. A reload can take two minutes and reports to no one.
+// annotationRollout is set on or removed from the Pod template to restart CoreDNS. CoreDNS's own reload can take
+// two minutes, and does not report whether it worked.
 const annotationRollout = "patchbay.dev/multicluster"
 
 const rollbackTimeout = 30 * time.Second
 
-// Enable makes the cluster's CoreDNS answer for the zone. The Corefile goes
-// last: with it and without the CRD or the role, no new CoreDNS Pod gets ready.
+// Enable makes the cluster's CoreDNS answer for the zone. It edits the Corefile last, because with the new Corefile
+// a CoreDNS Pod only becomes ready if the CRD and the role exist.
 func Enable(ctx context.Context, c client.Client, log progress.Log, await bool) error {
 	s, err := Inspect(ctx, c)
 	if err != nil {
@@ -46,31 +46,33 @@ func Enable(ctx context.Context, c client.Client, log progress.Log, await bool) 
 	if _, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: mcs.GroupName, Kind: "ServiceImport"}, "v1alpha1"); err != nil {
 		return fmt.Errorf("CoreDNS reads ServiceImport v1alpha1, which this cluster must serve first: %w", err)
 	}
-	if err := s.authorize(ctx, c); err != nil {
+	if err := s.grantAccess(ctx, c); err != nil {
 		return fmt.Errorf("letting CoreDNS read ServiceImports: %w", err)
 	}
 	log.Done("CoreDNS may read ServiceImports")
 
-	wasOn := s.Multicluster()
-	if wasOn && !s.Marked() {
+	wasEnabled := s.Multicluster()
+	if wasEnabled && !s.Marked() {
 		log.Done("the Corefile already has %s", Zone)
 		return nil
 	}
-	if err := s.rewrite(ctx, c, addZone, true); err != nil {
+	if err := s.updateCorefile(ctx, c, addZone, true); err != nil {
 		return err
 	}
 	log.Done("the Corefile has %s", Zone)
 	if !await {
 		return nil
 	}
-	if err = install.AwaitDeployment(ctx, c, stock, log); err == nil || wasOn {
+	err = install.AwaitDeployment(ctx, c, objectKey, log)
+	if err == nil || wasEnabled {
 		return err
 	}
-	// The old Pods still answer, but would soon load the same Corefile.
+	// The rollout failed, so roll back. The old Pods still answer, but would soon reload the same Corefile.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
 	defer cancel()
-	if undone := Disable(ctx, c, log, false); undone != nil {
-		return errors.Join(err, fmt.Errorf("restoring the Corefile: %w", undone))
+	rollbackErr := Disable(ctx, c, log, false)
+	if rollbackErr != nil {
+		return errors.Join(err, fmt.Errorf("restoring the Corefile: %w", rollbackErr))
 	}
 	return fmt.Errorf("%w; the Corefile is back as it was", err)
 }
@@ -82,20 +84,20 @@ func Disable(ctx context.Context, c client.Client, log progress.Log, await bool)
 	if err != nil {
 		return err
 	}
-	if err := s.rewrite(ctx, c, removeZone, false); err != nil {
+	if err := s.updateCorefile(ctx, c, removeZone, false); err != nil {
 		return err
 	}
 	log.Done("Patchbay's lines are out of the Corefile")
 	if !await {
 		return nil
 	}
-	return install.AwaitDeployment(ctx, c, stock, log)
+	return install.AwaitDeployment(ctx, c, objectKey, log)
 }
 
-func (s *Server) rewrite(ctx context.Context, c client.Client, edit func(string) (string, error), on bool) error {
+func (s *Server) updateCorefile(ctx context.Context, c client.Client, edit func(string) (string, error), enable bool) error {
 	edited, err := edit(s.Corefile)
 	if err != nil {
-		return fmt.Errorf("take %s out of the Corefile in ConfigMap %s by hand: %w", Zone, stock, err)
+		return fmt.Errorf("take %s out of the Corefile in ConfigMap %s by hand: %w", Zone, objectKey, err)
 	}
 	deployment := s.deployment.DeepCopy()
 	if edited != s.Corefile {
@@ -104,12 +106,12 @@ func (s *Server) rewrite(ctx context.Context, c client.Client, edit func(string)
 		if err := c.Patch(ctx, config, client.MergeFromWithOptions(&s.config, client.MergeFromWithOptimisticLock{})); err != nil {
 			return fmt.Errorf("writing the Corefile: %w", err)
 		}
-		if on {
-			// A cluster upgrade may reset the Corefile and keep the annotation, so its value must be new.
+		if enable {
+			// A cluster upgrade may reset the Corefile but keep the annotation, so use a new value every time.
 			metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, annotationRollout, config.ResourceVersion)
 		}
 	}
-	if !on {
+	if !enable {
 		delete(deployment.Spec.Template.Annotations, annotationRollout)
 	}
 	if maps.Equal(deployment.Spec.Template.Annotations, s.deployment.Spec.Template.Annotations) {
@@ -121,8 +123,8 @@ func (s *Server) rewrite(ctx context.Context, c client.Client, edit func(string)
 	return nil
 }
 
-// authorize returns once the API server itself says that CoreDNS may watch ServiceImports.
-func (s *Server) authorize(ctx context.Context, c client.Client) error {
+// grantAccess lets CoreDNS read ServiceImports, and waits until the API server confirms the permission.
+func (s *Server) grantAccess(ctx context.Context, c client.Client) error {
 	account := cmp.Or(s.deployment.Spec.Template.Spec.ServiceAccountName, "default")
 	labels := map[string]string{v1alpha1.LabelManagedBy: v1alpha1.Manager}
 	for _, object := range []runtime.ApplyConfiguration{
@@ -130,7 +132,7 @@ func (s *Server) authorize(ctx context.Context, c client.Client) error {
 			WithRules(rbacapply.PolicyRule().WithAPIGroups(mcs.GroupName).WithResources("serviceimports").WithVerbs("list", "watch")),
 		rbacapply.ClusterRoleBinding(Role).WithLabels(labels).
 			WithRoleRef(rbacapply.RoleRef().WithAPIGroup("rbac.authorization.k8s.io").WithKind("ClusterRole").WithName(Role)).
-			WithSubjects(rbacapply.Subject().WithKind("ServiceAccount").WithNamespace(stock.Namespace).WithName(account)),
+			WithSubjects(rbacapply.Subject().WithKind("ServiceAccount").WithNamespace(objectKey.Namespace).WithName(account)),
 	} {
 		if err := c.Apply(ctx, object, client.FieldOwner(v1alpha1.Manager), client.ForceOwnership); err != nil {
 			return err
@@ -138,7 +140,7 @@ func (s *Server) authorize(ctx context.Context, c client.Client) error {
 	}
 	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               "system:serviceaccount:" + stock.Namespace + ":" + account,
+			User:               "system:serviceaccount:" + objectKey.Namespace + ":" + account,
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Group: mcs.GroupName, Resource: "serviceimports", Verb: "watch"},
 		}}
 		err := c.Create(ctx, review)

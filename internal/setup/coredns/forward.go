@@ -2,8 +2,8 @@ package coredns
 
 import "fmt"
 
-// ForwardingRules are the rules, one for each kind of cluster DNS, that send the zone to an address.
-// None caches, so that a name asked for just before it exists is not denied for long after.
+// ForwardingRules returns a configuration snippet for each kind of cluster DNS that forwards the zone to an
+// address. The snippets do not cache, so that a lookup just before a name exists does not keep failing afterwards.
 func ForwardingRules(address string) string {
 	return fmt.Sprintf(`# kube-dns: add to the data of ConfigMap kube-system/kube-dns
 stubDomains: |

@@ -1,6 +1,5 @@
-// Package coredns reads a cluster's own CoreDNS, and makes it answer for
-// clusterset.local or stop doing so. A mistake here takes down all of the
-// cluster's DNS, so it refuses whatever it does not understand.
+// Package coredns inspects a cluster's own CoreDNS, and turns its support for clusterset.local on or off. A mistake
+// here would break all DNS in the cluster, so it refuses to edit anything that it does not understand.
 package coredns
 
 import (
@@ -26,15 +25,15 @@ const MinVersion = "1.12.2"
 
 const corefileKey = "Corefile"
 
-// stock names both the Deployment and the ConfigMap.
-var stock = client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "coredns"}
+// objectKey is the standard name of both the CoreDNS Deployment and its ConfigMap.
+var objectKey = client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "coredns"}
 
 // ErrAbsent means that the cluster's DNS is not a stock CoreDNS.
 var ErrAbsent = errors.New("this cluster has no Deployment and ConfigMap kube-system/coredns")
 
 // Server is a cluster's own CoreDNS.
 type Server struct {
-	// Version is the image's tag, which need not be a version.
+	// Version is the image's tag, which may not be a valid version.
 	Version  string
 	Corefile string
 
@@ -46,14 +45,14 @@ type Server struct {
 func Inspect(ctx context.Context, c client.Reader) (*Server, error) {
 	s := &Server{}
 	for _, object := range []client.Object{&s.deployment, &s.config} {
-		if err := c.Get(ctx, stock, object); apierrors.IsNotFound(err) {
+		if err := c.Get(ctx, objectKey, object); apierrors.IsNotFound(err) {
 			return nil, ErrAbsent
 		} else if err != nil {
 			return nil, fmt.Errorf("reading CoreDNS: %w", err)
 		}
 	}
 	containers := s.deployment.Spec.Template.Spec.Containers
-	named := slices.IndexFunc(containers, func(container corev1.Container) bool { return container.Name == stock.Name })
+	named := slices.IndexFunc(containers, func(container corev1.Container) bool { return container.Name == objectKey.Name })
 	s.Version, s.Corefile = imageTag(containers[max(named, 0)].Image), s.config.Data[corefileKey]
 	return s, nil
 }
@@ -71,22 +70,22 @@ func imageTag(image string) string {
 func (s *Server) Multicluster() bool {
 	file, err := parse(s.Corefile)
 	if err != nil {
-		// Callers keep what the option needs, so a Corefile that does not parse errs towards yes.
+		// If the Corefile cannot be parsed, err towards true, so that callers do not remove what CoreDNS may need.
 		return strings.Contains(s.Corefile, "multicluster")
 	}
-	return file.multicluster()
+	return file.hasMulticluster()
 }
 
-// Forwards reports whether the Corefile hands the zone to another server.
+// Forwards reports whether the Corefile forwards the zone to another server.
 func (s *Server) Forwards() bool {
 	file, err := parse(s.Corefile)
-	return err == nil && slices.ContainsFunc(file.find("", "forward"), func(d *directive) bool { return d.names(Zone) || d.parent.names(Zone) })
+	return err == nil && slices.ContainsFunc(file.find("", "forward"), func(d *directive) bool { return d.mentionsZone(Zone) || d.parent.mentionsZone(Zone) })
 }
 
 // Marked reports whether the Corefile has the line that Enable adds.
-func (s *Server) Marked() bool { return strings.Contains(s.Corefile, mark) }
+func (s *Server) Marked() bool { return strings.Contains(s.Corefile, marker) }
 
-// Supported says why this version of CoreDNS cannot answer for the zone.
+// Supported returns an error if this version of CoreDNS cannot answer for the zone.
 func (s *Server) Supported() error {
 	running, err := version.ParseGeneric(s.Version)
 	if err != nil {
@@ -98,28 +97,29 @@ func (s *Server) Supported() error {
 	return nil
 }
 
-// Editable says why Enable would refuse this CoreDNS.
+// Editable returns the error with which Enable would refuse to edit this CoreDNS, or nil.
 func (s *Server) Editable() error {
 	if err := s.Supported(); err != nil {
 		return err
 	}
 	mounted := slices.ContainsFunc(s.deployment.Spec.Template.Spec.Volumes, func(volume corev1.Volume) bool {
-		return volume.ConfigMap != nil && volume.ConfigMap.Name == stock.Name
+		return volume.ConfigMap != nil && volume.ConfigMap.Name == objectKey.Name
 	})
 	if !mounted {
-		return fmt.Errorf("CoreDNS does not mount ConfigMap %s", stock)
+		return fmt.Errorf("CoreDNS does not mount ConfigMap %s", objectKey)
 	}
 	edited, err := addZone(s.Corefile)
 	if err != nil {
-		return fmt.Errorf("the Corefile in ConfigMap %s is not one that Patchbay understands: %w", stock, err)
+		return fmt.Errorf("the Corefile in ConfigMap %s is not one that Patchbay understands: %w", objectKey, err)
 	}
-	if manager := s.manager(); manager != "" && edited != s.Corefile {
-		return fmt.Errorf("ConfigMap %s belongs to %s, which would undo the change", stock, manager)
+	if manager := s.managedBy(); manager != "" && edited != s.Corefile {
+		return fmt.Errorf("ConfigMap %s belongs to %s, which would undo the change", objectKey, manager)
 	}
 	return nil
 }
 
-func (s *Server) manager() string {
+// managedBy names the tool that would revert an edit of the ConfigMap, or returns "".
+func (s *Server) managedBy() string {
 	switch {
 	case s.config.Labels["addonmanager.kubernetes.io/mode"] == "Reconcile":
 		return "the add-on manager"

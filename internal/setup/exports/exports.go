@@ -27,19 +27,20 @@ import (
 
 // Options say how to export.
 type Options struct {
-	// Federations, when given, replace those that the export is limited to.
+	// Federations, if set, replaces the list of federations that the export is limited to.
 	Federations []string
 	Wait        bool
 }
 
-// Export makes sure that a Service has a ServiceExport. The Service may come later.
+// Export makes sure that a Service has a ServiceExport. The Service does not have to exist yet.
 func Export(ctx context.Context, c client.Client, key client.ObjectKey, options Options, log progress.Log) error {
-	export, err := read(ctx, c, key)
+	export, err := getExport(ctx, c, key)
 	if err != nil {
 		return err
 	}
 	var service corev1.Service
-	switch err := c.Get(ctx, key, &service); {
+	err = c.Get(ctx, key, &service)
+	switch {
 	case apierrors.IsNotFound(err):
 		log.Warn("there is no Service %s yet: the export takes effect when there is", key)
 	case err != nil:
@@ -49,19 +50,21 @@ func Export(ctx context.Context, c client.Client, key client.ObjectKey, options 
 	}
 
 	before := export.DeepCopy()
-	limit := len(options.Federations) > 0 && !slices.Equal(options.Federations, model.List(export.Annotations[v1alpha1.AnnotationFederations]))
-	if limit {
+	changeFederations := len(options.Federations) > 0 && !slices.Equal(options.Federations, model.List(export.Annotations[v1alpha1.AnnotationFederations]))
+	if changeFederations {
 		metav1.SetMetaDataAnnotation(&export.ObjectMeta, v1alpha1.AnnotationFederations, strings.Join(options.Federations, ","))
 	}
 	if export.UID == "" {
-		err = c.Create(ctx, export)
-	} else if limit {
-		if err = refuseDeclared(before); err == nil {
-			err = c.Patch(ctx, export, client.MergeFrom(before))
+		if err := c.Create(ctx, export); err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return err
+	} else if changeFederations {
+		if err := checkNotManaged(before); err != nil {
+			return err
+		}
+		if err := c.Patch(ctx, export, client.MergeFrom(before)); err != nil {
+			return err
+		}
 	}
 	log.Done("ServiceExport %s is in place", key)
 	if !options.Wait {
@@ -72,7 +75,7 @@ func Export(ctx context.Context, c client.Client, key client.ObjectKey, options 
 
 // Unexport makes sure that a Service has no ServiceExport.
 func Unexport(ctx context.Context, c client.Client, key client.ObjectKey, log progress.Log) error {
-	export, err := read(ctx, c, key)
+	export, err := getExport(ctx, c, key)
 	if err != nil {
 		return err
 	}
@@ -80,7 +83,7 @@ func Unexport(ctx context.Context, c client.Client, key client.ObjectKey, log pr
 		log.Done("there is no ServiceExport %s", key)
 		return nil
 	}
-	if err := refuseDeclared(export); err != nil {
+	if err := checkNotManaged(export); err != nil {
 		return err
 	}
 	if err := c.Delete(ctx, export, client.Preconditions{UID: &export.UID}); client.IgnoreNotFound(err) != nil {
@@ -90,8 +93,8 @@ func Unexport(ctx context.Context, c client.Client, key client.ObjectKey, log pr
 	return nil
 }
 
-// read returns a ServiceExport with no UID if there is none.
-func read(ctx context.Context, c client.Reader, key client.ObjectKey) (*mcs.ServiceExport, error) {
+// getExport returns a ServiceExport. If it does not exist, the result has only a name and namespace, and no UID.
+func getExport(ctx context.Context, c client.Reader, key client.ObjectKey) (*mcs.ServiceExport, error) {
 	export := &mcs.ServiceExport{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	err := c.Get(ctx, key, export)
 	if meta.IsNoMatchError(err) {
@@ -100,7 +103,7 @@ func read(ctx context.Context, c client.Reader, key client.ObjectKey) (*mcs.Serv
 	return export, client.IgnoreNotFound(err)
 }
 
-func refuseDeclared(export *mcs.ServiceExport) error {
+func checkNotManaged(export *mcs.ServiceExport) error {
 	if owner := gitops.Owner(export); owner != "" {
 		return fmt.Errorf("ServiceExport %s comes from %s: make the change there", client.ObjectKeyFromObject(export), owner)
 	}
@@ -108,18 +111,20 @@ func refuseDeclared(export *mcs.ServiceExport) error {
 }
 
 func awaitReady(ctx context.Context, c client.Reader, key client.ObjectKey, log progress.Log) error {
-	obstacle := "the controller has not reported on it; is it running?"
+	blocker := "the controller has not reported on it; is it running?"
 	err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		export, err := read(ctx, c, key)
+		export, err := getExport(ctx, c, key)
 		if err != nil {
 			return false, err
 		}
 		conditions := export.Status.Conditions
-		for _, kind := range []mcs.ServiceExportConditionType{mcs.ServiceExportConditionValid, mcs.ServiceExportConditionReady} {
-			if condition := meta.FindStatusCondition(conditions, string(kind)); condition == nil {
+		for _, conditionType := range []mcs.ServiceExportConditionType{mcs.ServiceExportConditionValid, mcs.ServiceExportConditionReady} {
+			condition := meta.FindStatusCondition(conditions, string(conditionType))
+			if condition == nil {
 				return false, nil
-			} else if condition.Status != metav1.ConditionTrue {
-				obstacle = progress.Plain(condition.Reason + ": " + condition.Message)
+			}
+			if condition.Status != metav1.ConditionTrue {
+				blocker = progress.Plain(condition.Reason + ": " + condition.Message)
 				return false, nil
 			}
 		}
@@ -129,7 +134,7 @@ func awaitReady(ctx context.Context, c client.Reader, key client.ObjectKey, log 
 		return true, nil
 	})
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("ServiceExport %s is not ready: %s", key, obstacle)
+		return fmt.Errorf("ServiceExport %s is not ready: %s", key, blocker)
 	} else if err != nil {
 		return err
 	}

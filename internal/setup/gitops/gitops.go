@@ -1,5 +1,5 @@
-// Package gitops recognises objects that are declared somewhere else, where a
-// change made in the cluster would be drift, and would be undone.
+// Package gitops recognises objects that Flux, Helm or Argo CD manages. Those tools would treat a change made
+// directly in the cluster as drift, and revert it.
 package gitops
 
 import (
@@ -9,11 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Owner names the Flux, Helm or Argo CD unit that manages an object, or is empty.
+// Owner names the Flux, Helm or Argo CD resource that manages an object, or returns "".
 func Owner(object metav1.Object) string {
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
-	for _, mark := range []struct{ unit, name string }{
+	for _, candidate := range []struct{ kind, name string }{
 		{"Flux HelmRelease", labels["helm.toolkit.fluxcd.io/name"]},
 		{"Flux Kustomization", labels["kustomize.toolkit.fluxcd.io/name"]},
 		{"Helm release", annotations["meta.helm.sh/release-name"]},
@@ -22,8 +22,8 @@ func Owner(object metav1.Object) string {
 		// Argo CD 2 tracks by this label, which Patchbay's chart never sets.
 		{"Argo CD application", labels["app.kubernetes.io/instance"]},
 	} {
-		if mark.name != "" {
-			return fmt.Sprintf("%s %q", mark.unit, mark.name)
+		if candidate.name != "" {
+			return fmt.Sprintf("%s %q", candidate.kind, candidate.name)
 		}
 	}
 	return ""
@@ -38,8 +38,8 @@ func FromChart(object metav1.Object) bool {
 	return labels["app.kubernetes.io/part-of"] == "patchbay" && strings.HasPrefix(labels["helm.sh/chart"], "patchbay-")
 }
 
-// Source says where an object is declared: by its Owner, else in the chart's
-// values. It is empty for an object that a command may change.
+// Source says where an object is defined: in its Owner, or else in the chart's values. It returns "" for an object
+// that a command may change directly.
 func Source(object metav1.Object) string {
 	if owner := Owner(object); owner != "" {
 		return owner

@@ -38,17 +38,18 @@ func (p *Plan) Apply(ctx context.Context, c client.Client, log progress.Log) err
 		return err
 	}
 	for _, crd := range crds {
-		if err := awaitServed(ctx, c, crd.GetName()); err != nil {
+		if err := waitForCRD(ctx, c, crd.GetName()); err != nil {
 			return fmt.Errorf("waiting for CRD %s to be served: %w", crd.GetName(), err)
 		}
 	}
 	log.Done("%d CRDs are established", len(crds))
 
-	// A value that the API server refuses must not leave half an upgrade, nor be remembered.
+	// Do a dry run first, so that a value that the API server rejects is not saved and does not leave a partial
+	// upgrade.
 	if err := apply(ctx, client.NewDryRunClient(c), rest...); err != nil {
 		return err
 	}
-	if err := recordValues(ctx, c, p.values); err != nil {
+	if err := saveValues(ctx, c, p.values); err != nil {
 		return err
 	}
 	if err := apply(ctx, c, rest...); err != nil {
@@ -76,8 +77,8 @@ func apply(ctx context.Context, c client.Client, objects ...*unstructured.Unstru
 	return nil
 }
 
-// awaitServed waits for discovery too, which lags the Established condition.
-func awaitServed(ctx context.Context, c client.Client, name string) error {
+// waitForCRD waits until a CRD is established and appears in discovery, which can take a little longer.
+func waitForCRD(ctx context.Context, c client.Client, name string) error {
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		var crd apiextensionsv1.CustomResourceDefinition
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {

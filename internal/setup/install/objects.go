@@ -24,12 +24,12 @@ const (
 // chartKind is a kind that the chart renders.
 type chartKind struct {
 	apiVersion, kind string
-	// namespace is where to look for it. Empty is everywhere.
+	// namespace is where to look for objects of this kind. Empty means all namespaces.
 	namespace string
 }
 
-// chartKinds are in the order of creation. A kind that the chart stops
-// rendering stays here, so that an upgrade still finds what is left of it.
+// chartKinds are in the order of creation. Keep a kind here even after the chart stops rendering it, so that an
+// upgrade can still prune the old objects.
 var chartKinds = []chartKind{
 	{"v1", kindNamespace, ""},
 	{"apiextensions.k8s.io/v1", kindCRD, ""},
@@ -49,7 +49,7 @@ var chartKinds = []chartKind{
 	{"apps/v1", "Deployment", v1alpha1.SystemNamespace},
 }
 
-func rank(object *unstructured.Unstructured) int {
+func applyOrder(object *unstructured.Unstructured) int {
 	return slices.IndexFunc(chartKinds, func(k chartKind) bool { return k.kind == object.GetKind() })
 }
 
@@ -75,7 +75,7 @@ func Installed(ctx context.Context, c client.Reader) ([]*metav1.PartialObjectMet
 	return found, nil
 }
 
-// ListMetadata lists the metadata of a kind's objects. A kind that the cluster does not serve has none.
+// ListMetadata lists the metadata of a kind's objects. The list is empty if the cluster does not serve the kind.
 func ListMetadata(ctx context.Context, c client.Reader, kind schema.GroupVersionKind, options ...client.ListOption) ([]*metav1.PartialObjectMetadata, error) {
 	var list metav1.PartialObjectMetadataList
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
@@ -90,7 +90,7 @@ func ListMetadata(ctx context.Context, c client.Reader, kind schema.GroupVersion
 	return objects, nil
 }
 
-// Describe names an object that carries its kind, as in "Service shop/web".
+// Describe returns an object's kind and name, as in "Service shop/web". The object's TypeMeta must be set.
 func Describe(object client.Object) string {
 	name := object.GetName()
 	if namespace := object.GetNamespace(); namespace != "" {

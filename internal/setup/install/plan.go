@@ -26,7 +26,7 @@ import (
 // Options say what to install.
 type Options struct {
 	Overrides
-	// ResetValues starts from the chart's defaults, not from the earlier values.
+	// ResetValues starts from the chart's defaults instead of the previous install's values.
 	ResetValues bool
 }
 
@@ -37,13 +37,13 @@ type Plan struct {
 	Objects []*unstructured.Unstructured
 	// Prune are the objects of an earlier install that the chart no longer renders.
 	Prune []*metav1.PartialObjectMetadata
-	// Foreign names the shared objects that something else made, which stay as they are.
-	Foreign []string
+	// Preexisting describes the shared objects that something else created. The install leaves them unchanged.
+	Preexisting []string
 
 	values Values
 }
 
-// NewPlan works out an install or an upgrade, and refuses one that is unsafe. It writes nothing.
+// NewPlan plans an install or an upgrade, and returns an error if it would be unsafe. It writes nothing.
 func NewPlan(ctx context.Context, c client.Client, options Options) (*Plan, error) {
 	values, err := resolveValues(ctx, c, options)
 	if err != nil {
@@ -56,12 +56,12 @@ func NewPlan(ctx context.Context, c client.Client, options Options) (*Plan, erro
 		return nil, err
 	}
 	for _, object := range objects {
-		foreign, err := isForeign(ctx, c, object)
+		preexisting, err := isPreexisting(ctx, c, object)
 		if err != nil {
 			return nil, err
 		}
-		if foreign {
-			plan.Foreign = append(plan.Foreign, Describe(object))
+		if preexisting {
+			plan.Preexisting = append(plan.Preexisting, Describe(object))
 		} else {
 			plan.Objects = append(plan.Objects, object)
 		}
@@ -92,35 +92,37 @@ func resolveValues(ctx context.Context, c client.Client, options Options) (Value
 	if owner := gitops.Owner(&stored); owner != "" {
 		return nil, fmt.Errorf("this installation belongs to %s: change it there, or the two would undo each other", owner)
 	}
-	// The settings mirror values, so they stand in for the record after an
-	// install from a plain manifest. Damaged settings are about to be replaced.
+	// The settings ConfigMap has the same layout as the values, so it is the fallback when there are no saved
+	// values, as after an install from a plain manifest. A parse error is ignored, since the install replaces the
+	// ConfigMap.
 	current, _ := ReadValues(strings.NewReader(stored.Data[settings.Key]))
 	oldName, _ := current["clusterName"].(string)
-	earlier := Values{"clusterName": oldName}
+	previous := Values{"clusterName": oldName}
 	if !options.ResetValues {
-		recorded, err := recordedValues(ctx, c)
+		saved, err := loadSavedValues(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		if earlier = recorded; recorded == nil {
-			earlier = current
+		previous = saved
+		if previous == nil {
+			previous = current
 		}
 	}
-	values, err := options.Over(earlier)
+	values, err := options.ApplyTo(previous)
 	if err != nil {
 		return nil, err
 	}
-	if err := requireBasics(values); err != nil {
+	if err := checkRequiredValues(values); err != nil {
 		return nil, err
 	}
 	if oldName != "" && oldName != values["clusterName"] {
-		return values, refuseRename(ctx, c, oldName)
+		return values, checkRename(ctx, c, oldName)
 	}
 	return values, nil
 }
 
-// requireBasics says in terms of flags what the chart would say in terms of values.
-func requireBasics(values Values) error {
+// checkRequiredValues repeats the chart's checks for required values, with errors that name the CLI's flags.
+func checkRequiredValues(values Values) error {
 	switch name := values["clusterName"]; name {
 	case nil, "":
 		return errors.New("give --cluster-name: the name by which peers will know this cluster")
@@ -137,7 +139,8 @@ func requireBasics(values Values) error {
 	return nil
 }
 
-func refuseRename(ctx context.Context, c client.Client, oldName string) error {
+// checkRename returns an error if the cluster has peers or grants, which depend on its current name.
+func checkRename(ctx context.Context, c client.Client, oldName string) error {
 	peers, err := ListMetadata(ctx, c, v1alpha1.GroupVersion.WithKind("Peer"))
 	if err != nil {
 		return err
@@ -153,9 +156,9 @@ func refuseRename(ctx context.Context, c client.Client, oldName string) error {
 	return nil
 }
 
-// isForeign reports whether a shared object, the namespace or an MCS CRD, is someone else's.
-// Any other object that a GitOps tool manages is an error.
-func isForeign(ctx context.Context, c client.Client, object *unstructured.Unstructured) (bool, error) {
+// isPreexisting reports whether a shared object (the namespace or an MCS CRD) was created by something else. It
+// returns an error for any other object that a GitOps tool manages.
+func isPreexisting(ctx context.Context, c client.Client, object *unstructured.Unstructured) (bool, error) {
 	kind := object.GroupVersionKind()
 	var live metav1.PartialObjectMetadata
 	live.SetGroupVersionKind(kind)
@@ -174,7 +177,7 @@ func isForeign(ctx context.Context, c client.Client, object *unstructured.Unstru
 	case IsMCSCRD(object) && !gitops.FromChart(&live):
 		return true, requireV1beta1(ctx, c, object.GetName())
 	case kind.Kind == kindCRD && gitops.FromChart(&live):
-		// CRDs outlive a Helm release, and still carry its marks.
+		// CRDs remain after a Helm release is uninstalled, and keep its labels and annotations.
 		return false, nil
 	case gitops.Owner(&live) != "" && live.Annotations["helm.sh/hook"] == "":
 		return false, fmt.Errorf("%s belongs to %s: remove it there or from the values", Describe(object), gitops.Owner(&live))

@@ -33,14 +33,14 @@ func Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, e
 		return nil, fmt.Errorf("loading the chart: %w", err)
 	}
 	release := common.ReleaseOptions{Name: "patchbay", Namespace: v1alpha1.SystemNamespace, Revision: 1, IsInstall: true}
-	top, err := chartutil.ToRenderValues(chart, withoutSpentNulls(values, chart.Values), release, common.DefaultCapabilities)
+	renderValues, err := chartutil.ToRenderValues(chart, dropUnneededNulls(values, chart.Values), release, common.DefaultCapabilities)
 	if err != nil {
 		return nil, errors.New(strings.TrimSpace(err.Error()))
 	}
-	if fields, ok := top["Release"].(map[string]any); ok {
+	if fields, ok := renderValues["Release"].(map[string]any); ok {
 		fields["Service"] = v1alpha1.Manager
 	}
-	files, err := engine.Engine{}.RenderWithContext(ctx, chart, top)
+	files, err := engine.Engine{}.RenderWithContext(ctx, chart, renderValues)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, e
 		}
 		objects = append(objects, decoded...)
 	}
-	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(applyOrder(a), applyOrder(b)) })
 	return objects, nil
 }
 
@@ -80,9 +80,11 @@ func decode(manifest string) ([]*unstructured.Unstructured, error) {
 	decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(manifest))
 	for {
 		var object *unstructured.Unstructured
-		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
 			return objects, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		if object != nil {

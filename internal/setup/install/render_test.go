@@ -19,7 +19,7 @@ const everything = "dns.enabled=true,federations.default.reach=Pods,peers.west.s
 
 func render(t *testing.T, set ...string) ([]*unstructured.Unstructured, error) {
 	t.Helper()
-	values, err := Overrides{Set: set}.Over(Values{"clusterName": "east", "image": Values{"repository": "registry.example/patchbay"}})
+	values, err := Overrides{Set: set}.ApplyTo(Values{"clusterName": "east", "image": Values{"repository": "registry.example/patchbay"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +39,7 @@ func controllerPod(t *testing.T, set ...string) corev1.PodTemplateSpec {
 	return deployment.Spec.Template
 }
 
-// An object that Installed cannot find would outlive an upgrade and a purge.
+// An object that Installed cannot find would be left behind by an upgrade or a purge.
 func TestEveryObjectCanBeFoundAgain(t *testing.T) {
 	objects, err := render(t, everything)
 	if err != nil {
@@ -49,7 +49,7 @@ func TestEveryObjectCanBeFoundAgain(t *testing.T) {
 		if !gitops.FromChart(object) || gitops.Owner(object) != "" {
 			t.Errorf("%s has the labels %v", Describe(object), object.GetLabels())
 		}
-		i := rank(object)
+		i := applyOrder(object)
 		if i < 0 || chartKinds[i].apiVersion != object.GetAPIVersion() || chartKinds[i].namespace != "" && chartKinds[i].namespace != object.GetNamespace() {
 			t.Errorf("chartKinds does not cover %s", Describe(object))
 		}
@@ -109,8 +109,8 @@ func TestImageFlagReachesThePod(t *testing.T) {
 		"registry.example/a" + digest:      "registry.example/a" + digest,
 		"registry.example/a:v1" + digest:   "registry.example/a:v1" + digest,
 	} {
-		earlier := Values{"clusterName": "east", "image": Values{"tag": "old", "digest": "sha256:" + strings.Repeat("1", 64)}, "controller": Values{"enabled": false}}
-		values, err := Overrides{Image: flag}.Over(earlier)
+		previous := Values{"clusterName": "east", "image": Values{"tag": "old", "digest": "sha256:" + strings.Repeat("1", 64)}, "controller": Values{"enabled": false}}
+		values, err := Overrides{Image: flag}.ApplyTo(previous)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -14,7 +14,7 @@ import (
 	"patchbay.dev/patchbay/internal/setup/progress"
 )
 
-// The chart's Deployments, in the system namespace. DNS names a Service too.
+// The chart's Deployments, in the system namespace. DNS is also the name of a Service.
 var (
 	Controller = kube.InSystem("patchbay")
 	DNS        = kube.InSystem("patchbay-dns")
@@ -33,7 +33,7 @@ func (p *Plan) AwaitRollout(ctx context.Context, c client.Client, log progress.L
 	return nil
 }
 
-// AwaitDeployment waits until a Deployment has rolled out, and says why it has not.
+// AwaitDeployment waits until a Deployment has rolled out, and logs whatever is blocking it.
 func AwaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey, log progress.Log) error {
 	nodes, err := ListMetadata(ctx, c, corev1.SchemeGroupVersion.WithKind("Node"), client.Limit(1))
 	if err != nil {
@@ -45,7 +45,7 @@ func AwaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey,
 	}
 	log.Wait("waiting for Deployment %s", key)
 	var deployment appsv1.Deployment
-	obstacle := "its Pods are not ready"
+	blocker := "its Pods are not ready"
 	err = wait.PollUntilContextCancel(ctx, 5*pollInterval, true, func(ctx context.Context) (bool, error) {
 		if err := c.Get(ctx, key, &deployment); err != nil {
 			return false, err
@@ -59,14 +59,14 @@ func AwaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey,
 		if err := c.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels)); err != nil {
 			return false, err
 		}
-		if found := findObstacle(&deployment, pods.Items); found != "" && found != obstacle {
-			obstacle = found
-			log.Item("%s", obstacle)
+		if found := findBlocker(&deployment, pods.Items); found != "" && found != blocker {
+			blocker = found
+			log.Item("%s", blocker)
 		}
 		return false, nil
 	})
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("gave up waiting for Deployment %s: %s", key, progress.Plain(obstacle))
+		return fmt.Errorf("gave up waiting for Deployment %s: %s", key, progress.Plain(blocker))
 	} else if err != nil {
 		return fmt.Errorf("waiting for Deployment %s: %w", key, err)
 	}
@@ -74,7 +74,8 @@ func AwaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey,
 	return nil
 }
 
-func findObstacle(deployment *appsv1.Deployment, pods []corev1.Pod) string {
+// findBlocker returns the reason why a Deployment is not rolling out, or "" if none is visible.
+func findBlocker(deployment *appsv1.Deployment, pods []corev1.Pod) string {
 	for _, condition := range deployment.Status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure {
 			return condition.Message

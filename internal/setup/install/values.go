@@ -12,18 +12,18 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 )
 
-// maxValuesBytes keeps the values well inside the Secret that records them.
+// maxValuesBytes keeps the values well below the size limit of the Secret that stores them.
 const maxValuesBytes = 512 << 10
 
 // Values are chart values, as Helm holds them.
 type Values = map[string]any
 
-// Overrides are what one run changes in the values, weakest first.
+// Overrides are the changes that one install makes to the values. Later fields take precedence.
 type Overrides struct {
 	Files     []Values
 	Set       []string
 	SetString []string
-	// ClusterName and Image are left as they were when empty.
+	// ClusterName and Image keep their previous values if they are empty.
 	ClusterName  string
 	Image        string
 	NoController bool
@@ -39,17 +39,17 @@ func ReadValues(file io.Reader) (Values, error) {
 	if len(data) > maxValuesBytes {
 		return nil, fmt.Errorf("larger than the limit of %d KiB", maxValuesBytes>>10)
 	}
-	// Helm's reader drops a last line that has no newline and fills its buffer exactly.
+	// Append a newline, because Helm's reader drops an unterminated last line that fills its buffer exactly.
 	return loader.LoadValues(bytes.NewReader(append(data, '\n')))
 }
 
-// Over lays the overrides over earlier values, which it may change.
-func (o Overrides) Over(values Values) (Values, error) {
+// ApplyTo returns values with the overrides merged in. It may modify its argument.
+func (o Overrides) ApplyTo(values Values) (Values, error) {
 	values = loader.MergeMaps(values, nil)
 	for _, file := range o.Files {
 		values = loader.MergeMaps(values, file)
 	}
-	// Settings are parsed apart from the rest so that a list replaces the earlier list, as in Helm.
+	// Parse --set into a separate map and then merge it, so that a list replaces the previous list, as in Helm.
 	set := Values{}
 	for _, setting := range o.Set {
 		if err := strvals.ParseInto(setting, set); err != nil {
@@ -98,15 +98,15 @@ func parseImage(image string) (Values, error) {
 	return Values{"repository": named.Name(), "tag": tag, "digest": digest}, nil
 }
 
-// withoutSpentNulls drops each null that has no default to cancel. It has done
-// its work by replacing an earlier value, as in --set peers.west=null.
-func withoutSpentNulls(values, defaults Values) Values {
+// dropUnneededNulls removes each null that does not override a chart default. Such a null, as in --set
+// peers.west=null, only served to remove a value of the previous install.
+func dropUnneededNulls(values, defaults Values) Values {
 	kept := make(Values, len(values))
 	for key, value := range values {
 		fallback, hasDefault := defaults[key]
 		if table, ok := value.(Values); ok {
 			inner, _ := fallback.(Values)
-			kept[key] = withoutSpentNulls(table, inner)
+			kept[key] = dropUnneededNulls(table, inner)
 		} else if value != nil || hasDefault {
 			kept[key] = value
 		}

@@ -32,12 +32,12 @@ func TestReadValuesAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
-func TestOverridesLayOverEarlierValues(t *testing.T) {
+func TestOverridesReplacePreviousValues(t *testing.T) {
 	got, err := Overrides{
 		Files:     []Values{{"logLevel": "warn", "replicaCount": 3}, {"logLevel": "error"}},
 		Set:       []string{"replicaCount=4,peers.west=null", "tolerations[0].key=new"},
 		SetString: []string{"podLabels.ring=1"},
-	}.Over(Values{
+	}.ApplyTo(Values{
 		"clusterName": "east", "logLevel": "debug", "peers": Values{"west": Values{}, "north": Values{}},
 		"tolerations": []any{Values{"key": "old", "effect": "NoSchedule"}, Values{"key": "older"}},
 	})
@@ -45,7 +45,7 @@ func TestOverridesLayOverEarlierValues(t *testing.T) {
 		"clusterName": "east", "logLevel": "error", "replicaCount": int64(4), "peers": Values{"north": Values{}},
 		"tolerations": []any{Values{"key": "new"}}, "podLabels": Values{"ring": "1"},
 	}
-	if diff := cmp.Diff(want, withoutSpentNulls(got, nil)); err != nil || diff != "" {
+	if diff := cmp.Diff(want, dropUnneededNulls(got, nil)); err != nil || diff != "" {
 		t.Errorf("error %v, (-want +got):\n%s", err, diff)
 	}
 }

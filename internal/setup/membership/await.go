@@ -18,8 +18,9 @@ import (
 	"patchbay.dev/patchbay/internal/setup/progress"
 )
 
-// patience is how long a fault that waiting rarely mends may last before join gives up.
-const patience = 15 * time.Second
+// persistentFailureTimeout is how long join waits on a failure that rarely resolves itself, such as a wrong address
+// or a rejected token.
+const persistentFailureTimeout = 15 * time.Second
 
 // awaitLinks waits until each reader's controller reports its Peer ready.
 func awaitLinks(ctx context.Context, links []*link) error {
@@ -29,7 +30,7 @@ func awaitLinks(ctx context.Context, links []*link) error {
 	since := map[*link]time.Time{}
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		for _, l := range slices.Clone(pending) {
-			ready, err := l.readiness(ctx)
+			ready, err := l.readyCondition(ctx)
 			if err != nil {
 				return false, err
 			}
@@ -42,24 +43,25 @@ func awaitLinks(ctx context.Context, links []*link) error {
 				pending = slices.DeleteFunc(pending, func(other *link) bool { return other == l })
 			}
 		}
-		hopeful := func(l *link) bool {
-			lasting := slices.Contains(addressFaults, last[l].Reason) || last[l].Reason == v1alpha1.ReasonUnauthorized
-			return !lasting || time.Since(since[l]) < patience
+		worthWaiting := func(l *link) bool {
+			persistent := slices.Contains(badAddressReasons, last[l].Reason) || last[l].Reason == v1alpha1.ReasonUnauthorized
+			return !persistent || time.Since(since[l]) < persistentFailureTimeout
 		}
-		return !slices.ContainsFunc(pending, hopeful), nil
+		return !slices.ContainsFunc(pending, worthWaiting), nil
 	})
 	if err != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return err
 	}
 	var failures []error
 	for _, l := range pending {
-		failures = append(failures, l.explain(last[l]))
+		failures = append(failures, l.notReadyError(last[l]))
 	}
 	return errors.Join(failures...)
 }
 
-// readiness is the Peer's Ready condition, or nothing until that describes what connect wrote.
-func (l *link) readiness(ctx context.Context) (metav1.Condition, error) {
+// readyCondition returns the Peer's Ready condition. It returns the zero value until the controller has observed
+// the Peer and the Secret that connect wrote.
+func (l *link) readyCondition(ctx context.Context) (metav1.Condition, error) {
 	var peer v1alpha1.Peer
 	if err := l.reader.Get(ctx, client.ObjectKey{Name: l.source.Name}, &peer); err != nil {
 		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
@@ -75,7 +77,8 @@ func (l *link) readiness(ctx context.Context) (metav1.Condition, error) {
 	return *ready, nil
 }
 
-func (l *link) explain(ready metav1.Condition) error {
+// notReadyError explains why the link's Peer is not ready, and how to fix it.
+func (l *link) notReadyError(ready metav1.Condition) error {
 	reader, source := l.reader.Name, l.source.Name
 	var problem string
 	switch ready.Reason {

@@ -1,8 +1,9 @@
-// Package membership joins clusters and parts them: Federations, Peers, and
-// the grants and credentials between them.
+// Package membership implements join, invite, leave and drain. It manages Federations, Peers, and the grants and
+// credentials with which clusters read each other.
 //
-// Trust runs one way at a time. East's grant for west is a ServiceAccount in
-// east. Its token, with east's address, is the credential that west's Peer uses.
+// Access is set up separately in each direction. For west to read east, east gets a ServiceAccount for west, called
+// a grant. West stores that account's token and east's address in a Secret, called a credential, which its Peer for
+// east refers to.
 package membership
 
 import (
@@ -29,7 +30,7 @@ import (
 
 const pollInterval = 200 * time.Millisecond
 
-// Cluster is a cluster with Patchbay installed, as its admin reaches it.
+// Cluster is an admin's connection to a cluster that has Patchbay installed.
 type Cluster struct {
 	client.Client
 	// Name is the cluster's name among its peers, and Context its name in the kubeconfig.
@@ -37,11 +38,11 @@ type Cluster struct {
 
 	config *rest.Config
 	log    progress.Log
-	// uid tells a cluster from another of the same name.
+	// uid is the UID of the kube-system namespace. It distinguishes two clusters that have the same name.
 	uid types.UID
 }
 
-// Open reads who a cluster is.
+// Open reads a cluster's name and UID.
 func Open(ctx context.Context, c client.Client, kubeContext string, config *rest.Config, log progress.Log) (*Cluster, error) {
 	installed, err := settings.Load(ctx, c)
 	if err != nil {
@@ -65,17 +66,18 @@ func validateFederations(names []string) error {
 	return nil
 }
 
-func (c *Cluster) validateOther(name string) error {
+func (c *Cluster) validatePeerName(name string) error {
 	if name == c.Name {
 		return fmt.Errorf("context %s is the cluster %s itself: name another cluster, or choose another --context", c.Context, name)
 	}
 	return settings.ValidateClusterName(name)
 }
 
-// declaredError is a change to an object that Git, the chart or a secret store would undo.
-type declaredError struct{ object, source string }
+// managedError rejects a change to an object that is managed by a GitOps tool, the chart or a secret store, which
+// would revert it.
+type managedError struct{ object, source string }
 
-func (e declaredError) Error() string {
+func (e managedError) Error() string {
 	return fmt.Sprintf("%s comes from %s: make the change there (docs/gitops.md)", e.object, e.source)
 }
 
@@ -84,13 +86,13 @@ func (c *Cluster) describe(object client.Object) string {
 	return fmt.Sprintf("%s %s in %s", kind.Kind, object.GetName(), c.Name)
 }
 
-func (c *Cluster) refuseDeclared(object client.Object) error {
+func (c *Cluster) checkNotManaged(object client.Object) error {
 	source := gitops.Source(object)
 	if owner := metav1.GetControllerOf(object); owner != nil {
 		source = fmt.Sprintf("%s %q", owner.Kind, owner.Name)
 	}
 	if source != "" {
-		return declaredError{c.describe(object), source}
+		return managedError{c.describe(object), source}
 	}
 	return nil
 }
@@ -100,11 +102,12 @@ type objectPointer[T any] interface {
 	client.Object
 }
 
-// ensure creates an object or changes only what change changes, and returns it as stored.
-func ensure[T any, P objectPointer[T]](ctx context.Context, c *Cluster, key client.ObjectKey, change func(P)) (P, error) {
+// createOrPatch applies change to an object, creating it if necessary, and returns the stored object. It patches
+// only the fields that change modifies.
+func createOrPatch[T any, P objectPointer[T]](ctx context.Context, c *Cluster, key client.ObjectKey, change func(P)) (P, error) {
 	var object P
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	err := retry.OnError(retry.DefaultBackoff, raced, func() error {
+	isRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	err := retry.OnError(retry.DefaultBackoff, isRace, func() error {
 		object = new(T)
 		if err := c.Get(ctx, key, object); apierrors.IsNotFound(err) {
 			object.SetNamespace(key.Namespace)
@@ -120,7 +123,7 @@ func ensure[T any, P objectPointer[T]](ctx context.Context, c *Cluster, key clie
 		if equality.Semantic.DeepEqual(before, object) {
 			return nil
 		}
-		if err := c.refuseDeclared(before); err != nil {
+		if err := c.checkNotManaged(before); err != nil {
 			return err
 		}
 		return c.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
@@ -132,7 +135,7 @@ func ensure[T any, P objectPointer[T]](ctx context.Context, c *Cluster, key clie
 }
 
 func (c *Cluster) remove(ctx context.Context, object client.Object) error {
-	if err := c.refuseDeclared(object); err != nil {
+	if err := c.checkNotManaged(object); err != nil {
 		return err
 	}
 	if err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); client.IgnoreNotFound(err) != nil {
@@ -141,10 +144,10 @@ func (c *Cluster) remove(ctx context.Context, object client.Object) error {
 	return nil
 }
 
-// ensureFederations leaves an existing Federation's policy alone, but for a reach that is given.
+// ensureFederations creates any missing Federations. On existing ones it changes only the reach, if that is set.
 func (c *Cluster) ensureFederations(ctx context.Context, names []string, reach v1alpha1.Reach) error {
 	for _, name := range names {
-		federation, err := ensure(ctx, c, client.ObjectKey{Name: name}, func(federation *v1alpha1.Federation) {
+		federation, err := createOrPatch(ctx, c, client.ObjectKey{Name: name}, func(federation *v1alpha1.Federation) {
 			if reach != "" {
 				federation.Spec.Reach = reach
 			}
@@ -157,7 +160,7 @@ func (c *Cluster) ensureFederations(ctx context.Context, names []string, reach v
 	return nil
 }
 
-// union keeps the order of a, so that adding nothing new changes nothing.
+// union appends the items of b that a lacks. It keeps a's order, so that a repeated command writes nothing.
 func union(a, b []string) []string {
 	all := slices.Clone(a)
 	for _, item := range b {

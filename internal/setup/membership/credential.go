@@ -22,7 +22,7 @@ import (
 
 // Keys on the Secret that holds a credential.
 const (
-	// LabelPeer names the cluster that the credential reads.
+	// LabelPeer names the cluster that the credential gives access to.
 	LabelPeer = "patchbay.dev/peer"
 	// AnnotationClusterUID is the UID of that cluster's kube-system namespace.
 	AnnotationClusterUID = "patchbay.dev/cluster-uid"
@@ -37,33 +37,35 @@ type Address struct {
 	CA []byte
 }
 
-func (a Address) given() bool { return a.Server != "" || len(a.CA) > 0 }
+func (a Address) isSet() bool { return a.Server != "" || len(a.CA) > 0 }
 
-// endpoint takes only the server and its CA from the admin's kubeconfig: never
-// an exec plugin, a proxy or a credential.
+// endpoint returns the server and CA for a peer's kubeconfig. It copies nothing else from the admin's kubeconfig:
+// no exec plugin, proxy or credential.
 func (c *Cluster) endpoint(address Address, clusterCA []byte) (*clientcmdapi.Cluster, error) {
 	endpoint := &clientcmdapi.Cluster{Server: address.Server}
 	if address.Server == "" {
 		endpoint.Server, endpoint.TLSServerName = c.config.Host, c.config.ServerName
 	}
 	var err error
-	if endpoint.Server, err = normalizeServer(endpoint.Server); err != nil {
+	endpoint.Server, err = normalizeServer(endpoint.Server)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
 	adminCA := c.config.CAData
 	if len(adminCA) == 0 && c.config.CAFile != "" {
-		if adminCA, err = os.ReadFile(c.config.CAFile); err != nil {
+		adminCA, err = os.ReadFile(c.config.CAFile)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
 		}
 	}
 	switch {
 	case len(address.CA) > 0:
-		endpoint.CertificateAuthorityData, err = bundle(address.CA)
+		endpoint.CertificateAuthorityData, err = mergeCertificates(address.CA)
 	case address.Server != "" || c.config.Insecure:
-		// The admin may come through a proxy with a CA of its own, and peers directly.
-		endpoint.CertificateAuthorityData, err = bundle(adminCA, clusterCA)
+		// Trust both CAs: the admin may connect through a proxy that has its own CA, while peers connect directly.
+		endpoint.CertificateAuthorityData, err = mergeCertificates(adminCA, clusterCA)
 	default:
-		endpoint.CertificateAuthorityData, err = bundle(adminCA)
+		endpoint.CertificateAuthorityData, err = mergeCertificates(adminCA)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the CA of %s: %w", c.Name, err)
@@ -88,12 +90,13 @@ func isLoopback(server string) bool {
 	if err != nil {
 		return false
 	}
-	address, _ := netip.ParseAddr(parsed.Hostname()) // a name gives the zero address, which is neither
+	address, _ := netip.ParseAddr(parsed.Hostname()) // A host name gives the zero address.
 	return parsed.Hostname() == "localhost" || address.IsLoopback() || address.IsUnspecified()
 }
 
-// bundle keeps each certificate once, and nothing else: a CA file may hold its key too.
-func bundle(files ...[]byte) ([]byte, error) {
+// mergeCertificates returns the distinct certificates in some PEM files. It drops everything else, because a CA
+// file may also contain the private key.
+func mergeCertificates(files ...[]byte) ([]byte, error) {
 	var all []*x509.Certificate
 	for _, file := range files {
 		if len(file) == 0 {
@@ -112,7 +115,7 @@ func bundle(files ...[]byte) ([]byte, error) {
 	return cert.EncodeCertificates(all...)
 }
 
-// credential returns the Secret with which a reader reads this cluster.
+// credential builds the kubeconfig Secret that the cluster named reader uses to read this cluster.
 func (c *Cluster) credential(reader string, endpoint *clientcmdapi.Cluster, token *corev1.Secret) (*corev1.Secret, error) {
 	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
 		CurrentContext: c.Name,

@@ -13,9 +13,8 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// SetDrained takes this cluster out of its peers' rotation or puts it back, in
-// the federations named or else in all. It writes one annotation and nothing
-// else, so it is no drift on a Federation that Git declares.
+// SetDrained asks peers to stop or resume sending traffic to this cluster, in the named federations, or in all if
+// names is empty. It only writes one annotation, so GitOps tools see no drift on a Federation that they manage.
 func (c *Cluster) SetDrained(ctx context.Context, names []string, drained, await bool) error {
 	federations, err := c.federations(ctx, names)
 	if err != nil {
@@ -51,7 +50,7 @@ func (c *Cluster) SetDrained(ctx context.Context, names []string, drained, await
 	return nil
 }
 
-// federations returns those named, or else all.
+// federations returns the named Federations, or all of them if names is empty.
 func (c *Cluster) federations(ctx context.Context, names []string) ([]v1alpha1.Federation, error) {
 	var list v1alpha1.FederationList
 	if err := c.List(ctx, &list); err != nil {

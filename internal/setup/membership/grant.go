@@ -21,7 +21,7 @@ import (
 	"patchbay.dev/patchbay/internal/setup/gitops"
 )
 
-// The chart uses these names too. No cluster's name has a dot, so they cannot collide.
+// The chart uses these names too. Cluster names contain no dots, so two clusters' token names cannot collide.
 const (
 	grantPrefix = "grant-"
 	tokenInfix  = ".token-"
@@ -31,8 +31,8 @@ func grantedFederations(grant *corev1.ServiceAccount) []string {
 	return model.List(grant.Annotations[v1alpha1.AnnotationFederations])
 }
 
-// granted lists the federations whose outboxes a reader may already read.
-func (c *Cluster) granted(ctx context.Context, reader string) ([]string, error) {
+// readGrant returns the federations whose outboxes a reader may already read.
+func (c *Cluster) readGrant(ctx context.Context, reader string) ([]string, error) {
 	var grant corev1.ServiceAccount
 	if err := c.Get(ctx, kube.InSystem(grantPrefix+reader), &grant); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
@@ -40,9 +40,9 @@ func (c *Cluster) granted(ctx context.Context, reader string) ([]string, error) 
 	return grantedFederations(&grant), nil
 }
 
-// grant lets a reader read more outboxes, and returns all that it may now read.
+// grant lets a reader read the outboxes of more federations, and returns all those that it may now read.
 func (c *Cluster) grant(ctx context.Context, reader string, federations []string) ([]string, error) {
-	grant, err := ensure(ctx, c, kube.InSystem(grantPrefix+reader), func(grant *corev1.ServiceAccount) {
+	grant, err := createOrPatch(ctx, c, kube.InSystem(grantPrefix+reader), func(grant *corev1.ServiceAccount) {
 		if grant.UID == "" {
 			grant.AutomountServiceAccountToken = new(false)
 		}
@@ -68,19 +68,19 @@ func (c *Cluster) tokens(ctx context.Context, grant string) ([]corev1.Secret, er
 		return secret.Annotations[corev1.ServiceAccountNameKey] != grant || secret.DeletionTimestamp != nil
 	})
 	slices.SortFunc(tokens, func(a, b corev1.Secret) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(serial(a), serial(b)))
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(tokenSerial(a), tokenSerial(b)))
 	})
 	return tokens, nil
 }
 
-func serial(token corev1.Secret) int64 {
+func tokenSerial(token corev1.Secret) int64 {
 	_, digits, _ := strings.Cut(token.Name, tokenInfix)
 	number, _ := strconv.ParseInt(digits, 10, 64) // a Secret named by hand counts as zero
 	return number
 }
 
-// token returns a reader's newest token, after making one if there is none or fresh is set.
-func (c *Cluster) token(ctx context.Context, reader string, fresh bool) (*corev1.Secret, error) {
+// token returns a reader's newest token. It first creates one if there is none, or if rotate is true.
+func (c *Cluster) token(ctx context.Context, reader string, rotate bool) (*corev1.Secret, error) {
 	var grant corev1.ServiceAccount
 	if err := c.Get(ctx, kube.InSystem(grantPrefix+reader), &grant); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
@@ -89,25 +89,26 @@ func (c *Cluster) token(ctx context.Context, reader string, fresh bool) (*corev1
 	if err != nil {
 		return nil, err
 	}
-	// A token is a function of its Secret's name, so a name used again would
-	// bring a revoked token back. The clock never repeats one.
+	// A token is derived from its Secret's name, so reusing a name would make a revoked token valid again. A
+	// timestamp in the name prevents that.
 	next := time.Now().UnixMilli()
 	if len(tokens) > 0 {
 		newest := tokens[len(tokens)-1]
-		if !fresh {
+		if !rotate {
 			return c.awaitToken(ctx, newest.Name)
 		}
 		if source := gitops.Source(&newest); source != "" {
 			return nil, fmt.Errorf("the tokens for %s in %s come from %s: to rotate, add %d to grants.%s.tokens there (docs/gitops.md)",
-				reader, c.Name, source, serial(newest)+1, reader)
+				reader, c.Name, source, tokenSerial(newest)+1, reader)
 		}
-		next = max(next, serial(newest)+1)
+		next = max(next, tokenSerial(newest)+1)
 	}
-	token, err := ensure(ctx, c, kube.InSystem(fmt.Sprint(grantPrefix, reader, tokenInfix, next)), func(token *corev1.Secret) {
+	token, err := createOrPatch(ctx, c, kube.InSystem(fmt.Sprint(grantPrefix, reader, tokenInfix, next)), func(token *corev1.Secret) {
 		token.Type = corev1.SecretTypeServiceAccountToken
 		metav1.SetMetaDataLabel(&token.ObjectMeta, v1alpha1.LabelGrant, reader)
 		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountNameKey, grant.Name)
-		// Without this, a token controller whose cache is behind signs for an earlier grant of the same name.
+		// Without the UID, a token controller with a stale cache could issue the token for a deleted ServiceAccount
+		// of the same name.
 		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountUIDKey, string(grant.UID))
 	})
 	if err != nil {
@@ -130,8 +131,8 @@ func (c *Cluster) awaitToken(ctx context.Context, name string) (*corev1.Secret, 
 	return &token, nil
 }
 
-// revokeOlder revokes a reader's tokens that are older than the one named.
-func (c *Cluster) revokeOlder(ctx context.Context, reader, keep string) error {
+// revokeOlderTokens revokes a reader's tokens that are older than the one named.
+func (c *Cluster) revokeOlderTokens(ctx context.Context, reader, keep string) error {
 	tokens, err := c.tokens(ctx, grantPrefix+reader)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 
 // InviteOptions say what another cluster may read.
 type InviteOptions struct {
-	// Federations may be empty, for those already granted, or else the default one.
+	// Federations defaults to those already granted or, if there are none, to the default federation.
 	Federations []string
 	Address     Address
 	// Rotate adds a token and leaves the older ones valid.
@@ -28,15 +28,15 @@ type Invitation struct {
 	Manifests  []client.Object
 }
 
-// Invite lets another cluster read this one's outboxes, without reaching that cluster.
+// Invite lets another cluster read this one's outboxes. It does not connect to that cluster.
 func (c *Cluster) Invite(ctx context.Context, reader string, options InviteOptions) (*Invitation, error) {
-	if err := errors.Join(c.validateOther(reader), validateFederations(options.Federations)); err != nil {
+	if err := errors.Join(c.validatePeerName(reader), validateFederations(options.Federations)); err != nil {
 		return nil, err
 	}
 	if _, err := c.endpoint(options.Address, nil); err != nil {
 		return nil, err
 	}
-	federations, err := c.granted(ctx, reader)
+	federations, err := c.readGrant(ctx, reader)
 	if err != nil {
 		return nil, err
 	}
@@ -45,8 +45,9 @@ func (c *Cluster) Invite(ctx context.Context, reader string, options InviteOptio
 	} else if len(federations) == 0 {
 		federations = []string{v1alpha1.DefaultFederation}
 	}
-	// The grant goes first: if Git declares it and it must change, nothing is written.
-	if federations, err = c.grant(ctx, reader, federations); err != nil {
+	// Write the grant first, so that nothing is written if it is managed from Git and would have to change.
+	federations, err = c.grant(ctx, reader, federations)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.ensureFederations(ctx, federations, ""); err != nil {
@@ -72,7 +73,7 @@ func (c *Cluster) Invite(ctx context.Context, reader string, options InviteOptio
 	invitation := &Invitation{Credential: credential}
 	apiVersion := v1alpha1.GroupVersion.String()
 	for _, name := range federations {
-		// No spec: the policy is the other admin's to choose.
+		// Leave out the spec, so that the other cluster's admin chooses the policy.
 		invitation.Manifests = append(invitation.Manifests, &metav1.PartialObjectMetadata{
 			TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: "Federation"}, ObjectMeta: metav1.ObjectMeta{Name: name},
 		})
@@ -86,7 +87,7 @@ func (c *Cluster) Invite(ctx context.Context, reader string, options InviteOptio
 
 // RevokeOld ends a rotation: it revokes all of a reader's tokens but the newest.
 func (c *Cluster) RevokeOld(ctx context.Context, reader string) error {
-	if err := c.validateOther(reader); err != nil {
+	if err := c.validatePeerName(reader); err != nil {
 		return err
 	}
 	tokens, err := c.tokens(ctx, grantPrefix+reader)
@@ -97,7 +98,7 @@ func (c *Cluster) RevokeOld(ctx context.Context, reader string) error {
 		return fmt.Errorf("%s has given %s no token", c.Name, reader)
 	}
 	newest := tokens[len(tokens)-1].Name
-	if err := c.revokeOlder(ctx, reader, newest); err != nil {
+	if err := c.revokeOlderTokens(ctx, reader, newest); err != nil {
 		return err
 	}
 	c.log.Done("%s has one valid token, %s", reader, newest)

@@ -15,11 +15,11 @@ import (
 
 // JoinOptions say how clusters join.
 type JoinOptions struct {
-	// Federations may be empty with Rotate, to keep those that the clusters are in.
+	// Federations may be empty if Rotate is set. The clusters then stay in their current federations.
 	Federations []string
 	// Reach, when given, is set on every cluster's Federations.
 	Reach v1alpha1.Reach
-	// Addresses are by context or by cluster name.
+	// Addresses are keyed by kubeconfig context or by cluster name.
 	Addresses    map[string]Address
 	Rotate       bool
 	AllowOverlap bool
@@ -47,10 +47,10 @@ func Join(ctx context.Context, clusters []*Cluster, options JoinOptions) error {
 			return err
 		}
 	}
-	// Old tokens go last, so that a rotation that fails leaves them working.
+	// Revoke old tokens last, so that they keep working if a rotation fails.
 	for _, l := range links {
 		if l.rotate {
-			if err := l.source.revokeOlder(ctx, l.reader.Name, l.token); err != nil {
+			if err := l.source.revokeOlderTokens(ctx, l.reader.Name, l.token); err != nil {
 				return err
 			}
 		}
@@ -62,7 +62,7 @@ func planJoin(ctx context.Context, clusters []*Cluster, options JoinOptions) ([]
 	if err := validateFederations(options.Federations); err != nil {
 		return nil, err
 	}
-	if err := refuseTwins(clusters); err != nil {
+	if err := checkDistinctNames(clusters); err != nil {
 		return nil, err
 	}
 	addresses, err := resolveAddresses(clusters, options.Addresses)
@@ -82,19 +82,20 @@ func planJoin(ctx context.Context, clusters []*Cluster, options JoinOptions) ([]
 			links = append(links, l)
 		}
 	}
-	// Whoever has the remains of a rebuilt cluster still has the tokens that it was given.
+	// If a cluster was rebuilt, rotate the tokens that it was given, since anyone with the old cluster's data still
+	// has them.
 	for _, l := range links {
-		l.rotate = l.rotate || slices.ContainsFunc(links, func(back *link) bool {
-			return back.rebuilt && back.source == l.reader && back.reader == l.source
+		l.rotate = l.rotate || slices.ContainsFunc(links, func(reverse *link) bool {
+			return reverse.rebuilt && reverse.source == l.reader && reverse.reader == l.source
 		})
 	}
 	if options.AllowOverlap {
 		return links, nil
 	}
-	return links, refuseOverlap(ctx, clusters, options)
+	return links, checkPodRangeOverlap(ctx, clusters, options)
 }
 
-func refuseTwins(clusters []*Cluster) error {
+func checkDistinctNames(clusters []*Cluster) error {
 	for i, a := range clusters {
 		for _, b := range clusters[i+1:] {
 			if a.Name != b.Name {
@@ -109,9 +110,9 @@ func refuseTwins(clusters []*Cluster) error {
 	return nil
 }
 
-func resolveAddresses(clusters []*Cluster, given map[string]Address) (map[*Cluster]Address, error) {
+func resolveAddresses(clusters []*Cluster, byName map[string]Address) (map[*Cluster]Address, error) {
 	addresses := map[*Cluster]Address{}
-	for _, key := range slices.Sorted(maps.Keys(given)) {
+	for _, key := range slices.Sorted(maps.Keys(byName)) {
 		i := slices.IndexFunc(clusters, func(c *Cluster) bool { return c.Context == key })
 		if i < 0 {
 			i = slices.IndexFunc(clusters, func(c *Cluster) bool { return c.Name == key })
@@ -119,16 +120,17 @@ func resolveAddresses(clusters []*Cluster, given map[string]Address) (map[*Clust
 		if i < 0 {
 			return nil, fmt.Errorf("an address or a CA is given for %q, which is neither a context nor a cluster being joined", key)
 		}
-		if addresses[clusters[i]].given() {
+		if addresses[clusters[i]].isSet() {
 			return nil, fmt.Errorf("--address and --ca-file name %s both by its context and by its name: use one", clusters[i].Name)
 		}
-		addresses[clusters[i]] = given[key]
+		addresses[clusters[i]] = byName[key]
 	}
 	return addresses, nil
 }
 
-// refuseOverlap refuses Pod addresses that would mean something else in the cluster that dials them.
-func refuseOverlap(ctx context.Context, clusters []*Cluster, options JoinOptions) error {
+// checkPodRangeOverlap returns an error if two clusters' Pod ranges overlap and either publishes Pod addresses.
+// Traffic for a remote Pod could then go to a local one.
+func checkPodRangeOverlap(ctx context.Context, clusters []*Cluster, options JoinOptions) error {
 	publishesPods := make([]bool, len(clusters))
 	for i, c := range clusters {
 		for _, name := range options.Federations {
@@ -146,7 +148,8 @@ func refuseOverlap(ctx context.Context, clusters []*Cluster, options JoinOptions
 	ranges := make([]podrange.Ranges, len(clusters))
 	for i, c := range clusters {
 		var err error
-		switch ranges[i], err = podrange.Read(ctx, c); {
+		ranges[i], err = podrange.Read(ctx, c)
+		switch {
 		case err != nil:
 			c.log.Warn("%s's Pod ranges could not be checked: %v", c.Name, err)
 		case len(ranges[i].Prefixes) == 0:

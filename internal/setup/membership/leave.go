@@ -14,27 +14,27 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// Parting is what leaving another cluster will do here.
-type Parting struct {
+// LeavePlan describes what leaving another cluster will change in this one.
+type LeavePlan struct {
 	// Stranded are the Services whose only ready backends are in the other cluster.
 	Stranded []string
-	// Remaining are the federations in which the other cluster stays a peer.
-	Remaining []string
-	// Members are this cluster's other peers in the federations being left.
-	Members []string
+	// RemainingFederations are the federations in which the other cluster stays a peer.
+	RemainingFederations []string
+	// OtherPeers are this cluster's other peers in the federations being left.
+	OtherPeers []string
 
-	cluster     *Cluster
-	other       string
-	federations []string
-	peer        *v1alpha1.Peer
-	otherPeers  []v1alpha1.Peer
-	grants      []corev1.ServiceAccount
+	cluster       *Cluster
+	other         string
+	federations   []string
+	peer          *v1alpha1.Peer
+	allOtherPeers []v1alpha1.Peer
+	grants        []corev1.ServiceAccount
 }
 
-// PlanLeave works out parting from another cluster, in the federations named or
-// else in all. It reads this cluster alone, and writes nothing.
-func (c *Cluster) PlanLeave(ctx context.Context, other string, federations []string) (*Parting, error) {
-	if err := errors.Join(c.validateOther(other), validateFederations(federations)); err != nil {
+// PlanLeave plans leaving another cluster in the named federations, or in all if none is named. It reads only this
+// cluster, and writes nothing.
+func (c *Cluster) PlanLeave(ctx context.Context, other string, federations []string) (*LeavePlan, error) {
+	if err := errors.Join(c.validatePeerName(other), validateFederations(federations)); err != nil {
 		return nil, err
 	}
 	var (
@@ -47,13 +47,13 @@ func (c *Cluster) PlanLeave(ctx context.Context, other string, federations []str
 	if err := c.List(ctx, &grants, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{v1alpha1.LabelGrant: other}); err != nil {
 		return nil, fmt.Errorf("listing grants: %w", err)
 	}
-	p := &Parting{cluster: c, other: other, federations: federations, grants: grants.Items}
+	p := &LeavePlan{cluster: c, other: other, federations: federations, grants: grants.Items}
 	var shared []string
 	for _, peer := range peers.Items {
 		if peer.Name == other {
 			p.peer, shared = &peer, peer.Spec.Federations
 		} else {
-			p.otherPeers = append(p.otherPeers, peer)
+			p.allOtherPeers = append(p.allOtherPeers, peer)
 		}
 	}
 	for _, grant := range p.grants {
@@ -62,25 +62,25 @@ func (c *Cluster) PlanLeave(ctx context.Context, other string, federations []str
 	if len(federations) == 0 {
 		p.federations = shared
 	}
-	p.Remaining = without(shared, p.federations)
-	for _, peer := range p.otherPeers {
+	p.RemainingFederations = without(shared, p.federations)
+	for _, peer := range p.allOtherPeers {
 		if slices.ContainsFunc(peer.Spec.Federations, func(name string) bool { return slices.Contains(p.federations, name) }) {
-			p.Members = append(p.Members, peer.Name)
+			p.OtherPeers = append(p.OtherPeers, peer.Name)
 		}
 	}
 	var err error
-	p.Stranded, err = c.stranded(ctx, other, p.federations)
+	p.Stranded, err = c.strandedServices(ctx, other, p.federations)
 	return p, err
 }
 
-// Apply parts the clusters. An object that it may not change does not stop it changing the rest.
-func (p *Parting) Apply(ctx context.Context) error {
+// Apply carries out the plan. If it may not change one object, it still changes the others.
+func (p *LeavePlan) Apply(ctx context.Context) error {
 	var errs []error
 	for _, grant := range p.grants {
-		errs = append(errs, p.narrowGrant(ctx, &grant))
+		errs = append(errs, p.leaveGrant(ctx, &grant))
 	}
 	if p.peer != nil {
-		errs = append(errs, p.narrowPeer(ctx))
+		errs = append(errs, p.leavePeer(ctx))
 	} else {
 		p.cluster.log.Done("%s has no Peer %s", p.cluster.Name, p.other)
 		errs = append(errs, p.removeCredentials(ctx))
@@ -88,12 +88,15 @@ func (p *Parting) Apply(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (p *Parting) narrowGrant(ctx context.Context, grant *corev1.ServiceAccount) error {
+// leaveGrant removes the federations being left from a grant. If none remain, it deletes the grant and its tokens.
+func (p *LeavePlan) leaveGrant(ctx context.Context, grant *corev1.ServiceAccount) error {
 	c := p.cluster
-	if keep := without(grantedFederations(grant), p.federations); len(keep) == len(grantedFederations(grant)) && len(keep) > 0 {
-		return nil
-	} else if len(keep) > 0 {
-		_, err := ensure(ctx, c, client.ObjectKeyFromObject(grant), func(grant *corev1.ServiceAccount) {
+	granted := grantedFederations(grant)
+	if keep := without(granted, p.federations); len(keep) > 0 {
+		if len(keep) == len(granted) {
+			return nil
+		}
+		_, err := createOrPatch(ctx, c, client.ObjectKeyFromObject(grant), func(grant *corev1.ServiceAccount) {
 			metav1.SetMetaDataAnnotation(&grant.ObjectMeta, v1alpha1.AnnotationFederations, strings.Join(keep, ","))
 		})
 		if err == nil {
@@ -117,10 +120,12 @@ func (p *Parting) narrowGrant(ctx context.Context, grant *corev1.ServiceAccount)
 	return nil
 }
 
-func (p *Parting) narrowPeer(ctx context.Context) error {
+// leavePeer removes the federations being left from the Peer. If none remain, it deletes the Peer and its
+// credentials.
+func (p *LeavePlan) leavePeer(ctx context.Context) error {
 	c := p.cluster
 	if keep := without(p.peer.Spec.Federations, p.federations); len(keep) > 0 {
-		_, err := ensure(ctx, c, client.ObjectKeyFromObject(p.peer), func(peer *v1alpha1.Peer) { peer.Spec.Federations = keep })
+		_, err := createOrPatch(ctx, c, client.ObjectKeyFromObject(p.peer), func(peer *v1alpha1.Peer) { peer.Spec.Federations = keep })
 		if err == nil {
 			c.log.Done("%s imports from %s only in: %s", c.Name, p.other, strings.Join(keep, ", "))
 		}
@@ -134,17 +139,17 @@ func (p *Parting) narrowPeer(ctx context.Context) error {
 }
 
 // removeCredentials deletes the Secrets that join or invite made for the Peer, and no others.
-func (p *Parting) removeCredentials(ctx context.Context) error {
+func (p *LeavePlan) removeCredentials(ctx context.Context) error {
 	c := p.cluster
 	var secrets corev1.SecretList
 	if err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{LabelPeer: p.other}); err != nil {
 		return fmt.Errorf("listing credentials: %w", err)
 	}
 	for _, secret := range secrets.Items {
-		if slices.ContainsFunc(p.otherPeers, func(peer v1alpha1.Peer) bool { return peer.Spec.SecretRef.Name == secret.Name }) {
+		if slices.ContainsFunc(p.allOtherPeers, func(peer v1alpha1.Peer) bool { return peer.Spec.SecretRef.Name == secret.Name }) {
 			continue
 		}
-		if err := c.refuseDeclared(&secret); err != nil {
+		if err := c.checkNotManaged(&secret); err != nil {
 			c.log.Warn("%v", err)
 		} else if err := c.remove(ctx, &secret); err != nil {
 			return err

@@ -27,18 +27,18 @@ type link struct {
 	rotate         bool
 
 	// Set by plan.
-	secret  string
-	rebuilt bool
-	kept    *clientcmdapi.Cluster
+	secret           string
+	rebuilt          bool
+	existingEndpoint *clientcmdapi.Cluster
 
 	// Set by connect.
 	token, server string
 }
 
-// addressFaults are the reasons that say that a stored address is not worth keeping.
-var addressFaults = []string{v1alpha1.ReasonUnreachable, v1alpha1.ReasonUntrustedCertificate, v1alpha1.ReasonInvalidKubeconfig, v1alpha1.ReasonWrongCluster}
+// badAddressReasons are the reasons of a Peer's Ready condition that suggest that its stored address is wrong.
+var badAddressReasons = []string{v1alpha1.ReasonUnreachable, v1alpha1.ReasonUntrustedCertificate, v1alpha1.ReasonInvalidKubeconfig, v1alpha1.ReasonWrongCluster}
 
-// plan reads what the reader already knows of the source.
+// plan reads the reader's existing Peer and credential for the source, and checks that the link can be made.
 func (l *link) plan(ctx context.Context) error {
 	reader, source := l.reader, l.source
 	var peer v1alpha1.Peer
@@ -46,11 +46,13 @@ func (l *link) plan(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", reader.Name, err)
 	}
 	if len(l.federations) == 0 {
-		if l.federations = peer.Spec.Federations; len(l.federations) == 0 {
+		l.federations = peer.Spec.Federations
+		if len(l.federations) == 0 {
 			return fmt.Errorf("%s has no Peer %s, so there is nothing to rotate: join them without --rotate", reader.Name, source.Name)
 		}
 	}
-	if l.secret = peer.Spec.SecretRef.Name; l.secret == "" {
+	l.secret = peer.Spec.SecretRef.Name
+	if l.secret == "" {
 		l.secret = credentialPrefix + source.Name
 	}
 	var stored corev1.Secret
@@ -67,11 +69,11 @@ func (l *link) plan(ctx context.Context) error {
 		}
 		reader.log.Warn("%s has been rebuilt since it joined %s", source.Name, reader.Name)
 		l.rebuilt = true
-	case !l.address.given() && (ready == nil || !slices.Contains(addressFaults, ready.Reason)):
-		// An address given once need not be given again.
-		l.kept = storedEndpoint(&stored)
+	case !l.address.isSet() && (ready == nil || !slices.Contains(badAddressReasons, ready.Reason)):
+		// Reuse the stored address, so that --address does not have to be repeated.
+		l.existingEndpoint = storedEndpoint(&stored)
 	}
-	if l.kept != nil {
+	if l.existingEndpoint != nil {
 		return nil
 	}
 	_, err := source.endpoint(l.address, nil)
@@ -88,9 +90,10 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	endpoint := l.kept
+	endpoint := l.existingEndpoint
 	if endpoint == nil {
-		if endpoint, err = source.endpoint(l.address, token.Data[corev1.ServiceAccountRootCAKey]); err != nil {
+		endpoint, err = source.endpoint(l.address, token.Data[corev1.ServiceAccountRootCAKey])
+		if err != nil {
 			return err
 		}
 	}
@@ -98,7 +101,7 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = ensure(ctx, reader, kube.InSystem(l.secret), func(secret *corev1.Secret) {
+	_, err = createOrPatch(ctx, reader, kube.InSystem(l.secret), func(secret *corev1.Secret) {
 		if bytes.Equal(secret.Data[v1alpha1.KubeconfigKey], want.Data[v1alpha1.KubeconfigKey]) {
 			return
 		}
@@ -112,7 +115,7 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = ensure(ctx, reader, client.ObjectKey{Name: source.Name}, func(peer *v1alpha1.Peer) {
+	_, err = createOrPatch(ctx, reader, client.ObjectKey{Name: source.Name}, func(peer *v1alpha1.Peer) {
 		peer.Spec.SecretRef.Name = l.secret
 		peer.Spec.Federations = union(peer.Spec.Federations, l.federations)
 	})

@@ -13,9 +13,9 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// stranded lists the Services that have no ready backend here but a peer's,
-// among those that come from that peer through the given federations alone.
-func (c *Cluster) stranded(ctx context.Context, peer string, federations []string) ([]string, error) {
+// strandedServices lists the Services that would have no ready backend in this cluster if it left peer in the given
+// federations. It skips Services that peer also shares through another federation.
+func (c *Cluster) strandedServices(ctx context.Context, peer string, federations []string) ([]string, error) {
 	var received v1alpha1.ReceivedServiceList
 	if err := c.List(ctx, &received); err != nil {
 		return nil, fmt.Errorf("listing what was received from %s: %w", peer, err)
@@ -46,16 +46,17 @@ func (c *Cluster) stranded(ctx context.Context, peer string, federations []strin
 	return slices.Compact(stranded), nil
 }
 
-// describeIfStranded describes a Service that has no backend without the cluster that defined it, and is empty for any other.
+// describeIfStranded describes a Service if it has no ready backend outside the cluster that published this
+// definition. Otherwise it returns "".
 func describeIfStranded(service v1alpha1.Definition, all []discoveryv1.EndpointSlice, definedElsewhere bool) string {
-	var doubt string
+	var caveat string
 	for _, slice := range all {
 		switch {
-		case !backs(&slice, service) || slice.Labels[v1alpha1.LabelSourceCluster] == service.Cluster || model.CountReady(slice.Endpoints) == 0:
+		case !isSliceOf(&slice, service) || slice.Labels[v1alpha1.LabelSourceCluster] == service.Cluster || model.CountReady(slice.Endpoints) == 0:
 		case slice.Labels[v1alpha1.LabelDelegate] == "true" && !definedElsewhere:
-			// These Pods are selected by a delegate, which goes with its last definition.
+			// These Pods are selected by a delegate Service, which is deleted when no peer defines it any more.
 		case slice.Annotations[v1alpha1.AnnotationWithheld] == "Preference":
-			doubt = ", unless " + v1alpha1.AnnotationPrefer + " allows another cluster"
+			caveat = ", unless " + v1alpha1.AnnotationPrefer + " allows another cluster"
 		default:
 			return ""
 		}
@@ -64,10 +65,10 @@ func describeIfStranded(service v1alpha1.Definition, all []discoveryv1.EndpointS
 	if service.Mode == v1alpha1.ModeGlobal {
 		kind = "global Service"
 	}
-	return fmt.Sprintf("%s/%s (%s)%s", service.Namespace, service.Name, kind, doubt)
+	return fmt.Sprintf("%s/%s (%s)%s", service.Namespace, service.Name, kind, caveat)
 }
 
-func backs(slice *discoveryv1.EndpointSlice, service v1alpha1.Definition) bool {
+func isSliceOf(slice *discoveryv1.EndpointSlice, service v1alpha1.Definition) bool {
 	if service.Mode != v1alpha1.ModeGlobal {
 		return owned.Owner{Role: owned.Import, Name: service.Name}.Owns(slice)
 	}

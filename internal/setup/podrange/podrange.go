@@ -1,5 +1,4 @@
-// Package podrange finds the addresses that a cluster gives its Pods, and
-// where two clusters' addresses collide.
+// Package podrange finds a cluster's Pod address ranges, and checks whether two clusters' ranges overlap.
 package podrange
 
 import (
@@ -22,11 +21,11 @@ const maxPods = 5000
 // errSampleFull stops the listing of Pods early.
 var errSampleFull = errors.New("the sample is full")
 
-// Ranges are a cluster's Pod ranges. None means that they could not be found.
+// Ranges are a cluster's Pod ranges. Prefixes is empty if they could not be found.
 type Ranges struct {
 	Prefixes []netip.Prefix
-	// Sampled means that Nodes name no ranges, so Prefixes are single addresses
-	// of running Pods. Finding no overlap then proves little.
+	// Sampled is true if the Nodes have no podCIDR, so Prefixes are the individual addresses of running Pods. The
+	// real ranges may then overlap even if no overlap is found.
 	Sampled bool
 }
 
@@ -47,12 +46,12 @@ func Read(ctx context.Context, c client.Reader) (Ranges, error) {
 	if len(ranges.Prefixes) > 0 {
 		return ranges, nil
 	}
-	return sample(ctx, c)
+	return samplePodAddresses(ctx, c)
 }
 
-// sample does not widen addresses to subnets: clusters in one cloud network
-// may draw from the same subnet and never collide.
-func sample(ctx context.Context, c client.Reader) (Ranges, error) {
+// samplePodAddresses returns the addresses of running Pods. It does not widen them to subnets, because clusters in
+// one cloud network can share a subnet without ever getting the same address.
+func samplePodAddresses(ctx context.Context, c client.Reader) (Ranges, error) {
 	ranges := Ranges{Sampled: true}
 	seen := 0
 	err := forEach(ctx, c, &corev1.PodList{}, func(pod *corev1.Pod) error {

@@ -1,4 +1,4 @@
-// Package progress tells the user what a command is doing, a line a step.
+// Package progress tells the user what a command is doing, with one line for each step.
 package progress
 
 import (
@@ -20,18 +20,18 @@ func (l Log) Wait(format string, args ...any) { l.line("… ", format, args) }
 // Warn reports something that the user should act on.
 func (l Log) Warn(format string, args ...any) { l.line("! ", format, args) }
 
-// Item adds a line under the step before.
+// Item adds an indented line under the previous step.
 func (l Log) Item(format string, args ...any) { l.line("    ", format, args) }
 
-// Next ends a command with advice, which may span lines.
+// Next prints what to do after the command. The text may have several lines.
 func (l Log) Next(format string, args ...any) { fmt.Fprintf(l.Out, "\n"+format+"\n", args...) }
 
-func (l Log) line(mark, format string, args []any) {
-	fmt.Fprintln(l.Out, mark+Plain(fmt.Sprintf(format, args...)))
+func (l Log) line(prefix, format string, args []any) {
+	fmt.Fprintln(l.Out, prefix+Plain(fmt.Sprintf(format, args...)))
 }
 
-// Plain makes text one line with no control characters. A condition's message
-// may quote another cluster, which must not be able to drive the terminal.
+// Plain replaces newlines and control characters with spaces. A condition's message may quote another cluster,
+// which must not be able to send escape sequences to the terminal.
 func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
