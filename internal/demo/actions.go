@@ -27,27 +27,27 @@ import (
 	"patchbay.dev/patchbay/internal/kube"
 )
 
-// patience allows for a machine that is busy with much else.
-const patience = 2 * time.Minute
+// stepTimeout limits each wait. It is long, to allow for a busy machine.
+const stepTimeout = 2 * time.Minute
 
-// user is the field manager of what the demo writes in the user's place.
-const user = client.FieldOwner("demo")
+// demoFieldOwner is the field manager of the objects that the demo writes on the user's behalf.
+const demoFieldOwner = client.FieldOwner("demo")
 
 //go:embed manifests
 var manifests embed.FS
 
-func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.Out, "   "+format+"\n", args...) }
+func (d *demo) printLine(format string, args ...any) { fmt.Fprintf(d.Out, "   "+format+"\n", args...) }
 
-// command is the patchbay program, set to use the demo's clusters.
+// command prints a patchbay command line, and returns the command, set up to use the demo's clusters.
 func (d *demo) command(ctx context.Context, args ...string) *exec.Cmd {
-	d.say("$ patchbay %s", strings.Join(args, " "))
+	d.printLine("$ patchbay %s", strings.Join(args, " "))
 	cmd := exec.CommandContext(ctx, d.Binary, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+d.sandbox.Kubeconfig, "KUBECACHEDIR="+filepath.Join(d.sandbox.Dir, "cache"))
 	return cmd
 }
 
-// patchbay runs a command line and shows its output. Its progress shows only if it fails.
-func (d *demo) patchbay(ctx context.Context, line string) error {
+// runPatchbay runs a patchbay command and prints its output. Its standard error is shown only if it fails.
+func (d *demo) runPatchbay(ctx context.Context, line string) error {
 	var progress strings.Builder
 	cmd := d.command(ctx, strings.Fields(line)...)
 	cmd.Stderr = &progress
@@ -61,8 +61,8 @@ func (d *demo) patchbay(ctx context.Context, line string) error {
 	return nil
 }
 
-// create creates the objects in manifests/NAME.yaml.
-func create(ctx context.Context, c *sandbox.Cluster, name string) error {
+// createManifest creates the objects in manifests/NAME.yaml.
+func createManifest(ctx context.Context, c *sandbox.Cluster, name string) error {
 	data, err := manifests.ReadFile("manifests/" + name + ".yaml")
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func create(ctx context.Context, c *sandbox.Cluster, name string) error {
 		}
 		object, _, err := decoder.Decode(document, nil, nil)
 		if err == nil {
-			err = c.Create(ctx, object.(client.Object), user)
+			err = c.Create(ctx, object.(client.Object), demoFieldOwner)
 		}
 		if err != nil {
 			return fmt.Errorf("creating %s in %s: %w", name, c.Name, err)
@@ -86,11 +86,11 @@ func create(ctx context.Context, c *sandbox.Cluster, name string) error {
 	}
 }
 
-// setEndpoints stands in for Pods that come and go behind a Service in namespace shop.
+// setEndpoints sets the endpoints of a Service in the shop namespace, to simulate Pods starting and stopping.
 func setEndpoints(ctx context.Context, c *sandbox.Cluster, service string, addresses ...string) error {
-	slice := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: shop, Name: service + "-pods"}}
-	_, err := controllerutil.CreateOrUpdate(ctx, client.WithFieldOwner(c, string(user)), slice, func() error {
-		slice.Labels = map[string]string{discoveryv1.LabelServiceName: service, discoveryv1.LabelManagedBy: string(user)}
+	slice := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: shopNamespace, Name: service + "-pods"}}
+	_, err := controllerutil.CreateOrUpdate(ctx, client.WithFieldOwner(c, string(demoFieldOwner)), slice, func() error {
+		slice.Labels = map[string]string{discoveryv1.LabelServiceName: service, discoveryv1.LabelManagedBy: string(demoFieldOwner)}
 		slice.AddressType = discoveryv1.AddressTypeIPv4
 		slice.Ports = []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(8080))}}
 		slice.Endpoints = nil
@@ -102,25 +102,25 @@ func setEndpoints(ctx context.Context, c *sandbox.Cluster, service string, addre
 	return err
 }
 
-// await waits until look returns no error, and shows what it then saw.
-func (d *demo) await(ctx context.Context, look func(context.Context) (string, error)) error {
+// await polls until check returns no error, and then prints the text that check returned.
+func (d *demo) await(ctx context.Context, check func(context.Context) (string, error)) error {
 	var seen string
-	var notYet error
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(context.Context) (bool, error) {
-		seen, notYet = look(ctx)
-		return notYet == nil, d.checkChildren()
+	var lastErr error
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, stepTimeout, true, func(context.Context) (bool, error) {
+		seen, lastErr = check(ctx)
+		return lastErr == nil, d.checkChildren()
 	})
 	if wait.Interrupted(err) && ctx.Err() == nil {
-		return fmt.Errorf("after %s: %w", patience, notYet)
+		return fmt.Errorf("after %s: %w", stepTimeout, lastErr)
 	} else if err != nil {
 		return err
 	}
-	d.say("✔ %s", seen)
+	d.printLine("✔ %s", seen)
 	return nil
 }
 
-// leadsTo returns a Service's ready addresses, for show, or an error if they are not those wanted.
-func leadsTo(ctx context.Context, c *sandbox.Cluster, service client.ObjectKey, want ...string) (string, error) {
+// checkAddresses returns a Service's ready addresses as text, and an error if they are not the wanted ones.
+func checkAddresses(ctx context.Context, c *sandbox.Cluster, service client.ObjectKey, want ...string) (string, error) {
 	got, err := c.ReadyAddresses(ctx, service.Namespace, service.Name)
 	if err == nil && !slices.Equal(got, want) {
 		err = fmt.Errorf("in %s, Service %s leads to %v, not %v", c.Name, service, got, want)

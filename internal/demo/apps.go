@@ -13,8 +13,8 @@ import (
 )
 
 func (d *demo) app(ctx context.Context) error {
-	d.say("east gets two Deployments labelled %s: orders, in versions v1 and v2, and no Service.", v1alpha1.LabelApp)
-	if err := create(ctx, d.east, "orders"); err != nil {
+	d.printLine("east gets two Deployments labelled %s: orders, in versions v1 and v2, and no Service.", v1alpha1.LabelApp)
+	if err := createManifest(ctx, d.east, "orders"); err != nil {
 		return err
 	}
 	for _, service := range []struct {
@@ -37,18 +37,18 @@ func (d *demo) app(ctx context.Context) error {
 }
 
 func (d *demo) attachPort(ctx context.Context) error {
-	d.say("In east, an operator owns the Service shop/api, with one port. A PortAttachment asks for konnectivity beside it.")
-	if err := create(ctx, d.east, "api"); err != nil {
+	d.printLine("In east, an operator owns the Service shop/api, with one port. A PortAttachment asks for konnectivity beside it.")
+	if err := createManifest(ctx, d.east, "api"); err != nil {
 		return err
 	}
 	return d.awaitService(ctx, "api", 2)
 }
 
-// awaitService waits until a Service in east has so many ports, and describes it.
+// awaitService waits until a Service in east has the wanted number of ports, and prints them.
 func (d *demo) awaitService(ctx context.Context, name string, want int) error {
 	return d.await(ctx, func(ctx context.Context) (string, error) {
 		service := &corev1.Service{}
-		if err := d.east.Get(ctx, client.ObjectKey{Namespace: shop, Name: name}, service); err != nil {
+		if err := d.east.Get(ctx, client.ObjectKey{Namespace: shopNamespace, Name: name}, service); err != nil {
 			return "", err
 		}
 		var ports []string

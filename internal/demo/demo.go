@@ -22,7 +22,7 @@ type Options struct {
 	Binary string
 	// Once ends the demo after the tour.
 	Once bool
-	// Out gets the tour, and Progress news of fetching programs.
+	// Out receives the tour's output. Progress receives messages about fetching programs.
 	Out, Progress io.Writer
 }
 
@@ -30,7 +30,7 @@ type demo struct {
 	Options
 	sandbox            *sandbox.Sandbox
 	east, west, tenant *sandbox.Cluster
-	// children must stay alive for the demo to make sense.
+	// children are the controllers and the UI. It is an error if one of them exits during the tour.
 	children []*sandbox.Process
 }
 
@@ -60,8 +60,8 @@ The API servers, the Patchbay controllers and all that those write are real.
 		}
 	}
 	if !d.Once {
-		d.invite()
-		d.linger(ctx)
+		d.printNextSteps()
+		d.runUntilCancelled(ctx)
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (d *demo) close() error {
 	return nil
 }
 
-// lastLogs quotes the children's logs, which are about to be removed.
+// lastLogs returns the end of each child's log, for an error message, since the files are about to be removed.
 func (d *demo) lastLogs() string {
 	var logs strings.Builder
 	for _, child := range d.children {
@@ -86,25 +86,25 @@ func (d *demo) lastLogs() string {
 	return logs.String()
 }
 
-// invite says how to explore.
-func (d *demo) invite() {
+// printNextSteps tells the user how to explore the clusters.
+func (d *demo) printNextSteps() {
 	fmt.Fprint(d.Out, "\nThe clusters are yours. In another terminal:\n\n")
 	setKubeconfig, alias := "export KUBECONFIG=%s", "alias patchbay=%s"
 	if runtime.GOOS == "windows" {
 		setKubeconfig, alias = "$env:KUBECONFIG = '%s'", "Set-Alias patchbay '%s'"
 	}
-	d.say(setKubeconfig, d.sandbox.Kubeconfig)
+	d.printLine(setKubeconfig, d.sandbox.Kubeconfig)
 	if onPath, _ := exec.LookPath("patchbay"); onPath != d.Binary {
-		d.say(alias, d.Binary)
+		d.printLine(alias, d.Binary)
 	}
-	d.say("kubectl --context west -n shop get serviceimports,services,endpointslices")
-	d.say("patchbay --context west -n shop explain web")
-	d.say("patchbay --context east drain")
+	d.printLine("kubectl --context west -n shop get serviceimports,services,endpointslices")
+	d.printLine("patchbay --context west -n shop explain web")
+	d.printLine("patchbay --context east drain")
 	fmt.Fprintln(d.Out, "\nPress Ctrl-C to stop and remove everything.")
 }
 
-// linger keeps the stand-in load balancer at work until ctx ends.
-func (d *demo) linger(ctx context.Context) {
+// runUntilCancelled keeps assigning load balancer addresses until ctx ends.
+func (d *demo) runUntilCancelled(ctx context.Context) {
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
@@ -112,10 +112,10 @@ func (d *demo) linger(ctx context.Context) {
 		case <-tick:
 		}
 		if err := d.checkChildren(); err != nil {
-			// The user may have meant it, by uninstalling, and may want to look round.
+			// Keep running: the user may have uninstalled Patchbay on purpose, and may want to look around.
 			fmt.Fprintln(d.Progress, err)
 		}
-		// A conflict with the user's edit is mended on the next tick.
+		// Ignore errors, such as a conflict with the user's edit. The next tick retries.
 		_ = assignLoadBalancers(ctx, d.east)
 	}
 }

@@ -20,18 +20,18 @@ var (
 )
 
 func (d *demo) export(ctx context.Context) error {
-	d.say("east has the Service shop/web, with the endpoints %s and %s.", eastBefore[0], eastBefore[1])
-	if err := errors.Join(create(ctx, d.east, "web"), setEndpoints(ctx, d.east, "web", eastBefore...)); err != nil {
+	d.printLine("east has the Service shop/web, with the endpoints %s and %s.", eastBefore[0], eastBefore[1])
+	if err := errors.Join(createManifest(ctx, d.east, "web"), setEndpoints(ctx, d.east, "web", eastBefore...)); err != nil {
 		return err
 	}
-	if err := d.patchbay(ctx, "export web -n shop --context east"); err != nil {
+	if err := d.runPatchbay(ctx, "export web -n shop --context east"); err != nil {
 		return err
 	}
 	return d.awaitWeb(ctx, eastBefore)
 }
 
 func (d *demo) changeEndpoints(ctx context.Context) error {
-	d.say("In east, %s replaces %s.", eastAfter[1], eastBefore[0])
+	d.printLine("In east, %s replaces %s.", eastAfter[1], eastBefore[0])
 	if err := setEndpoints(ctx, d.east, "web", eastAfter...); err != nil {
 		return err
 	}
@@ -40,37 +40,37 @@ func (d *demo) changeEndpoints(ctx context.Context) error {
 
 func (d *demo) global(ctx context.Context) error {
 	const pod = "10.1.0.21"
-	d.say(`east gets the Service shop/cart, annotated %s: "true". west has none of that name.`, v1alpha1.AnnotationGlobal)
-	if err := errors.Join(create(ctx, d.east, "cart"), setEndpoints(ctx, d.east, "cart", pod)); err != nil {
+	d.printLine(`east gets the Service shop/cart, annotated %s: "true". west has none of that name.`, v1alpha1.AnnotationGlobal)
+	if err := errors.Join(createManifest(ctx, d.east, "cart"), setEndpoints(ctx, d.east, "cart", pod)); err != nil {
 		return err
 	}
 	return d.await(ctx, func(ctx context.Context) (string, error) {
-		key, delegate := client.ObjectKey{Namespace: shop, Name: "cart"}, &corev1.Service{}
+		key, delegate := client.ObjectKey{Namespace: shopNamespace, Name: "cart"}, &corev1.Service{}
 		if err := d.west.Get(ctx, key, delegate); err != nil {
 			return "", err
 		}
-		addresses, err := leadsTo(ctx, d.west, key, pod)
+		addresses, err := checkAddresses(ctx, d.west, key, pod)
 		return fmt.Sprintf("in west, cart.shop.svc.cluster.local is %s and leads to %s", delegate.Spec.ClusterIP, addresses), err
 	})
 }
 
 func (d *demo) failOver(ctx context.Context) error {
-	if err := errors.Join(create(ctx, d.west, "web"), create(ctx, d.west, "prefer-local")); err != nil {
+	if err := errors.Join(createManifest(ctx, d.west, "web"), createManifest(ctx, d.west, "prefer-local")); err != nil {
 		return err
 	}
-	for _, scene := range []struct {
-		story       string
+	for _, step := range []struct {
+		description string
 		local, want []string
 	}{
 		{`west exports a web of its own, annotated ` + v1alpha1.AnnotationPrefer + `: "local,*".`, westPods, westPods},
 		{"west loses its backend.", nil, eastAfter},
 		{"It comes back.", westPods, westPods},
 	} {
-		d.say("%s", scene.story)
-		if err := setEndpoints(ctx, d.west, "web", scene.local...); err != nil {
+		d.printLine("%s", step.description)
+		if err := setEndpoints(ctx, d.west, "web", step.local...); err != nil {
 			return err
 		}
-		if err := d.awaitWeb(ctx, scene.want); err != nil {
+		if err := d.awaitWeb(ctx, step.want); err != nil {
 			return err
 		}
 	}
@@ -81,14 +81,14 @@ func (d *demo) failOver(ctx context.Context) error {
 func (d *demo) awaitWeb(ctx context.Context, want []string) error {
 	return d.await(ctx, func(ctx context.Context) (string, error) {
 		imported := &mcs.ServiceImport{}
-		if err := d.west.Get(ctx, client.ObjectKey{Namespace: shop, Name: "web"}, imported); err != nil {
+		if err := d.west.Get(ctx, client.ObjectKey{Namespace: shopNamespace, Name: "web"}, imported); err != nil {
 			return "", err
 		}
 		if len(imported.Spec.IPs) == 0 {
 			return "", errors.New("west's ServiceImport has no virtual IP")
 		}
-		derived := client.ObjectKey{Namespace: shop, Name: imported.Annotations[v1alpha1.AnnotationDerivedService]}
-		addresses, err := leadsTo(ctx, d.west, derived, want...)
+		derived := client.ObjectKey{Namespace: shopNamespace, Name: imported.Annotations[v1alpha1.AnnotationDerivedService]}
+		addresses, err := checkAddresses(ctx, d.west, derived, want...)
 		return fmt.Sprintf("in west, web.shop.svc.clusterset.local is %s and leads to %s", imported.Spec.IPs[0], addresses), err
 	})
 }

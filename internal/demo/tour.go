@@ -9,10 +9,10 @@ import (
 	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
-// shop is the namespace of the tour's Services.
-const shop = "shop"
+// shopNamespace is the namespace of the tour's Services.
+const shopNamespace = "shop"
 
-// tour is in order: a step builds on those before.
+// tour lists the demo's steps in order. Each builds on the previous ones.
 var tour = []struct {
 	title string
 	run   func(*demo, context.Context) error
@@ -30,11 +30,11 @@ var tour = []struct {
 
 func (d *demo) setUp(ctx context.Context) error {
 	for _, c := range d.sandbox.Clusters {
-		if err := create(ctx, c, "namespace"); err != nil {
+		if err := createManifest(ctx, c, "namespace"); err != nil {
 			return err
 		}
 	}
-	if err := create(ctx, d.east, "host-namespace"); err != nil {
+	if err := createManifest(ctx, d.east, "host-namespace"); err != nil {
 		return err
 	}
 	if err := d.install(ctx, d.east, "--set virtualClusters.secretAccess.namespaces[0]="+hostNamespace); err != nil {
@@ -43,16 +43,16 @@ func (d *demo) setUp(ctx context.Context) error {
 	if err := d.install(ctx, d.west, ""); err != nil {
 		return err
 	}
-	d.say("Each cluster's controller runs as a local process, with only the rights that the chart grants.")
-	if err := d.patchbay(ctx, "join east west"); err != nil {
+	d.printLine("Each cluster's controller runs as a local process, with only the rights that the chart grants.")
+	if err := d.runPatchbay(ctx, "join east west"); err != nil {
 		return err
 	}
-	d.say("✔ east and west can each read what the other publishes, and nothing else")
+	d.printLine("✔ east and west can each read what the other publishes, and nothing else")
 	return nil
 }
 
 func (d *demo) install(ctx context.Context, c *sandbox.Cluster, flags string) error {
-	if err := d.patchbay(ctx, "install --context "+c.Name+" --cluster-name "+c.Name+" --no-controller "+flags); err != nil {
+	if err := d.runPatchbay(ctx, "install --context "+c.Name+" --cluster-name "+c.Name+" --no-controller "+flags); err != nil {
 		return err
 	}
 	controller, err := c.StartController(ctx, d.Binary, d.sandbox.Dir, sandbox.ControllerOptions{Flags: []string{"--log-format=text"}})
@@ -66,7 +66,7 @@ func (d *demo) install(ctx context.Context, c *sandbox.Cluster, flags string) er
 var loopbackURL = regexp.MustCompile(`(http://127\.0\.0\.1:\d+\S*)\s`)
 
 func (d *demo) inspect(ctx context.Context) error {
-	if err := d.patchbay(ctx, "status --context east -A"); err != nil {
+	if err := d.runPatchbay(ctx, "status --context east -A"); err != nil {
 		return err
 	}
 	ui, err := sandbox.StartProcess(d.command(ctx, "ui", "--contexts", "east,west", "--port", "0"), filepath.Join(d.sandbox.Dir, "ui.log"))

@@ -20,11 +20,11 @@ const hostNamespace = "team-a"
 
 func (d *demo) virtualCluster(ctx context.Context) error {
 	const pod = "10.1.9.11"
-	d.say("The tenant has no load balancer and no Patchbay, so its LoadBalancer Service shop/store is pending.")
-	if err := errors.Join(create(ctx, d.tenant, "store"), setEndpoints(ctx, d.tenant, "store", pod)); err != nil {
+	d.printLine("The tenant has no load balancer and no Patchbay, so its LoadBalancer Service shop/store is pending.")
+	if err := errors.Join(createManifest(ctx, d.tenant, "store"), setEndpoints(ctx, d.tenant, "store", pod)); err != nil {
 		return err
 	}
-	d.say("east, its host, gets a VirtualCluster with the tenant's kubeconfig.")
+	d.printLine("east, its host, gets a VirtualCluster with the tenant's kubeconfig.")
 	kubeconfig, err := sandbox.Kubeconfig(d.tenant.Name, d.tenant.Config)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (d *demo) virtualCluster(ctx context.Context) error {
 		ObjectMeta: metav1.ObjectMeta{Namespace: hostNamespace, Name: "tenant-kubeconfig"},
 		Data:       map[string][]byte{v1alpha1.KubeconfigKey: kubeconfig},
 	}
-	if err := errors.Join(d.east.Create(ctx, secret, user), create(ctx, d.east, "virtual-cluster")); err != nil {
+	if err := errors.Join(d.east.Create(ctx, secret, demoFieldOwner), createManifest(ctx, d.east, "virtual-cluster")); err != nil {
 		return err
 	}
 	err = d.await(ctx, func(ctx context.Context) (string, error) {
@@ -45,17 +45,17 @@ func (d *demo) virtualCluster(ctx context.Context) error {
 			return "", errors.New("east has no Service for the tenant's")
 		}
 		key := client.ObjectKeyFromObject(&services.Items[0])
-		addresses, err := leadsTo(ctx, d.east, key, pod)
+		addresses, err := checkAddresses(ctx, d.east, key, pod)
 		return fmt.Sprintf("in east, the LoadBalancer Service %s leads to %s", key, addresses), err
 	})
 	if err != nil {
 		return err
 	}
 
-	d.say("A stand-in for a cloud's load balancer gives east's Service an address.")
+	d.printLine("A stand-in for a cloud's load balancer gives east's Service an address.")
 	return d.await(ctx, func(ctx context.Context) (string, error) {
 		store := &corev1.Service{}
-		if err := errors.Join(assignLoadBalancers(ctx, d.east), d.tenant.Get(ctx, client.ObjectKey{Namespace: shop, Name: "store"}, store)); err != nil {
+		if err := errors.Join(assignLoadBalancers(ctx, d.east), d.tenant.Get(ctx, client.ObjectKey{Namespace: shopNamespace, Name: "store"}, store)); err != nil {
 			return "", err
 		}
 		if len(store.Status.LoadBalancer.Ingress) == 0 {
@@ -88,7 +88,7 @@ func assignLoadBalancers(ctx context.Context, c *sandbox.Cluster) error {
 		}
 		taken.Insert(address.String())
 		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address.String()}}
-		if err := c.Status().Update(ctx, &service, user); err != nil {
+		if err := c.Status().Update(ctx, &service, demoFieldOwner); err != nil {
 			return err
 		}
 	}

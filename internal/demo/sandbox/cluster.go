@@ -25,7 +25,7 @@ const (
 	DualStackIPv6First
 )
 
-// serviceRanges differ with n, so that an address says which cluster allocated it.
+// serviceRanges returns different ranges for each n, so that an address shows which cluster allocated it.
 func (f Families) serviceRanges(n int) string {
 	v4, v6 := fmt.Sprintf("10.%d.0.0/16", 150+n%100), fmt.Sprintf("fd00:%d::/112", 150+n%100)
 	return [...]string{IPv4: v4, IPv6: v6, DualStack: v4 + "," + v6, DualStackIPv6First: v6 + "," + v4}[f]
@@ -36,11 +36,11 @@ type Options struct {
 	// Name is also the name of the cluster's kubeconfig context.
 	Name     string
 	Families Families
-	// Audit records the requests of ServiceAccounts, but for Leases, in AuditLog.
+	// Audit logs the requests of ServiceAccounts, except those for Leases, to AuditLog.
 	Audit bool
-	// Controllers run in kube-controller-manager besides the few that always do.
+	// Controllers are run in kube-controller-manager in addition to the default ones.
 	Controllers []string
-	// APIServerFlags and ControllerManagerFlags come last, and so win.
+	// APIServerFlags and ControllerManagerFlags are passed last, so they override the defaults.
 	APIServerFlags, ControllerManagerFlags []string
 }
 
@@ -73,8 +73,8 @@ type Sandbox struct {
 	remove func() error
 }
 
-// Start starts control planes side by side, and returns when all are ready.
-// They run until Close, whatever becomes of ctx.
+// Start starts control planes in parallel, and returns when all are ready. They run until Close, even if ctx is
+// cancelled.
 func Start(ctx context.Context, programs Programs, clusters ...Options) (*Sandbox, error) {
 	dir, remove, err := TempDir()
 	if err != nil {
@@ -95,7 +95,8 @@ func Start(ctx context.Context, programs Programs, clusters ...Options) (*Sandbo
 			return nil
 		})
 	}
-	if err = group.Wait(); err == nil {
+	err = group.Wait()
+	if err == nil {
 		err = s.writeKubeconfig()
 	}
 	if err != nil {
@@ -123,20 +124,22 @@ func (c *Cluster) start(ctx context.Context) error {
 		return err
 	}
 	for _, port := range []**Port{&c.apiPort, &c.etcdPort, &c.etcdPeerPort} {
-		if *port, err = ReservePort(ctx); err != nil {
+		*port, err = ReservePort(ctx)
+		if err != nil {
 			return err
 		}
 	}
 	if err := c.writeCredentials(); err != nil {
 		return err
 	}
-	if c.WithWatch, err = kube.NewClient(c.Config); err != nil {
+	c.WithWatch, err = kube.NewClient(c.Config)
+	if err != nil {
 		return err
 	}
 	return c.startServers(ctx)
 }
 
-// kill does not shut down politely: that is slow, and the data does not need it.
+// kill skips graceful shutdown, which is slow and which the data does not need.
 func (c *Cluster) kill() {
 	c.controllerManager.Kill()
 	c.apiServer.Kill()
@@ -146,7 +149,7 @@ func (c *Cluster) kill() {
 // Address is the API server's host and port.
 func (c *Cluster) Address() string { return c.apiPort.Address }
 
-// AuditLog is the file that Options.Audit fills, with a JSON event a line.
+// AuditLog returns the path of the log that Options.Audit enables. It has one JSON event per line.
 func (c *Cluster) AuditLog() string { return c.path("audit.log") }
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }

@@ -14,7 +14,7 @@ const ControllerAccount = "patchbay"
 
 // ControllerOptions adjust how a `patchbay controller` is run.
 type ControllerOptions struct {
-	// Flags come last, and so win over those that turn off leader election, metrics and probes.
+	// Flags are passed last, so they override the defaults that turn off leader election, metrics and probes.
 	Flags []string
 	// Env is added to this process's environment.
 	Env []string

@@ -27,8 +27,8 @@ const (
 	adminFile       = "admin.kubeconfig"
 )
 
-// writeCredentials gives the cluster an authority and an administrator of its
-// own, so that one cluster's credentials are worthless in another.
+// writeCredentials gives the cluster its own CA and admin token, so that one cluster's credentials do not work in
+// another.
 func (c *Cluster) writeCredentials() error {
 	chain, servingKey, err := cert.GenerateSelfSignedCertKey("localhost", []net.IP{net.IPv4(127, 0, 0, 1)}, []string{"kubernetes.default.svc"})
 	if err != nil {
@@ -58,7 +58,7 @@ func (c *Cluster) writeCredentials() error {
 	return nil
 }
 
-// ServingCertificate is the API server's, for a proxy that is to pass for it.
+// ServingCertificate returns the API server's certificate, for a proxy that stands in front of it.
 func (c *Cluster) ServingCertificate() (tls.Certificate, error) {
 	return tls.LoadX509KeyPair(c.path(servingCertFile), c.path(servingKeyFile))
 }
@@ -76,7 +76,7 @@ func (c *Cluster) ServiceAccountConfig(ctx context.Context, namespace, name stri
 	return config, nil
 }
 
-// Kubeconfig renders a config's address, authority and token as a kubeconfig with one context.
+// Kubeconfig renders a config's address, CA and token as a kubeconfig with one context.
 func Kubeconfig(name string, config *rest.Config) ([]byte, error) {
 	file := clientcmdapi.NewConfig()
 	addContext(file, name, config)

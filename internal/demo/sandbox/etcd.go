@@ -25,7 +25,7 @@ func (c *Cluster) startEtcd(ctx context.Context) (err error) {
 		"--unsafe-no-fsync",
 		"--log-level=warn",
 	}
-	c.etcd, err = serve(ctx, c.programs.Etcd, flags, c.path("etcd.log"), func(ctx context.Context) error {
+	c.etcd, err = startServer(ctx, c.programs.Etcd, flags, c.path("etcd.log"), func(ctx context.Context) error {
 		_, err := c.etcdRevision(ctx)
 		return err
 	})
@@ -72,21 +72,21 @@ func (c *Cluster) Restore(ctx context.Context, backup Backup) error {
 }
 
 func (c *Cluster) etcdRevision(ctx context.Context) (int64, error) {
-	// Any key will do: the answer's header has the revision.
+	// Any key will do, since the revision is in the reply's header.
 	body, err := c.callEtcd(ctx, "kv/range", []byte(`{"key": "AA=="}`))
 	if err != nil {
 		return 0, err
 	}
-	var answer struct {
+	var reply struct {
 		Header struct {
 			Revision int64 `json:"revision,string"`
 		} `json:"header"`
 	}
-	err = json.Unmarshal(body, &answer)
-	return answer.Header.Revision, err
+	err = json.Unmarshal(body, &reply)
+	return reply.Header.Revision, err
 }
 
-// callEtcd uses etcd's JSON gateway, which saves the binary a gRPC client.
+// callEtcd uses etcd's JSON gateway, so that the binary does not need a gRPC client.
 func (c *Cluster) callEtcd(ctx context.Context, method string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.etcdPort.Address+"/v3/"+method, bytes.NewReader(body))
 	if err != nil {
@@ -98,9 +98,9 @@ func (c *Cluster) callEtcd(ctx context.Context, method string, body []byte) ([]b
 		return nil, err
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
+	reply, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("etcd %s: %s: %s", method, response.Status, answer)
+		err = fmt.Errorf("etcd %s: %s: %s", method, response.Status, reply)
 	}
-	return answer, err
+	return reply, err
 }

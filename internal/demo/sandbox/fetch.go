@@ -18,8 +18,8 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
-// modules holds a go.mod and a go.sum for each goModule, renamed because
-// embedding does not reach into a nested module.
+// modules holds a go.mod and a go.sum for each goModule. They are renamed because go:embed skips directories that
+// contain a go.mod.
 //
 //go:embed modules
 var modules embed.FS
@@ -33,19 +33,19 @@ type condaPackage struct {
 // goModule is the module that modules/NAME.mod pins.
 type goModule struct {
 	name, path string
-	// versionVariable is where the linker must put the version, if anywhere.
+	// versionVariable is the variable that the linker must set to the version, if there is one.
 	versionVariable string
 }
 
 // source is one way to get a program.
 type source struct {
-	// dir is where, in the cache, its programs end up.
+	// dir is the cache directory that receives the programs.
 	dir string
 	// tool is the program that fetch runs.
 	tool  string
 	title string
 	// fetch leaves programs in work/bin, and returns the names of those to keep.
-	fetch func(ctx context.Context, work string, progress *meter) ([]string, error)
+	fetch func(ctx context.Context, work string, progress *progressMeter) ([]string, error)
 }
 
 // sources lists the ways to get p, quickest first.
@@ -87,7 +87,7 @@ func (p Program) cachedOrFetched(ctx context.Context, progress io.Writer) (strin
 			failures = append(failures, fmt.Errorf("%s is not on PATH", s.tool))
 			continue
 		}
-		err := s.fill(ctx, p.Name, progress)
+		err := s.fetchIntoCache(ctx, p.Name, progress)
 		if err == nil {
 			return executable(s.dir, p.Name), nil
 		}
@@ -95,7 +95,7 @@ func (p Program) cachedOrFetched(ctx context.Context, progress io.Writer) (strin
 			return "", ctx.Err()
 		}
 		if i < len(sources)-1 {
-			// The next way is slow, so the user may rather mend this one.
+			// Print the error now: the next source is slow, so the user may prefer to fix this one.
 			fmt.Fprintln(progress, err)
 		}
 		failures = append(failures, err)
@@ -103,15 +103,16 @@ func (p Program) cachedOrFetched(ctx context.Context, progress io.Writer) (strin
 	return "", fmt.Errorf("%s is not on PATH and could not be fetched:\n%w", p.Name, errors.Join(failures...))
 }
 
-// fill puts the named program in s.dir. Programs arrive by rename, so one that
-// is there is whole.
-func (s source) fill(ctx context.Context, name string, progress io.Writer) (err error) {
+// fetchIntoCache puts the named program in s.dir. Programs are renamed into place, so a program that exists there
+// is complete.
+func (s source) fetchIntoCache(ctx context.Context, name string, progress io.Writer) (err error) {
 	if err := os.MkdirAll(s.dir, 0o750); err != nil {
 		return err
 	}
 	lock := flock.New(filepath.Join(s.dir, "lock"))
 	defer lock.Close()
-	if free, _ := lock.TryLock(); !free {
+	locked, _ := lock.TryLock()
+	if !locked {
 		fmt.Fprintf(progress, "Waiting for another process to fetch %s\n", name)
 		if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
 			return fmt.Errorf("locking %s: %w", lock.Path(), err)
@@ -121,13 +122,13 @@ func (s source) fill(ctx context.Context, name string, progress io.Writer) (err 
 		return nil
 	}
 
-	// The name is fixed, so that what a killed process left is cleared by the next.
+	// Use a fixed name, so that the next run cleans up after a process that was killed.
 	work := filepath.Join(s.dir, "partial")
 	if err := os.RemoveAll(work); err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
-	m := startMeter(progress, s.title)
+	m := startProgressMeter(progress, s.title)
 	defer func() { m.finish(err) }()
 	programs, err := s.fetch(ctx, work, m)
 	if err != nil {
@@ -141,7 +142,7 @@ func (s source) fill(ctx context.Context, name string, progress io.Writer) (err 
 	return nil
 }
 
-func (c condaPackage) install(ctx context.Context, work string, _ *meter) ([]string, error) {
+func (c condaPackage) install(ctx context.Context, work string, _ *progressMeter) ([]string, error) {
 	cmd := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", work,
 		"--override-channels", "--channel", "conda-forge", c.name+"="+c.version)
 	return c.programs, run(cmd, io.Discard)
@@ -181,7 +182,7 @@ func (m goModule) unpack(dir string) error {
 	return nil
 }
 
-func (p Program) build(ctx context.Context, work string, progress *meter) ([]string, error) {
+func (p Program) build(ctx context.Context, work string, progress *progressMeter) ([]string, error) {
 	if err := p.module.unpack(work); err != nil {
 		return nil, err
 	}
@@ -215,11 +216,11 @@ func (p Program) build(ctx context.Context, work string, progress *meter) ([]str
 
 // run runs cmd to its end, copying its standard error to stderr. A failure quotes that output.
 func run(cmd *exec.Cmd, stderr io.Writer) error {
-	var said strings.Builder
-	cmd.Stderr = io.MultiWriter(&said, stderr)
+	var output strings.Builder
+	cmd.Stderr = io.MultiWriter(&output, stderr)
 	cmd.WaitDelay = time.Second
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s %s: %w\n%s", cmd.Args[0], cmd.Args[1], err, LastLines(said.String(), 10))
+		return fmt.Errorf("%s %s: %w\n%s", cmd.Args[0], cmd.Args[1], err, LastLines(output.String(), 10))
 	}
 	return nil
 }

@@ -11,9 +11,8 @@ import (
 	"time"
 )
 
-// Process is a child process that does not outlive this one, however this one
-// ends. Ctrl-C in the terminal does not reach it, so that its owner decides the
-// order in which things stop.
+// Process is a child process that is killed when this one ends, for any reason. It does not receive Ctrl-C from the
+// terminal, so its owner decides the order in which things stop.
 type Process struct {
 	cmd  *exec.Cmd
 	log  string
@@ -33,16 +32,17 @@ func StartProcess(cmd *exec.Cmd, log string) (*Process, error) {
 	p := &Process{cmd: cmd, log: log, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
-		// Linux ties a child to the thread that started it, not to the process.
+		// Linux sends the parent-death signal when the thread that started the child ends, so keep that thread
+		// alive.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		untie, err := startTied(cmd)
+		cleanup, err := startChild(cmd)
 		started <- err
 		if err != nil {
 			return
 		}
 		p.err = cmd.Wait()
-		untie()
+		cleanup()
 		close(p.done)
 	}()
 	if err := <-started; err != nil {
@@ -86,7 +86,7 @@ func (p *Process) Stop(grace time.Duration) error {
 	return p.err
 }
 
-// Kill ends the process at once and waits for it. A nil Process is already dead.
+// Kill ends the process at once and waits for it. It does nothing on a nil Process.
 func (p *Process) Kill() {
 	if p != nil {
 		_ = p.cmd.Process.Kill() // It fails only if the process has ended.
@@ -103,7 +103,7 @@ func (p *Process) Log() string {
 	return string(data)
 }
 
-// Check returns nil while the process runs, and then an error that quotes its last words.
+// Check returns nil while the process runs. After it has ended, Check returns an error with its last log lines.
 func (p *Process) Check() error {
 	if p.Running() {
 		return nil
@@ -122,7 +122,8 @@ func LastLines(text string, n int) string {
 // TempDir makes a directory that is gone once remove is called or, except on
 // Windows, once this process ends in any other way.
 func TempDir() (dir string, remove func() error, err error) {
-	if dir, err = os.MkdirTemp("", "patchbay-"); err != nil {
+	dir, err = os.MkdirTemp("", "patchbay-")
+	if err != nil {
 		return "", nil, err
 	}
 	cancel, err := removeAtExit(dir)

@@ -8,15 +8,16 @@ import (
 	"syscall"
 )
 
-func startTied(cmd *exec.Cmd) (untie func(), err error) {
+// startChild starts cmd so that it is killed when this process ends. Call cleanup after cmd has ended.
+func startChild(cmd *exec.Cmd) (cleanup func(), err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	untie, err = atExit(`kill -9 "$0"`, strconv.Itoa(cmd.Process.Pid))
+	cleanup, err = atExit(`kill -9 "$0"`, strconv.Itoa(cmd.Process.Pid))
 	if err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	}
-	return untie, err
+	return cleanup, err
 }

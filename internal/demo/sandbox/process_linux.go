@@ -5,7 +5,8 @@ import (
 	"syscall"
 )
 
-func startTied(cmd *exec.Cmd) (untie func(), err error) {
+// startChild starts cmd so that it is killed when this process ends. Call cleanup after cmd has ended.
+func startChild(cmd *exec.Cmd) (cleanup func(), err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	return func() {}, cmd.Start()
 }

@@ -19,13 +19,13 @@ import (
 
 func TestMain(m *testing.M) {
 	if os.Getenv("BE_PARENT") != "" {
-		beParent()
+		runAsParent()
 	}
 	m.Run()
 }
 
-// beParent makes a directory and a child that inherits descriptor 3, and waits to be killed.
-func beParent() {
+// runAsParent makes a directory and a child that inherits descriptor 3, and waits to be killed.
+func runAsParent() {
 	dir, _, err := TempDir()
 	if err != nil {
 		panic(err)
@@ -58,7 +58,8 @@ func TestKilledParentLeavesNothing(t *testing.T) {
 	must(t, holder.Close())
 	dir, err := bufio.NewReader(stdout).ReadString('\n')
 	must(t, err)
-	if dir = strings.TrimSpace(dir); !exists(dir) {
+	dir = strings.TrimSpace(dir)
+	if !exists(dir) {
 		t.Fatalf("%s was not made", dir)
 	}
 
@@ -79,7 +80,7 @@ func TestFailedStartQuotesTheServerAndLeavesNothing(t *testing.T) {
 	t.Setenv("TMPDIR", temp)
 	_, err := Start(t.Context(), Programs{Etcd: broken}, Options{Name: "east"}, Options{Name: "west"})
 	if err == nil || !strings.Contains(err.Error(), "the disk is full") {
-		t.Errorf("got %v, want etcd's last words", err)
+		t.Errorf("got %v, want etcd's last log lines", err)
 	}
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
@@ -87,7 +88,7 @@ func TestFailedStartQuotesTheServerAndLeavesNothing(t *testing.T) {
 }
 
 func TestReservedPortsDiffer(t *testing.T) {
-	// Without claims, so many random picks would all but surely collide.
+	// Without reservations, this many random ports would almost certainly collide.
 	taken := map[int]bool{}
 	for range 500 {
 		port, err := ReservePort(t.Context())

@@ -15,7 +15,8 @@ func atExit(script, arg string) (cancel func(), err error) {
 	ctx, stop := context.WithCancel(context.Background())
 	shell := exec.CommandContext(ctx, "/bin/sh", "-c", "read -r _; "+script, arg)
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err = shell.StdinPipe(); err == nil {
+	_, err = shell.StdinPipe()
+	if err == nil {
 		err = shell.Start()
 	}
 	if err != nil {
@@ -30,6 +31,6 @@ func atExit(script, arg string) (cancel func(), err error) {
 }
 
 func removeAtExit(dir string) (cancel func(), err error) {
-	// The first attempt can meet a dying child that is still writing.
+	// The first attempt can fail if a child that is being killed is still writing.
 	return atExit(`rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }`, dir)
 }

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// joinJob puts this process in a job whose members die when its one handle
-// closes, which is when this process ends. Children inherit the membership.
-var joinJob = sync.OnceValue(func() error {
+// joinJobObject puts this process, and so its future children, in a job object. Windows kills all of them when the
+// job's only handle closes, which happens when this process ends.
+var joinJobObject = sync.OnceValue(func() error {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return err
@@ -26,8 +26,9 @@ var joinJob = sync.OnceValue(func() error {
 	return windows.AssignProcessToJobObject(job, windows.CurrentProcess())
 })
 
-func startTied(cmd *exec.Cmd) (untie func(), err error) {
-	if err := joinJob(); err != nil {
+// startChild starts cmd so that it is killed when this process ends. Call cleanup after cmd has ended.
+func startChild(cmd *exec.Cmd) (cleanup func(), err error) {
+	if err := joinJobObject(); err != nil {
 		return nil, fmt.Errorf("making a job object: %w", err)
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}

@@ -15,17 +15,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// EnvPrograms names a directory that is searched before PATH, to choose a
-// version of Kubernetes. It must hold kube-apiserver, and may hold the rest.
+// EnvPrograms is the environment variable for a directory that is searched before PATH, to choose a version of
+// Kubernetes. The directory must contain kube-apiserver, and may contain the other programs.
 const EnvPrograms = "PATCHBAY_SANDBOX_PROGRAMS"
 
 // Program is a program that the sandbox can find or fetch.
 type Program struct {
 	Name string
-	// oldest is the oldest version that works, when that matters.
-	oldest string
-	conda  condaPackage
-	module goModule
+	// minVersion is the oldest version that works, or "" if any does.
+	minVersion string
+	conda      condaPackage
+	module     goModule
 	// main is the program's package within module.
 	main string
 }
@@ -35,11 +35,11 @@ var (
 	kubernetes   = goModule{name: "kubernetes", path: "k8s.io/kubernetes", versionVariable: "k8s.io/component-base/version.gitVersion"}
 )
 
-// The programs of a control plane, and those that tests drive.
+// The control plane's programs, and the tools that tests run.
 var (
 	// Etcd has no conda package because conda-forge's is 3.4.
 	Etcd = Program{
-		Name: "etcd", oldest: "3.6",
+		Name: "etcd", minVersion: "3.6",
 		module: goModule{name: "etcd", path: "go.etcd.io/etcd/server/v3"}, main: "go.etcd.io/etcd/server/v3",
 	}
 	APIServer = Program{
@@ -74,13 +74,16 @@ type Programs struct {
 func FindPrograms(ctx context.Context, progress io.Writer) (Programs, error) {
 	var found Programs
 	var err error
-	if found.APIServer, err = APIServer.Find(ctx, progress); err != nil {
+	found.APIServer, err = APIServer.Find(ctx, progress)
+	if err != nil {
 		return Programs{}, err
 	}
-	if found.ControllerManager, err = ControllerManager.Find(ctx, progress); err != nil {
+	found.ControllerManager, err = ControllerManager.Find(ctx, progress)
+	if err != nil {
 		return Programs{}, err
 	}
-	if found.Etcd, err = Etcd.Find(ctx, progress); err != nil {
+	found.Etcd, err = Etcd.Find(ctx, progress)
+	if err != nil {
 		return Programs{}, err
 	}
 	return found, nil
@@ -95,7 +98,7 @@ func (p Program) Find(ctx context.Context, progress io.Writer) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", EnvPrograms, err)
 		}
-		// Falling back in silence would test another version than the one asked for.
+		// Silently falling back to PATH would test a different version from the one requested.
 		if !exists(executable(dir, APIServer.Name)) {
 			return "", fmt.Errorf("%s: there is no %s in %s", EnvPrograms, APIServer.Name, dir)
 		}
@@ -107,7 +110,8 @@ func (p Program) Find(ctx context.Context, progress io.Writer) (string, error) {
 		}
 	}
 	if path, err := exec.LookPath(p.Name); err == nil {
-		if err = p.checkVersion(ctx, path); err == nil {
+		err = p.checkVersion(ctx, path)
+		if err == nil {
 			return path, nil
 		}
 		fmt.Fprintf(progress, "Not using the %s on PATH: %v\n", p.Name, err)
@@ -118,7 +122,7 @@ func (p Program) Find(ctx context.Context, progress io.Writer) (string, error) {
 var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+`)
 
 func (p Program) checkVersion(ctx context.Context, path string) error {
-	if p.oldest == "" {
+	if p.minVersion == "" {
 		return nil
 	}
 	out, err := exec.CommandContext(ctx, path, "--version").Output()
@@ -129,8 +133,8 @@ func (p Program) checkVersion(ctx context.Context, path string) error {
 	if err != nil {
 		return fmt.Errorf("%s --version names no version", path)
 	}
-	if found.LessThan(version.MustParseGeneric(p.oldest)) {
-		return fmt.Errorf("%s is version %s, and %s or later is needed", path, found, p.oldest)
+	if found.LessThan(version.MustParseGeneric(p.minVersion)) {
+		return fmt.Errorf("%s is version %s, and %s or later is needed", path, found, p.minVersion)
 	}
 	return nil
 }

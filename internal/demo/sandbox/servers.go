@@ -20,8 +20,8 @@ import (
 // startTimeout allows for a machine that is busy with much else.
 const startTimeout = 5 * time.Minute
 
-// controllers leaves out those that act on Nodes and Pods: with no kubelet to
-// answer for them, they would evict and delete the ones made by hand.
+// controllers are the kube-controller-manager controllers to run. Those that act on Nodes and Pods are left out:
+// with no kubelet reporting status, they would evict and delete the Nodes and Pods that tests create.
 var controllers = []string{
 	"clusterrole-aggregation-controller",
 	"endpoints-controller",
@@ -78,8 +78,8 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path(signingKeyFile),
 		"--service-account-signing-key-file=" + c.path(signingKeyFile),
-		// The first would make a Pod wait for its namespace's ServiceAccount,
-		// and the second adds a taint that nothing here removes.
+		// The ServiceAccount plugin would make a Pod wait for its namespace's ServiceAccount. TaintNodesByCondition
+		// adds a taint that nothing here removes.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 	}
 	if c.options.Audit {
@@ -87,14 +87,14 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 		if err := os.WriteFile(policy, []byte(auditPolicy), 0o600); err != nil {
 			return err
 		}
-		// The size, in megabytes, is one that never rotates the log.
+		// The maximum size, in megabytes, is large enough that the log is never rotated.
 		flags = append(flags, "--audit-policy-file="+policy, "--audit-log-path="+c.AuditLog(), "--audit-log-maxsize=100000")
 	}
 	server, err := discovery.NewDiscoveryClientForConfig(c.Config)
 	if err != nil {
 		return err
 	}
-	c.apiServer, err = serve(ctx, c.programs.APIServer, append(flags, c.options.APIServerFlags...), c.path("kube-apiserver.log"),
+	c.apiServer, err = startServer(ctx, c.programs.APIServer, append(flags, c.options.APIServerFlags...), c.path("kube-apiserver.log"),
 		func(ctx context.Context) error {
 			return server.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 		})
@@ -112,15 +112,15 @@ func (c *Cluster) startControllerManager(ctx context.Context) (err error) {
 		"--root-ca-file=" + c.path(servingCertFile),
 		"--service-account-private-key-file=" + c.path(signingKeyFile),
 	}
-	c.controllerManager, err = serve(ctx, c.programs.ControllerManager, append(flags, c.options.ControllerManagerFlags...), c.path("kube-controller-manager.log"),
+	c.controllerManager, err = startServer(ctx, c.programs.ControllerManager, append(flags, c.options.ControllerManagerFlags...), c.path("kube-controller-manager.log"),
 		func(ctx context.Context) error {
 			return c.Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceDefault, Name: "default"}, &corev1.ServiceAccount{})
 		})
 	return err
 }
 
-// serve starts a server and waits until ready returns nil.
-func serve(ctx context.Context, program string, flags []string, log string, ready func(context.Context) error) (*Process, error) {
+// startServer starts a server and waits until ready returns nil.
+func startServer(ctx context.Context, program string, flags []string, log string, ready func(context.Context) error) (*Process, error) {
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), program, flags...)
 	// etcd reads ETCD_* as flags, and refuses to start if one repeats a real flag.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "ETCD_") })

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/term"
 )
 
-// meter shows that a long job is alive: in one line that it redraws on a
-// terminal, and elsewhere in a new line now and then.
-type meter struct {
+// progressMeter shows that a long job is still running. On a terminal it redraws one line. Elsewhere it prints a
+// new line at intervals.
+type progressMeter struct {
 	out      io.Writer
 	terminal bool
 	started  time.Time
@@ -25,9 +25,9 @@ type meter struct {
 	unit  string
 }
 
-func startMeter(out io.Writer, title string) *meter {
+func startProgressMeter(out io.Writer, title string) *progressMeter {
 	file, isFile := out.(*os.File)
-	m := &meter{out: out, terminal: isFile && term.IsTerminal(int(file.Fd())), started: time.Now(), stop: make(chan struct{})}
+	m := &progressMeter{out: out, terminal: isFile && term.IsTerminal(int(file.Fd())), started: time.Now(), stop: make(chan struct{})}
 	fmt.Fprintln(out, title)
 	interval := 15 * time.Second
 	if m.terminal {
@@ -46,22 +46,22 @@ func startMeter(out io.Writer, title string) *meter {
 	return m
 }
 
-// countLines starts a new count, of the lines written to the result.
-func (m *meter) countLines(unit string) io.Writer {
+// countLines resets the count, and returns a writer that adds one to it for each line written.
+func (m *progressMeter) countLines(unit string) io.Writer {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.count, m.unit = 0, unit
 	return m
 }
 
-func (m *meter) Write(p []byte) (int, error) {
+func (m *progressMeter) Write(p []byte) (int, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.count += bytes.Count(p, []byte("\n"))
 	return len(p), nil
 }
 
-func (m *meter) state() string {
+func (m *progressMeter) state() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.unit == "" {
@@ -70,7 +70,7 @@ func (m *meter) state() string {
 	return fmt.Sprintf("%d %s", m.count, m.unit)
 }
 
-func (m *meter) draw(state string) {
+func (m *progressMeter) draw(state string) {
 	line := fmt.Sprintf("  %6s  %s", time.Since(m.started).Round(time.Second), state)
 	if m.terminal {
 		fmt.Fprintf(m.out, "\r%-60s", line)
@@ -79,7 +79,7 @@ func (m *meter) draw(state string) {
 	}
 }
 
-func (m *meter) finish(err error) {
+func (m *progressMeter) finish(err error) {
 	close(m.stop)
 	m.drawing.Wait()
 	if err != nil {
