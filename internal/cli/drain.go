@@ -43,7 +43,8 @@ func (a *app) drainOrUndrainCommand(drained bool, command *cobra.Command) *cobra
 			return err
 		}
 		if drained {
-			a.progress().Next("Open connections are not cut. After the maintenance:\n  patchbay undrain --context %s", c.Context)
+			a.progress().Next("Open connections are not cut. After the maintenance:\n  patchbay undrain --context %s",
+				c.Context)
 		}
 		return nil
 	}

@@ -38,12 +38,14 @@ func (a *app) exportCommand() *cobra.Command {
 			if err := exports.Export(ctx, c, key, options, a.progress()); err != nil {
 				return err
 			}
-			a.progress().Next("In each joined cluster that has namespace %s, its name is:\n  %s.%[1]s.svc.clusterset.local", key.Namespace, key.Name)
+			a.progress().Next("In each joined cluster that has namespace %s, its name is:\n"+
+				"  %s.%[1]s.svc.clusterset.local", key.Namespace, key.Name)
 			return nil
 		},
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&options.Federations, "federation", nil, "Share with these federations only, not all that permit the namespace")
+	flags.StringSliceVar(&options.Federations, "federation", nil,
+		"Share with these federations only, not all that permit the namespace")
 	flags.BoolVar(&options.Wait, "wait", false, "Wait until the export is ready, and fail if it does not get so")
 	flags.DurationVar(&timeout, "timeout", 2*time.Minute, "How long the whole command may take")
 	return command

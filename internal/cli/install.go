@@ -47,7 +47,8 @@ longer ask for. It refuses an installation that Helm, Argo CD or Flux manages.`,
 	flags := command.Flags()
 	flags.StringVar(&f.ClusterName, "cluster-name", "", "The name by which peers know this cluster; required the first time")
 	flags.StringVar(&f.Image, "image", "", "The controller's image")
-	flags.BoolVar(&f.NoController, "no-controller", false, "Leave out the Deployment, for a controller run outside the cluster")
+	flags.BoolVar(&f.NoController, "no-controller", false,
+		"Leave out the Deployment, for a controller run outside the cluster")
 	flags.StringSliceVarP(&f.files, "values", "f", nil, "A file of chart values, or - for standard input; may be repeated")
 	flags.StringArrayVar(&f.Set, "set", nil, "A chart value, as KEY=VALUE in Helm's syntax; may be repeated")
 	flags.StringArrayVar(&f.SetString, "set-string", nil, "As --set, but the value is always a string")
@@ -78,7 +79,8 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 	}
 	if f.coreDNS {
 		if err := checkCoreDNS(ctx, c); err != nil {
-			return fmt.Errorf("--coredns: %w\nNothing was changed. With --set dns.enabled=true in its place, Patchbay runs a CoreDNS of its own (docs/dns.md)", err)
+			return fmt.Errorf("--coredns: %w\nNothing was changed. With --set dns.enabled=true in its place, "+
+				"Patchbay runs a CoreDNS of its own (docs/dns.md)", err)
 		}
 	}
 	log := a.progress()
@@ -130,7 +132,8 @@ func (a *app) printInstallNextSteps(ctx context.Context, c *cluster, plan *insta
 		log.Next("Have the cluster's DNS forward %s to Patchbay's CoreDNS, with the rule that fits:\n", coredns.Zone)
 		fmt.Fprint(a.Out, coredns.ForwardingRules(service.Spec.ClusterIP))
 	} else if server, err := coredns.Inspect(ctx, c); err != nil || !server.Multicluster() {
-		log.Next("For names under %s, install again with --coredns or with --set dns.enabled=true (docs/dns.md).", coredns.Zone)
+		log.Next("For names under %s, install again with --coredns or with --set dns.enabled=true (docs/dns.md).",
+			coredns.Zone)
 	}
 	if !plan.Has("Deployment", install.Controller) {
 		log.Next("Run the controller yourself:\n  patchbay controller --context %s", c.context)

@@ -43,8 +43,10 @@ a Federation and a Peer to apply there. It never contacts CLUSTER.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&f.Federations, "federation", nil, `The federations to share in: those already granted, or else "default"`)
-	flags.StringVar(&f.address, "address", "", "The URL at which CLUSTER reaches this API server, if not as in your kubeconfig")
+	flags.StringSliceVar(&f.Federations, "federation", nil,
+		`The federations to share in: those already granted, or else "default"`)
+	flags.StringVar(&f.address, "address", "",
+		"The URL at which CLUSTER reaches this API server, if not as in your kubeconfig")
 	flags.StringVar(&f.caFile, "ca-file", "", "The CA of that address, if not this cluster's own")
 	flags.StringVar(&f.only, "only", "", "Print one part: credential or manifests")
 	flags.BoolVar(&f.Rotate, "rotate", false, "Issue a new token, and keep the old one valid")
@@ -90,7 +92,8 @@ func (a *app) invite(ctx context.Context, reader string, f inviteFlags) error {
 	}
 	log.Next("In %s, apply the output:\n  kubectl apply --server-side --field-manager=invite-%s -f FILE", reader, c.Name)
 	if f.Rotate {
-		log.Next("Once Peer %s is ready there with the new token:\n  patchbay invite %s --revoke-old --context %s", c.Name, reader, c.Context)
+		log.Next("Once Peer %s is ready there with the new token:\n  patchbay invite %s --revoke-old --context %s",
+			c.Name, reader, c.Context)
 	} else {
 		log.Next("For Services to come the other way, %s's admin runs:\n  patchbay invite %s", reader, c.Name)
 	}

@@ -51,8 +51,10 @@ nothing else, and does not expire. Your own credentials are not copied.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&f.Federations, "federation", nil, `The federations to join: "default" unless given; with --rotate, those already joined`)
-	flags.StringToStringVar(&f.addresses, "address", nil, "CLUSTER=URL at which peers reach a cluster's API server, if not as in your kubeconfig")
+	flags.StringSliceVar(&f.Federations, "federation", nil,
+		`The federations to join: "default" unless given; with --rotate, those already joined`)
+	flags.StringToStringVar(&f.addresses, "address", nil,
+		"CLUSTER=URL at which peers reach a cluster's API server, if not as in your kubeconfig")
 	flags.StringToStringVar(&f.caFiles, "ca-file", nil, "CLUSTER=FILE with the CA of that address, if not the cluster's own")
 	flags.StringVar(&f.reach, "reach", "", "What peers dial: Pods, LoadBalancer or NodePort. A new Federation has Pods")
 	flags.BoolVar(&f.Rotate, "rotate", false, "Issue new credentials, and revoke the old ones once the new ones work")

@@ -30,7 +30,8 @@ What was imported from CLUSTER is removed. Run it in every other member too.`,
 		RunE: func(command *cobra.Command, args []string) error { return a.leave(command.Context(), args[0], f) },
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&f.federations, "federation", []string{v1alpha1.DefaultFederation}, "The federations in which to part")
+	flags.StringSliceVar(&f.federations, "federation", []string{v1alpha1.DefaultFederation},
+		"The federations in which to part")
 	flags.BoolVar(&f.all, "all-federations", false, "Part in every federation")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Say what would happen and change nothing")
 	command.MarkFlagsMutuallyExclusive("federation", "all-federations")

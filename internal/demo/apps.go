@@ -37,7 +37,8 @@ func (d *demo) app(ctx context.Context) error {
 }
 
 func (d *demo) attachPort(ctx context.Context) error {
-	d.printLine("In east, an operator owns the Service shop/api, with one port. A PortAttachment asks for konnectivity beside it.")
+	d.printLine("In east, an operator owns the Service shop/api, with one port. " +
+		"A PortAttachment asks for konnectivity beside it.")
 	if err := createManifest(ctx, d.east, "api"); err != nil {
 		return err
 	}
@@ -58,6 +59,7 @@ func (d *demo) awaitService(ctx context.Context, name string, want int) error {
 		if len(ports) != want {
 			return "", fmt.Errorf("the Service %s has the ports %v, not %d of them", name, ports, want)
 		}
-		return fmt.Sprintf("Service %s has %s and selects %s", name, strings.Join(ports, " "), labels.Set(service.Spec.Selector)), nil
+		return fmt.Sprintf("Service %s has %s and selects %s",
+			name, strings.Join(ports, " "), labels.Set(service.Spec.Selector)), nil
 	})
 }

@@ -46,7 +46,8 @@ func Run(ctx context.Context, options Options) (err error) {
 These clusters run no Pods and carry no traffic: their endpoints are made-up addresses.
 The API servers, the Patchbay controllers and all that those write are real.
 `)
-	d.sandbox, err = sandbox.Start(ctx, programs, sandbox.Options{Name: "east"}, sandbox.Options{Name: "west"}, sandbox.Options{Name: "tenant"})
+	d.sandbox, err = sandbox.Start(ctx, programs,
+		sandbox.Options{Name: "east"}, sandbox.Options{Name: "west"}, sandbox.Options{Name: "tenant"})
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,8 @@ func (d *demo) changeEndpoints(ctx context.Context) error {
 
 func (d *demo) global(ctx context.Context) error {
 	const pod = "10.1.0.21"
-	d.printLine(`east gets the Service shop/cart, annotated %s: "true". west has none of that name.`, v1alpha1.AnnotationGlobal)
+	d.printLine(`east gets the Service shop/cart, annotated %s: "true". west has none of that name.`,
+		v1alpha1.AnnotationGlobal)
 	if err := errors.Join(createManifest(ctx, d.east, "cart"), setEndpoints(ctx, d.east, "cart", pod)); err != nil {
 		return err
 	}
@@ -50,7 +51,8 @@ func (d *demo) global(ctx context.Context) error {
 			return "", err
 		}
 		addresses, err := checkAddresses(ctx, d.west, key, pod)
-		return fmt.Sprintf("in west, cart.shop.svc.cluster.local is %s and leads to %s", delegate.Spec.ClusterIP, addresses), err
+		return fmt.Sprintf("in west, cart.shop.svc.cluster.local is %s and leads to %s",
+			delegate.Spec.ClusterIP, addresses), err
 	})
 }
 
@@ -89,6 +91,7 @@ func (d *demo) awaitWeb(ctx context.Context, want []string) error {
 		}
 		derived := client.ObjectKey{Namespace: shopNamespace, Name: imported.Annotations[v1alpha1.AnnotationDerivedService]}
 		addresses, err := checkAddresses(ctx, d.west, derived, want...)
-		return fmt.Sprintf("in west, web.shop.svc.clusterset.local is %s and leads to %s", imported.Spec.IPs[0], addresses), err
+		return fmt.Sprintf("in west, web.shop.svc.clusterset.local is %s and leads to %s",
+			imported.Spec.IPs[0], addresses), err
 	})
 }

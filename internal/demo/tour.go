@@ -52,10 +52,12 @@ func (d *demo) setUp(ctx context.Context) error {
 }
 
 func (d *demo) install(ctx context.Context, c *sandbox.Cluster, flags string) error {
-	if err := d.runPatchbay(ctx, "install --context "+c.Name+" --cluster-name "+c.Name+" --no-controller "+flags); err != nil {
+	err := d.runPatchbay(ctx, "install --context "+c.Name+" --cluster-name "+c.Name+" --no-controller "+flags)
+	if err != nil {
 		return err
 	}
-	controller, err := c.StartController(ctx, d.Binary, d.sandbox.Dir, sandbox.ControllerOptions{Flags: []string{"--log-format=text"}})
+	controller, err := c.StartController(ctx, d.Binary, d.sandbox.Dir,
+		sandbox.ControllerOptions{Flags: []string{"--log-format=text"}})
 	if err != nil {
 		return err
 	}
@@ -69,7 +71,8 @@ func (d *demo) inspect(ctx context.Context) error {
 	if err := d.runPatchbay(ctx, "status --context east -A"); err != nil {
 		return err
 	}
-	ui, err := sandbox.StartProcess(d.command(ctx, "ui", "--contexts", "east,west", "--port", "0"), filepath.Join(d.sandbox.Dir, "ui.log"))
+	ui, err := sandbox.StartProcess(d.command(ctx, "ui", "--contexts", "east,west", "--port", "0"),
+		filepath.Join(d.sandbox.Dir, "ui.log"))
 	if err != nil {
 		return err
 	}

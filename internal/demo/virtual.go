@@ -33,7 +33,8 @@ func (d *demo) virtualCluster(ctx context.Context) error {
 		ObjectMeta: metav1.ObjectMeta{Namespace: hostNamespace, Name: "tenant-kubeconfig"},
 		Data:       map[string][]byte{v1alpha1.KubeconfigKey: kubeconfig},
 	}
-	if err := errors.Join(d.east.Create(ctx, secret, demoFieldOwner), createManifest(ctx, d.east, "virtual-cluster")); err != nil {
+	err = errors.Join(d.east.Create(ctx, secret, demoFieldOwner), createManifest(ctx, d.east, "virtual-cluster"))
+	if err != nil {
 		return err
 	}
 	err = d.await(ctx, func(ctx context.Context) (string, error) {
@@ -55,7 +56,9 @@ func (d *demo) virtualCluster(ctx context.Context) error {
 	d.printLine("A stand-in for a cloud's load balancer gives east's Service an address.")
 	return d.await(ctx, func(ctx context.Context) (string, error) {
 		store := &corev1.Service{}
-		if err := errors.Join(assignLoadBalancers(ctx, d.east), d.tenant.Get(ctx, client.ObjectKey{Namespace: shopNamespace, Name: "store"}, store)); err != nil {
+		err := errors.Join(assignLoadBalancers(ctx, d.east),
+			d.tenant.Get(ctx, client.ObjectKey{Namespace: shopNamespace, Name: "store"}, store))
+		if err != nil {
 			return "", err
 		}
 		if len(store.Status.LoadBalancer.Ingress) == 0 {

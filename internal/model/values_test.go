@@ -7,9 +7,13 @@ import (
 )
 
 func TestBool(t *testing.T) {
-	for value, want := range map[string]string{"true": "on", "\uFEFF True\r\n": "on", "YES": "on", "False": "off", "0": "off", "ture": "error", "": "error"} {
+	for value, want := range map[string]string{
+		"true": "on", "\uFEFF True\r\n": "on", "YES": "on", "False": "off", "0": "off", "ture": "error",
+		"": "error",
+	} {
 		on, err := Bool(value)
-		if got := map[bool]string{true: "on", false: "off"}[on]; (err != nil) != (want == "error") || err == nil && got != want {
+		got := map[bool]string{true: "on", false: "off"}[on]
+		if (err != nil) != (want == "error") || err == nil && got != want {
 			t.Errorf("Bool(%q) = %t, %v; want %s", value, on, err, want)
 		}
 	}
@@ -33,7 +37,8 @@ func FuzzList(f *testing.F) {
 func FuzzText(f *testing.F) {
 	f.Add("a\x1b[2J\nb\u202e" + strings.Repeat("é", 2000))
 	f.Fuzz(func(t *testing.T, value string) {
-		if text := Text(value); len(text) > 1024 || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		text := Text(value)
+		if len(text) > 1024 || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 			t.Errorf("Text gives %q", text)
 		}
 	})

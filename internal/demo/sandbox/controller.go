@@ -40,7 +40,10 @@ func (c *Cluster) StartController(ctx context.Context, binary, dir string, optio
 	if err := os.WriteFile(base+".kubeconfig", data, 0o600); err != nil {
 		return nil, err
 	}
-	args := []string{"controller", "--kubeconfig=" + base + ".kubeconfig", "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}
+	args := []string{
+		"controller", "--kubeconfig=" + base + ".kubeconfig", "--leader-elect=false", "--metrics-bind-address=0",
+		"--health-probe-bind-address=0",
+	}
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), binary, append(args, options.Flags...)...)
 	cmd.Env = append(os.Environ(), options.Env...)
 	return StartProcess(cmd, base+".log")

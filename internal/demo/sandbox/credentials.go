@@ -30,7 +30,8 @@ const (
 // writeCredentials gives the cluster its own CA and admin token, so that one cluster's credentials do not work in
 // another.
 func (c *Cluster) writeCredentials() error {
-	chain, servingKey, err := cert.GenerateSelfSignedCertKey("localhost", []net.IP{net.IPv4(127, 0, 0, 1)}, []string{"kubernetes.default.svc"})
+	chain, servingKey, err := cert.GenerateSelfSignedCertKey("localhost",
+		[]net.IP{net.IPv4(127, 0, 0, 1)}, []string{"kubernetes.default.svc"})
 	if err != nil {
 		return err
 	}
@@ -39,7 +40,9 @@ func (c *Cluster) writeCredentials() error {
 		return err
 	}
 	token := rand.Text()
-	c.Config = &rest.Config{Host: "https://" + c.Address(), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: chain}, QPS: -1}
+	c.Config = &rest.Config{
+		Host: "https://" + c.Address(), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: chain}, QPS: -1,
+	}
 	admin, err := Kubeconfig(c.Name, c.Config)
 	if err != nil {
 		return err

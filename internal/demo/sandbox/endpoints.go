@@ -12,7 +12,8 @@ import (
 // ReadyAddresses returns, sorted, the addresses to which kube-proxy would send a Service's traffic.
 func (c *Cluster) ReadyAddresses(ctx context.Context, namespace, service string) ([]string, error) {
 	var slices discoveryv1.EndpointSliceList
-	if err := c.List(ctx, &slices, client.InNamespace(namespace), client.MatchingLabels{discoveryv1.LabelServiceName: service}); err != nil {
+	err := c.List(ctx, &slices, client.InNamespace(namespace), client.MatchingLabels{discoveryv1.LabelServiceName: service})
+	if err != nil {
 		return nil, err
 	}
 	addresses := sets.New[string]()

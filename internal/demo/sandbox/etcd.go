@@ -88,7 +88,8 @@ func (c *Cluster) etcdRevision(ctx context.Context) (int64, error) {
 
 // callEtcd uses etcd's JSON gateway, so that the binary does not need a gRPC client.
 func (c *Cluster) callEtcd(ctx context.Context, method string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.etcdPort.Address+"/v3/"+method, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost,
+		"http://"+c.etcdPort.Address+"/v3/"+method, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,8 @@ func TestKilledParentLeavesNothing(t *testing.T) {
 	if _, err := io.ReadAll(held); err != nil {
 		t.Errorf("a child still holds the pipe: %v", err)
 	}
-	if wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return !exists(dir), nil }) != nil {
+	removed := func(context.Context) (bool, error) { return !exists(dir), nil }
+	if wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, removed) != nil {
 		t.Errorf("%s is still there", dir)
 	}
 }

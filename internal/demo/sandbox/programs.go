@@ -31,8 +31,12 @@ type Program struct {
 }
 
 var (
-	condaServers = condaPackage{name: "kubernetes-server", version: "1.34.3", programs: []string{"kube-apiserver", "kube-controller-manager"}}
-	kubernetes   = goModule{name: "kubernetes", path: "k8s.io/kubernetes", versionVariable: "k8s.io/component-base/version.gitVersion"}
+	condaServers = condaPackage{
+		name: "kubernetes-server", version: "1.34.3", programs: []string{"kube-apiserver", "kube-controller-manager"},
+	}
+	kubernetes = goModule{
+		name: "kubernetes", path: "k8s.io/kubernetes", versionVariable: "k8s.io/component-base/version.gitVersion",
+	}
 )
 
 // The control plane's programs, and the tools that tests run.
@@ -61,7 +65,8 @@ var (
 	// Promtool has no conda package because conda-forge's prometheus leaves it out.
 	Promtool = Program{
 		Name:   "promtool",
-		module: goModule{name: "prometheus", path: "github.com/prometheus/prometheus"}, main: "github.com/prometheus/prometheus/cmd/promtool",
+		module: goModule{name: "prometheus", path: "github.com/prometheus/prometheus"},
+		main:   "github.com/prometheus/prometheus/cmd/promtool",
 	}
 )
 

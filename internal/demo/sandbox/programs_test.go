@@ -43,7 +43,9 @@ test -s go.mod && test -s go.sum && mkdir -p bin && touch "$2"`
 )
 
 func TestEtcdOnPathMustBeRecent(t *testing.T) {
-	for version, usable := range map[string]bool{"3.4.23": false, "3.5.21": false, "3.6.0": true, "3.10.1": true, "unknown": false} {
+	for version, usable := range map[string]bool{
+		"3.4.23": false, "3.5.21": false, "3.6.0": true, "3.10.1": true, "unknown": false,
+	} {
 		t.Run(version, func(t *testing.T) {
 			bin := freshMachine(t)
 			onPath := script(t, bin, "etcd", "echo etcd Version: "+version)
@@ -53,7 +55,8 @@ func TestEtcdOnPathMustBeRecent(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if explained := strings.Contains(progress.String(), "Not using"); (got == onPath) != usable || explained == usable {
+			explained := strings.Contains(progress.String(), "Not using")
+			if (got == onPath) != usable || explained == usable {
 				t.Errorf("found %s and said %q; want the one on PATH: %t", got, &progress, usable)
 			}
 		})

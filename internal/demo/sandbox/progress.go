@@ -27,7 +27,9 @@ type progressMeter struct {
 
 func startProgressMeter(out io.Writer, title string) *progressMeter {
 	file, isFile := out.(*os.File)
-	m := &progressMeter{out: out, terminal: isFile && term.IsTerminal(int(file.Fd())), started: time.Now(), stop: make(chan struct{})}
+	m := &progressMeter{
+		out: out, terminal: isFile && term.IsTerminal(int(file.Fd())), started: time.Now(), stop: make(chan struct{}),
+	}
 	fmt.Fprintln(out, title)
 	interval := 15 * time.Second
 	if m.terminal {

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// startTimeout allows for a machine that is busy with much else.
+// startTimeout is long, to allow for a busy machine.
 const startTimeout = 5 * time.Minute
 
 // controllers are the kube-controller-manager controllers to run. Those that act on Nodes and Pods are left out:
@@ -94,7 +94,8 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.apiServer, err = startServer(ctx, c.programs.APIServer, append(flags, c.options.APIServerFlags...), c.path("kube-apiserver.log"),
+	flags = append(flags, c.options.APIServerFlags...)
+	c.apiServer, err = startServer(ctx, c.programs.APIServer, flags, c.path("kube-apiserver.log"),
 		func(ctx context.Context) error {
 			return server.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 		})
@@ -112,7 +113,8 @@ func (c *Cluster) startControllerManager(ctx context.Context) (err error) {
 		"--root-ca-file=" + c.path(servingCertFile),
 		"--service-account-private-key-file=" + c.path(signingKeyFile),
 	}
-	c.controllerManager, err = startServer(ctx, c.programs.ControllerManager, append(flags, c.options.ControllerManagerFlags...), c.path("kube-controller-manager.log"),
+	flags = append(flags, c.options.ControllerManagerFlags...)
+	c.controllerManager, err = startServer(ctx, c.programs.ControllerManager, flags, c.path("kube-controller-manager.log"),
 		func(ctx context.Context) error {
 			return c.Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceDefault, Name: "default"}, &corev1.ServiceAccount{})
 		})
@@ -120,7 +122,9 @@ func (c *Cluster) startControllerManager(ctx context.Context) (err error) {
 }
 
 // startServer starts a server and waits until ready returns nil.
-func startServer(ctx context.Context, program string, flags []string, log string, ready func(context.Context) error) (*Process, error) {
+func startServer(
+	ctx context.Context, program string, flags []string, log string, ready func(context.Context) error,
+) (*Process, error) {
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), program, flags...)
 	// etcd reads ETCD_* as flags, and refuses to start if one repeats a real flag.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "ETCD_") })
@@ -129,10 +133,11 @@ func startServer(ctx context.Context, program string, flags []string, log string
 		return nil, err
 	}
 	var notReady error
-	err = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, startTimeout, false, func(ctx context.Context) (bool, error) {
-		notReady = ready(ctx)
-		return notReady == nil, p.Check()
-	})
+	err = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, startTimeout, false,
+		func(ctx context.Context) (bool, error) {
+			notReady = ready(ctx)
+			return notReady == nil, p.Check()
+		})
 	if err == nil {
 		return p, nil
 	}

@@ -68,7 +68,8 @@ func (o Owner) Owns(object metav1.Object) bool {
 func (o Owner) MayRepair(object metav1.Object) bool {
 	manager, owner := object.GetLabels()[managedByLabel(object)], object.GetAnnotations()[v1alpha1.AnnotationOwner]
 	managerMatches, ownerMatches := manager == v1alpha1.Manager, owner == o.String()
-	return (managerMatches || ownerMatches) && (managerMatches || manager == "") && (ownerMatches || owner == "") && !TakenOver(object)
+	namesSomeoneElse := manager != "" && !managerMatches || owner != "" && !ownerMatches
+	return (managerMatches || ownerMatches) && !namesSomeoneElse && !TakenOver(object)
 }
 
 // Of returns an object's owner, if the object is Patchbay's.
@@ -92,7 +93,9 @@ func TakenOver(object metav1.Object) bool {
 	}
 	// Helm 3 and Argo CD can adopt an object without leaving a last-applied annotation or an Apply entry in its
 	// managed fields, so look for their own annotations too.
-	for _, key := range []string{corev1.LastAppliedConfigAnnotation, "meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id"} {
+	for _, key := range []string{
+		corev1.LastAppliedConfigAnnotation, "meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id",
+	} {
 		if _, ok := service.Annotations[key]; ok {
 			return true
 		}

@@ -14,7 +14,9 @@ func TestOwnsAndMayRepair(t *testing.T) {
 	owner := Owner{Role: Global, Name: "web"}
 	applied := func(manager, subresource, fields string) func(*corev1.Service) {
 		return func(s *corev1.Service) {
-			s.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: manager, Operation: "Apply", Subresource: subresource, FieldsV1: metav1.NewFieldsV1(fields)}}
+			s.ManagedFields = []metav1.ManagedFieldsEntry{{
+				Manager: manager, Operation: "Apply", Subresource: subresource, FieldsV1: metav1.NewFieldsV1(fields),
+			}}
 		}
 	}
 	for _, test := range []struct {
@@ -28,7 +30,9 @@ func TestOwnsAndMayRepair(t *testing.T) {
 		{"annotation lost", func(s *corev1.Service) { s.Annotations = nil }, false, true},
 		{"another manager", func(s *corev1.Service) { s.Labels[v1alpha1.LabelManagedBy] = "Helm" }, false, false},
 		{"another owner", func(s *corev1.Service) { Owner{Role: App, Name: "web"}.Mark(s) }, false, false},
-		{"client-side apply", func(s *corev1.Service) { s.Annotations[corev1.LastAppliedConfigAnnotation] = "{}" }, false, false},
+		{"client-side apply", func(s *corev1.Service) {
+			s.Annotations[corev1.LastAppliedConfigAnnotation] = "{}"
+		}, false, false},
 		{"adopted by Helm 3", func(s *corev1.Service) { s.Annotations["meta.helm.sh/release-name"] = "web" }, false, false},
 		{"server-side apply", applied("flux", "", `{"f:spec":{}}`), false, false},
 		{"a label applied", applied("labeller", "", `{"f:metadata":{}}`), true, true},

@@ -69,7 +69,8 @@ func parseLine(line string) (d *directive, closesBlock bool, err error) {
 		case word == `"`:
 			return nil, false, errors.New("a quotation runs past the end of the line")
 		case d.opensBlock || closesBlock, word == "}" && len(d.words) > 0, word == "{" && len(d.words) == 0:
-			return nil, false, errors.New("expected an opening brace to end its directive's line, and a closing brace to stand alone")
+			return nil, false, errors.New("expected an opening brace to end its directive's line, " +
+				"and a closing brace to stand alone")
 		case word == "{":
 			d.opensBlock = true
 		case word == "}":
@@ -107,7 +108,9 @@ func (f *corefile) hasMulticluster() bool {
 // cacheDisableLines returns the "disable TYPE ZONES" lines in a server's cache block. CoreDNS only uses the last
 // line of each type, so the zone is added to the existing lines instead of getting a new one.
 func (f *corefile) cacheDisableLines(server *directive) []*directive {
-	return slices.DeleteFunc(f.find("cache", "disable"), func(d *directive) bool { return d.parent.parent != server || len(d.words) < 3 })
+	return slices.DeleteFunc(f.find("cache", "disable"), func(d *directive) bool {
+		return d.parent.parent != server || len(d.words) < 3
+	})
 }
 
 // addZone makes the kubernetes plugin answer for the zone too.
@@ -168,7 +171,7 @@ func removeZone(text string) (string, error) {
 		file.lines[added.line] = ""
 		file.dropZone(plugin)
 		for _, d := range file.cacheDisableLines(plugin.parent) {
-			// With no zone left, the line would turn the cache off for every name.
+			// Keep the zone if it is the line's only one: a line with no zones disables the cache for every name.
 			if len(d.words) > 3 {
 				file.dropZone(d)
 			}

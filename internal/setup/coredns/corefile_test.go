@@ -55,7 +55,8 @@ const userConfigured = ".:53 {\n kubernetes cluster.local clusterset.local {\n  
 func TestEdit(t *testing.T) {
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
 	edited := strings.NewReplacer("errors", "errors\n    log", "pods insecure", "pods verified").Replace
-	everyZone := strings.NewReplacer("disable denial cluster.local clusterset.local", "disable denial", "disable denial cluster.local", "disable denial").Replace
+	everyZone := strings.NewReplacer("disable denial cluster.local clusterset.local", "disable denial",
+		"disable denial cluster.local", "disable denial").Replace
 	for name, test := range map[string]struct {
 		edit     func(string) (string, error)
 		in, want string
@@ -101,7 +102,8 @@ func TestAddRefuses(t *testing.T) {
 }
 
 func TestRemoveRefusesAnEditedLine(t *testing.T) {
-	if _, err := removeZone(strings.Replace(after, "clusterset.local # added", "clusterset.local other.test # added", 1)); err == nil {
+	_, err := removeZone(strings.Replace(after, "clusterset.local # added", "clusterset.local other.test # added", 1))
+	if err == nil {
 		t.Error("removed a line that the user had added a zone to")
 	}
 }
@@ -142,7 +144,8 @@ func TestSupported(t *testing.T) {
 
 func TestPrintedRuleForwards(t *testing.T) {
 	rule := strings.Split(ForwardingRules("192.0.2.53"), "\n\n")[1]
-	if with, without := (&Server{Corefile: before + rule}), (&Server{Corefile: before}); !with.Forwards() || without.Forwards() {
+	with, without := (&Server{Corefile: before + rule}), (&Server{Corefile: before})
+	if !with.Forwards() || without.Forwards() {
 		t.Errorf("forwards with the rule: %t; without it: %t", with.Forwards(), without.Forwards())
 	}
 }

@@ -43,7 +43,8 @@ func Enable(ctx context.Context, c client.Client, log progress.Log, await bool) 
 	if err := s.Editable(); err != nil {
 		return err
 	}
-	if _, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: mcs.GroupName, Kind: "ServiceImport"}, "v1alpha1"); err != nil {
+	_, err = c.RESTMapper().RESTMapping(schema.GroupKind{Group: mcs.GroupName, Kind: "ServiceImport"}, "v1alpha1")
+	if err != nil {
 		return fmt.Errorf("CoreDNS reads ServiceImport v1alpha1, which this cluster must serve first: %w", err)
 	}
 	if err := s.grantAccess(ctx, c); err != nil {
@@ -103,7 +104,8 @@ func (s *Server) updateCorefile(ctx context.Context, c client.Client, edit func(
 	if edited != s.Corefile {
 		config := s.config.DeepCopy()
 		config.Data[corefileKey] = edited
-		if err := c.Patch(ctx, config, client.MergeFromWithOptions(&s.config, client.MergeFromWithOptimisticLock{})); err != nil {
+		err := c.Patch(ctx, config, client.MergeFromWithOptions(&s.config, client.MergeFromWithOptimisticLock{}))
+		if err != nil {
 			return fmt.Errorf("writing the Corefile: %w", err)
 		}
 		if enable {
@@ -129,7 +131,8 @@ func (s *Server) grantAccess(ctx context.Context, c client.Client) error {
 	labels := map[string]string{v1alpha1.LabelManagedBy: v1alpha1.Manager}
 	for _, object := range []runtime.ApplyConfiguration{
 		rbacapply.ClusterRole(Role).WithLabels(labels).
-			WithRules(rbacapply.PolicyRule().WithAPIGroups(mcs.GroupName).WithResources("serviceimports").WithVerbs("list", "watch")),
+			WithRules(rbacapply.PolicyRule().
+				WithAPIGroups(mcs.GroupName).WithResources("serviceimports").WithVerbs("list", "watch")),
 		rbacapply.ClusterRoleBinding(Role).WithLabels(labels).
 			WithRoleRef(rbacapply.RoleRef().WithAPIGroup("rbac.authorization.k8s.io").WithKind("ClusterRole").WithName(Role)).
 			WithSubjects(rbacapply.Subject().WithKind("ServiceAccount").WithNamespace(objectKey.Namespace).WithName(account)),
@@ -140,8 +143,10 @@ func (s *Server) grantAccess(ctx context.Context, c client.Client) error {
 	}
 	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               "system:serviceaccount:" + objectKey.Namespace + ":" + account,
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Group: mcs.GroupName, Resource: "serviceimports", Verb: "watch"},
+			User: "system:serviceaccount:" + objectKey.Namespace + ":" + account,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Group: mcs.GroupName, Resource: "serviceimports", Verb: "watch",
+			},
 		}}
 		err := c.Create(ctx, review)
 		return review.Status.Allowed, err

@@ -79,7 +79,9 @@ func (s *Server) Multicluster() bool {
 // Forwards reports whether the Corefile forwards the zone to another server.
 func (s *Server) Forwards() bool {
 	file, err := parse(s.Corefile)
-	return err == nil && slices.ContainsFunc(file.find("", "forward"), func(d *directive) bool { return d.mentionsZone(Zone) || d.parent.mentionsZone(Zone) })
+	return err == nil && slices.ContainsFunc(file.find("", "forward"), func(d *directive) bool {
+		return d.mentionsZone(Zone) || d.parent.mentionsZone(Zone)
+	})
 }
 
 // Marked reports whether the Corefile has the line that Enable adds.

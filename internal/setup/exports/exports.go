@@ -50,9 +50,11 @@ func Export(ctx context.Context, c client.Client, key client.ObjectKey, options 
 	}
 
 	before := export.DeepCopy()
-	changeFederations := len(options.Federations) > 0 && !slices.Equal(options.Federations, model.List(export.Annotations[v1alpha1.AnnotationFederations]))
+	changeFederations := len(options.Federations) > 0 &&
+		!slices.Equal(options.Federations, model.List(export.Annotations[v1alpha1.AnnotationFederations]))
 	if changeFederations {
-		metav1.SetMetaDataAnnotation(&export.ObjectMeta, v1alpha1.AnnotationFederations, strings.Join(options.Federations, ","))
+		metav1.SetMetaDataAnnotation(&export.ObjectMeta, v1alpha1.AnnotationFederations,
+			strings.Join(options.Federations, ","))
 	}
 	if export.UID == "" {
 		if err := c.Create(ctx, export); err != nil {
@@ -118,7 +120,9 @@ func awaitReady(ctx context.Context, c client.Reader, key client.ObjectKey, log 
 			return false, err
 		}
 		conditions := export.Status.Conditions
-		for _, conditionType := range []mcs.ServiceExportConditionType{mcs.ServiceExportConditionValid, mcs.ServiceExportConditionReady} {
+		for _, conditionType := range []mcs.ServiceExportConditionType{
+			mcs.ServiceExportConditionValid, mcs.ServiceExportConditionReady,
+		} {
 			condition := meta.FindStatusCondition(conditions, string(conditionType))
 			if condition == nil {
 				return false, nil
@@ -128,7 +132,8 @@ func awaitReady(ctx context.Context, c client.Reader, key client.ObjectKey, log 
 				return false, nil
 			}
 		}
-		if conflict := meta.FindStatusCondition(conditions, string(mcs.ServiceExportConditionConflict)); conflict != nil && conflict.Status == metav1.ConditionTrue {
+		conflict := meta.FindStatusCondition(conditions, string(mcs.ServiceExportConditionConflict))
+		if conflict != nil && conflict.Status == metav1.ConditionTrue {
 			log.Warn("%s: %s", conflict.Reason, conflict.Message)
 		}
 		return true, nil

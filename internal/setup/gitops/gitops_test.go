@@ -15,8 +15,10 @@ func TestSource(t *testing.T) {
 		`Helm release "net"`:         {Annotations: helm},
 		`Flux HelmRelease "fleet"`:   {Annotations: helm, Labels: keys{"helm.toolkit.fluxcd.io/name": "fleet"}},
 		`Flux Kustomization "infra"`: {Labels: keys{"kustomize.toolkit.fluxcd.io/name": "infra"}},
-		`Argo CD application "new"`:  {Annotations: keys{"argocd.argoproj.io/tracking-id": "new:/ConfigMap:patchbay-system/patchbay"}},
-		`Argo CD application "old"`:  {Labels: keys{"app.kubernetes.io/instance": "old"}},
+		`Argo CD application "new"`: {
+			Annotations: keys{"argocd.argoproj.io/tracking-id": "new:/ConfigMap:patchbay-system/patchbay"},
+		},
+		`Argo CD application "old"`: {Labels: keys{"app.kubernetes.io/instance": "old"}},
 	} {
 		if got := Source(&object); got != want {
 			t.Errorf("Source = %q, want %q", got, want)

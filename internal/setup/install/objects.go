@@ -76,7 +76,9 @@ func Installed(ctx context.Context, c client.Reader) ([]*metav1.PartialObjectMet
 }
 
 // ListMetadata lists the metadata of a kind's objects. The list is empty if the cluster does not serve the kind.
-func ListMetadata(ctx context.Context, c client.Reader, kind schema.GroupVersionKind, options ...client.ListOption) ([]*metav1.PartialObjectMetadata, error) {
+func ListMetadata(
+	ctx context.Context, c client.Reader, kind schema.GroupVersionKind, options ...client.ListOption,
+) ([]*metav1.PartialObjectMetadata, error) {
 	var list metav1.PartialObjectMetadataList
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	if err := c.List(ctx, &list, options...); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {

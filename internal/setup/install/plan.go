@@ -108,7 +108,7 @@ func resolveValues(ctx context.Context, c client.Client, options Options) (Value
 			previous = current
 		}
 	}
-	values, err := options.ApplyTo(previous)
+	values, err := options.Over(previous)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,8 @@ func checkRequiredValues(values Values) error {
 	enabled, found, _ := unstructured.NestedBool(values, "controller", "enabled")
 	repository, _, _ := unstructured.NestedString(values, "image", "repository")
 	if (enabled || !found) && repository == "" {
-		return errors.New("give --image with an image that you pushed (docs/install.md), or --no-controller to run the controller yourself")
+		return errors.New("give --image with an image that you pushed (docs/install.md), " +
+			"or --no-controller to run the controller yourself")
 	}
 	return nil
 }
@@ -151,7 +152,8 @@ func checkRename(ctx context.Context, c client.Client, oldName string) error {
 		return err
 	}
 	if len(peers)+len(grants) > 0 {
-		return fmt.Errorf("this cluster is named %q and its peers know it so: check --context, or 'patchbay leave' each peer before renaming it", oldName)
+		return fmt.Errorf("this cluster is named %q and its peers know it so: check --context, "+
+			"or 'patchbay leave' each peer before renaming it", oldName)
 	}
 	return nil
 }
@@ -165,7 +167,8 @@ func isPreexisting(ctx context.Context, c client.Client, object *unstructured.Un
 	err := c.Get(ctx, client.ObjectKeyFromObject(object), &live)
 	switch {
 	case meta.IsNoMatchError(err) && kind.Group != v1alpha1.GroupVersion.Group:
-		return false, fmt.Errorf("the values ask for a %s, but this cluster does not serve %s: install its CRD first", kind.Kind, kind.GroupVersion())
+		return false, fmt.Errorf("the values ask for a %s, but this cluster does not serve %s: install its CRD first",
+			kind.Kind, kind.GroupVersion())
 	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
 		return false, nil
 	case err != nil:
@@ -180,7 +183,8 @@ func isPreexisting(ctx context.Context, c client.Client, object *unstructured.Un
 		// CRDs remain after a Helm release is uninstalled, and keep its labels and annotations.
 		return false, nil
 	case gitops.Owner(&live) != "" && live.Annotations["helm.sh/hook"] == "":
-		return false, fmt.Errorf("%s belongs to %s: remove it there or from the values", Describe(object), gitops.Owner(&live))
+		return false, fmt.Errorf("%s belongs to %s: remove it there or from the values",
+			Describe(object), gitops.Owner(&live))
 	}
 	return false, nil
 }
@@ -200,5 +204,6 @@ func requireV1beta1(ctx context.Context, c client.Client, name string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("something else installed CRD %s, and it does not serve v1beta1: upgrade it to mcs-api v0.5.2 or later", name)
+	return fmt.Errorf("something else installed CRD %s, and it does not serve v1beta1: "+
+		"upgrade it to mcs-api v0.5.2 or later", name)
 }

@@ -33,7 +33,8 @@ func Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, e
 		return nil, fmt.Errorf("loading the chart: %w", err)
 	}
 	release := common.ReleaseOptions{Name: "patchbay", Namespace: v1alpha1.SystemNamespace, Revision: 1, IsInstall: true}
-	renderValues, err := chartutil.ToRenderValues(chart, dropUnneededNulls(values, chart.Values), release, common.DefaultCapabilities)
+	renderValues, err := chartutil.ToRenderValues(chart, dropUnneededNulls(values, chart.Values),
+		release, common.DefaultCapabilities)
 	if err != nil {
 		return nil, errors.New(strings.TrimSpace(err.Error()))
 	}
@@ -55,7 +56,9 @@ func Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, e
 		}
 		objects = append(objects, decoded...)
 	}
-	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(applyOrder(a), applyOrder(b)) })
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int {
+		return cmp.Compare(applyOrder(a), applyOrder(b))
+	})
 	return objects, nil
 }
 

@@ -13,13 +13,15 @@ import (
 	"patchbay.dev/patchbay/internal/setup/gitops"
 )
 
-const everything = "dns.enabled=true,federations.default.reach=Pods,peers.west.staleAfter=10s,grants.west.tokens={1,2},lattice.enabled=true," +
-	"virtualClusters.k3kDiscovery=true,virtualClusters.secretAccess.namespaces={team-a}," +
+const everything = "dns.enabled=true,federations.default.reach=Pods,peers.west.staleAfter=10s,grants.west.tokens={1,2}," +
+	"lattice.enabled=true,virtualClusters.k3kDiscovery=true,virtualClusters.secretAccess.namespaces={team-a}," +
 	"metrics.serviceMonitor.enabled=true,metrics.prometheusRule.enabled=true,metrics.dashboard.enabled=true"
 
 func render(t *testing.T, set ...string) ([]*unstructured.Unstructured, error) {
 	t.Helper()
-	values, err := Overrides{Set: set}.ApplyTo(Values{"clusterName": "east", "image": Values{"repository": "registry.example/patchbay"}})
+	values, err := Overrides{Set: set}.Over(Values{
+		"clusterName": "east", "image": Values{"repository": "registry.example/patchbay"},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +35,9 @@ func controllerPod(t *testing.T, set ...string) corev1.PodTemplateSpec {
 		t.Fatal(err)
 	}
 	var deployment appsv1.Deployment
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects[len(objects)-1].Object, &deployment, true); err != nil {
+	err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects[len(objects)-1].Object,
+		&deployment, true)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return deployment.Spec.Template
@@ -50,7 +54,8 @@ func TestEveryObjectCanBeFoundAgain(t *testing.T) {
 			t.Errorf("%s has the labels %v", Describe(object), object.GetLabels())
 		}
 		i := applyOrder(object)
-		if i < 0 || chartKinds[i].apiVersion != object.GetAPIVersion() || chartKinds[i].namespace != "" && chartKinds[i].namespace != object.GetNamespace() {
+		if i < 0 || chartKinds[i].apiVersion != object.GetAPIVersion() ||
+			chartKinds[i].namespace != "" && chartKinds[i].namespace != object.GetNamespace() {
 			t.Errorf("chartKinds does not cover %s", Describe(object))
 		}
 	}
@@ -109,8 +114,11 @@ func TestImageFlagReachesThePod(t *testing.T) {
 		"registry.example/a" + digest:      "registry.example/a" + digest,
 		"registry.example/a:v1" + digest:   "registry.example/a:v1" + digest,
 	} {
-		previous := Values{"clusterName": "east", "image": Values{"tag": "old", "digest": "sha256:" + strings.Repeat("1", 64)}, "controller": Values{"enabled": false}}
-		values, err := Overrides{Image: flag}.ApplyTo(previous)
+		previous := Values{
+			"clusterName": "east", "image": Values{"tag": "old", "digest": "sha256:" + strings.Repeat("1", 64)},
+			"controller": Values{"enabled": false},
+		}
+		values, err := Overrides{Image: flag}.Over(previous)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -56,7 +56,9 @@ func AwaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey,
 			return true, nil
 		}
 		var pods corev1.PodList
-		if err := c.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels)); err != nil {
+		err := c.List(ctx, &pods, client.InNamespace(key.Namespace),
+			client.MatchingLabels(deployment.Spec.Selector.MatchLabels))
+		if err != nil {
 			return false, err
 		}
 		if found := findBlocker(&deployment, pods.Items); found != "" && found != blocker {

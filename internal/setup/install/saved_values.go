@@ -31,7 +31,8 @@ func loadSavedValues(ctx context.Context, c client.Reader) (Values, error) {
 	}
 	values, err := ReadValues(strings.NewReader(string(secret.Data[valuesKey])))
 	if err != nil {
-		return nil, fmt.Errorf("the earlier values in Secret %s are damaged; give them all again with --reset-values: %w", kube.InSystem(ValuesSecret), err)
+		return nil, fmt.Errorf("the earlier values in Secret %s are damaged; give them all again with --reset-values: %w",
+			kube.InSystem(ValuesSecret), err)
 	}
 	return values, nil
 }

@@ -37,7 +37,7 @@ func TestOverridesReplacePreviousValues(t *testing.T) {
 		Files:     []Values{{"logLevel": "warn", "replicaCount": 3}, {"logLevel": "error"}},
 		Set:       []string{"replicaCount=4,peers.west=null", "tolerations[0].key=new"},
 		SetString: []string{"podLabels.ring=1"},
-	}.ApplyTo(Values{
+	}.Over(Values{
 		"clusterName": "east", "logLevel": "debug", "peers": Values{"west": Values{}, "north": Values{}},
 		"tolerations": []any{Values{"key": "old", "effect": "NoSchedule"}, Values{"key": "older"}},
 	})
@@ -95,7 +95,8 @@ func FuzzParseImage(f *testing.F) {
 		}
 		joined := strings.TrimSuffix(image["repository"].(string)+":"+image["tag"].(string), ":")
 		joined = strings.TrimSuffix(joined+"@"+image["digest"].(string), "@")
-		if joined != reference && joined != reference+":latest" || strings.ContainsAny(joined, " \n\"") || strings.Contains(joined, "://") {
+		if joined != reference && joined != reference+":latest" || strings.ContainsAny(joined, " \n\"") ||
+			strings.Contains(joined, "://") {
 			t.Errorf("%q became %q", reference, joined)
 		}
 	})

@@ -71,7 +71,8 @@ func (l *link) readyCondition(ctx context.Context) (metav1.Condition, error) {
 		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
 	}
 	ready := meta.FindStatusCondition(peer.Status.Conditions, v1alpha1.ConditionReady)
-	if ready == nil || ready.ObservedGeneration < peer.Generation || peer.Status.ObservedSecretVersion != secret.ResourceVersion {
+	if ready == nil || ready.ObservedGeneration < peer.Generation ||
+		peer.Status.ObservedSecretVersion != secret.ResourceVersion {
 		return metav1.Condition{}, nil
 	}
 	return *ready, nil
@@ -83,15 +84,20 @@ func (l *link) notReadyError(ready metav1.Condition) error {
 	var problem string
 	switch ready.Reason {
 	case "":
-		return fmt.Errorf("%s's controller has not reported on Peer %s: is it running? The join stands, and --wait=false skips this check", reader, source)
+		return fmt.Errorf("%s's controller has not reported on Peer %s: is it running? The join stands, "+
+			"and --wait=false skips this check", reader, source)
 	case v1alpha1.ReasonUnreachable:
-		problem = fmt.Sprintf("%s cannot reach %s at the address %s: give --address %s=URL, or open the firewall", reader, source, l.server, source)
+		problem = fmt.Sprintf("%s cannot reach %s at the address %s: give --address %s=URL, or open the firewall",
+			reader, source, l.server, source)
 	case v1alpha1.ReasonWrongCluster:
-		problem = fmt.Sprintf("the address %s leads %s to a cluster other than %s: give --address %s=URL", l.server, reader, source, source)
+		problem = fmt.Sprintf("the address %s leads %s to a cluster other than %s: give --address %s=URL",
+			l.server, reader, source, source)
 	case v1alpha1.ReasonUntrustedCertificate:
-		problem = fmt.Sprintf("%s does not trust the certificate at %s: give an --address that the certificate names, or --ca-file %s=FILE", reader, l.server, source)
+		problem = fmt.Sprintf("%s does not trust the certificate at %s: "+
+			"give an --address that the certificate names, or --ca-file %s=FILE", reader, l.server, source)
 	case v1alpha1.ReasonUnauthorized:
-		problem = fmt.Sprintf("%s rejects the token that %s holds: join with --rotate, or with an --address that is the API server itself and not a proxy", l.server, reader)
+		problem = fmt.Sprintf("%s rejects the token that %s holds: join with --rotate, "+
+			"or with an --address that is the API server itself and not a proxy", l.server, reader)
 	case v1alpha1.ReasonForbidden, v1alpha1.ReasonNoHeartbeat:
 		problem = fmt.Sprintf("%s reaches %s but finds no live outbox: is %s's controller running?", reader, source, source)
 	default:

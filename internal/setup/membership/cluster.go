@@ -52,7 +52,9 @@ func Open(ctx context.Context, c client.Client, kubeContext string, config *rest
 	if err := c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
 		return nil, fmt.Errorf("context %s: %w", kubeContext, err)
 	}
-	return &Cluster{Client: c, Name: installed.ClusterName, Context: kubeContext, config: config, log: log, uid: system.UID}, nil
+	return &Cluster{
+		Client: c, Name: installed.ClusterName, Context: kubeContext, config: config, log: log, uid: system.UID,
+	}, nil
 }
 
 var federationName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,48}[a-z0-9])?$`)
@@ -68,7 +70,8 @@ func validateFederations(names []string) error {
 
 func (c *Cluster) validatePeerName(name string) error {
 	if name == c.Name {
-		return fmt.Errorf("context %s is the cluster %s itself: name another cluster, or choose another --context", c.Context, name)
+		return fmt.Errorf("context %s is the cluster %s itself: name another cluster, or choose another --context",
+			c.Context, name)
 	}
 	return settings.ValidateClusterName(name)
 }
@@ -104,7 +107,9 @@ type objectPointer[T any] interface {
 
 // createOrPatch applies change to an object, creating it if necessary, and returns the stored object. It patches
 // only the fields that change modifies.
-func createOrPatch[T any, P objectPointer[T]](ctx context.Context, c *Cluster, key client.ObjectKey, change func(P)) (P, error) {
+func createOrPatch[T any, P objectPointer[T]](
+	ctx context.Context, c *Cluster, key client.ObjectKey, change func(P),
+) (P, error) {
 	var object P
 	isRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err := retry.OnError(retry.DefaultBackoff, isRace, func() error {

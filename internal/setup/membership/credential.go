@@ -79,8 +79,10 @@ func normalizeServer(server string) (string, error) {
 		server = "https://" + server
 	}
 	parsed, err := url.Parse(server)
-	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || strings.ContainsAny(server, "?#") {
-		return "", errors.New("peers need an https address for the API server, such as https://192.0.2.1:6443, with no user or query: give --address")
+	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil ||
+		strings.ContainsAny(server, "?#") {
+		return "", errors.New("peers need an https address for the API server, such as https://192.0.2.1:6443, " +
+			"with no user or query: give --address")
 	}
 	return parsed.String(), nil
 }

@@ -24,7 +24,8 @@ func (c *Cluster) SetDrained(ctx context.Context, names []string, drained, await
 	if drained {
 		state, value = "drained", `"true"`
 	}
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, v1alpha1.AnnotationDrain, value))
+	patch := client.RawPatch(types.MergePatchType,
+		fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, v1alpha1.AnnotationDrain, value))
 	for _, federation := range federations {
 		if err := c.Patch(ctx, &federation, patch); err != nil {
 			return fmt.Errorf("annotating Federation %s: %w", federation.Name, err)
@@ -41,7 +42,8 @@ func (c *Cluster) SetDrained(ctx context.Context, names []string, drained, await
 			return current.Status.Drained == drained, err
 		})
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return fmt.Errorf("%s is marked as %s in federation %s, but its controller has not told the peers: is it running?", c.Name, state, federation.Name)
+			return fmt.Errorf("%s is marked as %s in federation %s, but its controller has not told the peers: "+
+				"is it running?", c.Name, state, federation.Name)
 		} else if err != nil {
 			return fmt.Errorf("reading Federation %s: %w", federation.Name, err)
 		}

@@ -48,7 +48,8 @@ func (c *Cluster) grant(ctx context.Context, reader string, federations []string
 		}
 		metav1.SetMetaDataLabel(&grant.ObjectMeta, v1alpha1.LabelGrant, reader)
 		if have := grantedFederations(grant); len(without(federations, have)) > 0 {
-			metav1.SetMetaDataAnnotation(&grant.ObjectMeta, v1alpha1.AnnotationFederations, strings.Join(union(have, federations), ","))
+			metav1.SetMetaDataAnnotation(&grant.ObjectMeta, v1alpha1.AnnotationFederations,
+				strings.Join(union(have, federations), ","))
 		}
 	})
 	if err != nil {
@@ -60,7 +61,9 @@ func (c *Cluster) grant(ctx context.Context, reader string, federations []string
 // tokens lists a grant's token Secrets, oldest first.
 func (c *Cluster) tokens(ctx context.Context, grant string) ([]corev1.Secret, error) {
 	var secrets corev1.SecretList
-	err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingFields{"type": string(corev1.SecretTypeServiceAccountToken)})
+	err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingFields{
+		"type": string(corev1.SecretTypeServiceAccountToken),
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: listing tokens: %w", c.Name, err)
 	}
@@ -98,12 +101,14 @@ func (c *Cluster) token(ctx context.Context, reader string, rotate bool) (*corev
 			return c.awaitToken(ctx, newest.Name)
 		}
 		if source := gitops.Source(&newest); source != "" {
-			return nil, fmt.Errorf("the tokens for %s in %s come from %s: to rotate, add %d to grants.%s.tokens there (docs/gitops.md)",
+			return nil, fmt.Errorf("the tokens for %s in %s come from %s: to rotate, "+
+				"add %d to grants.%s.tokens there (docs/gitops.md)",
 				reader, c.Name, source, tokenSerial(newest)+1, reader)
 		}
 		next = max(next, tokenSerial(newest)+1)
 	}
-	token, err := createOrPatch(ctx, c, kube.InSystem(fmt.Sprint(grantPrefix, reader, tokenInfix, next)), func(token *corev1.Secret) {
+	name := fmt.Sprint(grantPrefix, reader, tokenInfix, next)
+	token, err := createOrPatch(ctx, c, kube.InSystem(name), func(token *corev1.Secret) {
 		token.Type = corev1.SecretTypeServiceAccountToken
 		metav1.SetMetaDataLabel(&token.ObjectMeta, v1alpha1.LabelGrant, reader)
 		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountNameKey, grant.Name)
@@ -124,7 +129,8 @@ func (c *Cluster) awaitToken(ctx context.Context, name string) (*corev1.Secret, 
 		return len(token.Data[corev1.ServiceAccountTokenKey]) > 0, err
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("%s has put no token in Secret %s: is its kube-controller-manager running?", c.Name, kube.InSystem(name))
+		return nil, fmt.Errorf("%s has put no token in Secret %s: is its kube-controller-manager running?",
+			c.Name, kube.InSystem(name))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}

@@ -75,7 +75,10 @@ func planJoin(ctx context.Context, clusters []*Cluster, options JoinOptions) ([]
 			if reader == source {
 				continue
 			}
-			l := &link{reader: reader, source: source, address: addresses[source], federations: options.Federations, rotate: options.Rotate}
+			l := &link{
+				reader: reader, source: source, address: addresses[source], federations: options.Federations,
+				rotate: options.Rotate,
+			}
 			if err := l.plan(ctx); err != nil {
 				return nil, err
 			}
@@ -104,7 +107,8 @@ func checkDistinctNames(clusters []*Cluster) error {
 			if a.uid == b.uid {
 				return fmt.Errorf("contexts %s and %s are the same cluster, %s", a.Context, b.Context, a.Name)
 			}
-			return fmt.Errorf("contexts %s and %s are both named %q: rename one with 'patchbay install --cluster-name'", a.Context, b.Context, a.Name)
+			return fmt.Errorf("contexts %s and %s are both named %q: rename one with 'patchbay install --cluster-name'",
+				a.Context, b.Context, a.Name)
 		}
 	}
 	return nil
@@ -118,10 +122,12 @@ func resolveAddresses(clusters []*Cluster, byName map[string]Address) (map[*Clus
 			i = slices.IndexFunc(clusters, func(c *Cluster) bool { return c.Name == key })
 		}
 		if i < 0 {
-			return nil, fmt.Errorf("an address or a CA is given for %q, which is neither a context nor a cluster being joined", key)
+			return nil, fmt.Errorf("an address or a CA is given for %q, "+
+				"which is neither a context nor a cluster being joined", key)
 		}
 		if addresses[clusters[i]].isSet() {
-			return nil, fmt.Errorf("--address and --ca-file name %s both by its context and by its name: use one", clusters[i].Name)
+			return nil, fmt.Errorf("--address and --ca-file name %s both by its context and by its name: use one",
+				clusters[i].Name)
 		}
 		addresses[clusters[i]] = byName[key]
 	}
@@ -159,8 +165,10 @@ func checkPodRangeOverlap(ctx context.Context, clusters []*Cluster, options Join
 		}
 		for j, other := range clusters[:i] {
 			if theirs, ours, found := ranges[j].Overlap(ranges[i]); found && (publishesPods[i] || publishesPods[j]) {
-				return fmt.Errorf("the Pod ranges overlap: %s in %s and %s in %s. Join with --reach NodePort or --reach LoadBalancer; "+
-					"or with --allow-overlap, if the network plugin does not use the Nodes' ranges", theirs, other.Name, ours, c.Name)
+				return fmt.Errorf("the Pod ranges overlap: %s in %s and %s in %s. "+
+					"Join with --reach NodePort or --reach LoadBalancer; "+
+					"or with --allow-overlap, if the network plugin does not use the Nodes' ranges",
+					theirs, other.Name, ours, c.Name)
 			}
 		}
 	}

@@ -44,7 +44,9 @@ func (c *Cluster) PlanLeave(ctx context.Context, other string, federations []str
 	if err := c.List(ctx, &peers); err != nil {
 		return nil, fmt.Errorf("listing Peers: %w", err)
 	}
-	if err := c.List(ctx, &grants, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{v1alpha1.LabelGrant: other}); err != nil {
+	err := c.List(ctx, &grants, client.InNamespace(v1alpha1.SystemNamespace),
+		client.MatchingLabels{v1alpha1.LabelGrant: other})
+	if err != nil {
 		return nil, fmt.Errorf("listing grants: %w", err)
 	}
 	p := &LeavePlan{cluster: c, other: other, federations: federations, grants: grants.Items}
@@ -63,12 +65,12 @@ func (c *Cluster) PlanLeave(ctx context.Context, other string, federations []str
 		p.federations = shared
 	}
 	p.RemainingFederations = without(shared, p.federations)
+	beingLeft := func(name string) bool { return slices.Contains(p.federations, name) }
 	for _, peer := range p.allOtherPeers {
-		if slices.ContainsFunc(peer.Spec.Federations, func(name string) bool { return slices.Contains(p.federations, name) }) {
+		if slices.ContainsFunc(peer.Spec.Federations, beingLeft) {
 			p.OtherPeers = append(p.OtherPeers, peer.Name)
 		}
 	}
-	var err error
 	p.Stranded, err = c.strandedServices(ctx, other, p.federations)
 	return p, err
 }
@@ -125,7 +127,9 @@ func (p *LeavePlan) leaveGrant(ctx context.Context, grant *corev1.ServiceAccount
 func (p *LeavePlan) leavePeer(ctx context.Context) error {
 	c := p.cluster
 	if keep := without(p.peer.Spec.Federations, p.federations); len(keep) > 0 {
-		_, err := createOrPatch(ctx, c, client.ObjectKeyFromObject(p.peer), func(peer *v1alpha1.Peer) { peer.Spec.Federations = keep })
+		_, err := createOrPatch(ctx, c, client.ObjectKeyFromObject(p.peer), func(peer *v1alpha1.Peer) {
+			peer.Spec.Federations = keep
+		})
 		if err == nil {
 			c.log.Done("%s imports from %s only in: %s", c.Name, p.other, strings.Join(keep, ", "))
 		}
@@ -142,11 +146,13 @@ func (p *LeavePlan) leavePeer(ctx context.Context) error {
 func (p *LeavePlan) removeCredentials(ctx context.Context) error {
 	c := p.cluster
 	var secrets corev1.SecretList
-	if err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{LabelPeer: p.other}); err != nil {
+	err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{LabelPeer: p.other})
+	if err != nil {
 		return fmt.Errorf("listing credentials: %w", err)
 	}
 	for _, secret := range secrets.Items {
-		if slices.ContainsFunc(p.allOtherPeers, func(peer v1alpha1.Peer) bool { return peer.Spec.SecretRef.Name == secret.Name }) {
+		usesSecret := func(peer v1alpha1.Peer) bool { return peer.Spec.SecretRef.Name == secret.Name }
+		if slices.ContainsFunc(p.allOtherPeers, usesSecret) {
 			continue
 		}
 		if err := c.checkNotManaged(&secret); err != nil {

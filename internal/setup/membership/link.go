@@ -19,7 +19,8 @@ import (
 	"patchbay.dev/patchbay/internal/setup/install"
 )
 
-// link is one direction of a join: reader reads source's outboxes.
+// link is one direction of a join: the reader cluster reads the source cluster's outboxes, which are the namespaces
+// in which a cluster publishes its Services.
 type link struct {
 	reader, source *Cluster
 	address        Address
@@ -36,7 +37,10 @@ type link struct {
 }
 
 // badAddressReasons are the reasons of a Peer's Ready condition that suggest that its stored address is wrong.
-var badAddressReasons = []string{v1alpha1.ReasonUnreachable, v1alpha1.ReasonUntrustedCertificate, v1alpha1.ReasonInvalidKubeconfig, v1alpha1.ReasonWrongCluster}
+var badAddressReasons = []string{
+	v1alpha1.ReasonUnreachable, v1alpha1.ReasonUntrustedCertificate, v1alpha1.ReasonInvalidKubeconfig,
+	v1alpha1.ReasonWrongCluster,
+}
 
 // plan reads the reader's existing Peer and credential for the source, and checks that the link can be made.
 func (l *link) plan(ctx context.Context) error {
@@ -48,7 +52,8 @@ func (l *link) plan(ctx context.Context) error {
 	if len(l.federations) == 0 {
 		l.federations = peer.Spec.Federations
 		if len(l.federations) == 0 {
-			return fmt.Errorf("%s has no Peer %s, so there is nothing to rotate: join them without --rotate", reader.Name, source.Name)
+			return fmt.Errorf("%s has no Peer %s, so there is nothing to rotate: join them without --rotate",
+				reader.Name, source.Name)
 		}
 	}
 	l.secret = peer.Spec.SecretRef.Name
@@ -64,8 +69,10 @@ func (l *link) plan(ctx context.Context) error {
 	switch uid := stored.Annotations[AnnotationClusterUID]; {
 	case uid != "" && uid != string(source.uid):
 		if ready != nil && ready.Status == metav1.ConditionTrue {
-			return fmt.Errorf("%s is already joined to another cluster named %q, which is still live: rename context %s with 'patchbay install --cluster-name', "+
-				"or, if it replaces that cluster, first run 'patchbay leave %s --context %s'", reader.Name, source.Name, source.Context, source.Name, reader.Context)
+			return fmt.Errorf("%s is already joined to another cluster named %q, which is still live: "+
+				"rename context %s with 'patchbay install --cluster-name', "+
+				"or, if it replaces that cluster, first run 'patchbay leave %s --context %s'",
+				reader.Name, source.Name, source.Context, source.Name, reader.Context)
 		}
 		reader.log.Warn("%s has been rebuilt since it joined %s", source.Name, reader.Name)
 		l.rebuilt = true

@@ -35,8 +35,8 @@ func (c *Cluster) strandedServices(ctx context.Context, peer string, federations
 			byNamespace[record.Namespace] = list
 		}
 		definedElsewhere := slices.ContainsFunc(received.Items, func(other v1alpha1.ReceivedService) bool {
-			return other.Namespace == record.Namespace && other.Spec.Name == record.Spec.Name && other.Spec.Mode == record.Spec.Mode &&
-				other.Spec.Cluster != peer && !other.Spec.EndpointsOnly
+			return other.Namespace == record.Namespace && other.Spec.Name == record.Spec.Name &&
+				other.Spec.Mode == record.Spec.Mode && other.Spec.Cluster != peer && !other.Spec.EndpointsOnly
 		})
 		if line := describeIfStranded(record.Spec.Definition, list.Items, definedElsewhere); line != "" {
 			stranded = append(stranded, line)
@@ -52,7 +52,8 @@ func describeIfStranded(service v1alpha1.Definition, all []discoveryv1.EndpointS
 	var caveat string
 	for _, slice := range all {
 		switch {
-		case !isSliceOf(&slice, service) || slice.Labels[v1alpha1.LabelSourceCluster] == service.Cluster || model.CountReady(slice.Endpoints) == 0:
+		case !isSliceOf(&slice, service) || slice.Labels[v1alpha1.LabelSourceCluster] == service.Cluster ||
+			model.CountReady(slice.Endpoints) == 0:
 		case slice.Labels[v1alpha1.LabelDelegate] == "true" && !definedElsewhere:
 			// These Pods are selected by a delegate Service, which is deleted when no peer defines it any more.
 		case slice.Annotations[v1alpha1.AnnotationWithheld] == "Preference":
@@ -72,5 +73,6 @@ func isSliceOf(slice *discoveryv1.EndpointSlice, service v1alpha1.Definition) bo
 	if service.Mode != v1alpha1.ModeGlobal {
 		return owned.Owner{Role: owned.Import, Name: service.Name}.Owns(slice)
 	}
-	return slice.Labels[discoveryv1.LabelServiceName] == service.Name || owned.Owner{Role: owned.Global, Name: service.Name}.Owns(slice)
+	return slice.Labels[discoveryv1.LabelServiceName] == service.Name ||
+		owned.Owner{Role: owned.Global, Name: service.Name}.Owns(slice)
 }

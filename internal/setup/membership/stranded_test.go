@@ -11,7 +11,9 @@ import (
 
 func TestDescribeIfStranded(t *testing.T) {
 	imported := func(cluster, withheld string, ready bool) discoveryv1.EndpointSlice {
-		slice := discoveryv1.EndpointSlice{Endpoints: []discoveryv1.Endpoint{{Conditions: discoveryv1.EndpointConditions{Ready: &ready}}}}
+		slice := discoveryv1.EndpointSlice{
+			Endpoints: []discoveryv1.Endpoint{{Conditions: discoveryv1.EndpointConditions{Ready: &ready}}},
+		}
 		owned.Owner{Role: owned.Import, Name: "web"}.Mark(&slice)
 		slice.Labels[v1alpha1.LabelSourceCluster], slice.Annotations[v1alpha1.AnnotationWithheld] = cluster, withheld
 		return slice
@@ -26,16 +28,20 @@ func TestDescribeIfStranded(t *testing.T) {
 		other discoveryv1.EndpointSlice
 		want  string
 	}{
-		"another exporter":                 {v1alpha1.ModeExport, imported("north", "", true), ""},
-		"a drained one":                    {v1alpha1.ModeExport, imported("north", "Drained", true), ""},
-		"one with nothing ready":           {v1alpha1.ModeExport, imported("north", "", false), "shop/web (ServiceImport)"},
-		"one held back":                    {v1alpha1.ModeExport, imported("north", "Preference", true), "shop/web (ServiceImport), unless patchbay.dev/prefer allows another cluster"},
+		"another exporter":       {v1alpha1.ModeExport, imported("north", "", true), ""},
+		"a drained one":          {v1alpha1.ModeExport, imported("north", "Drained", true), ""},
+		"one with nothing ready": {v1alpha1.ModeExport, imported("north", "", false), "shop/web (ServiceImport)"},
+		"one held back": {
+			v1alpha1.ModeExport, imported("north", "Preference", true),
+			"shop/web (ServiceImport), unless patchbay.dev/prefer allows another cluster",
+		},
 		"a local Service, not exported":    {v1alpha1.ModeExport, local(""), "shop/web (ServiceImport)"},
 		"a global Service's own Pods":      {v1alpha1.ModeGlobal, local(""), ""},
 		"Pods behind a delegate that goes": {v1alpha1.ModeGlobal, local("true"), "shop/web (global Service)"},
 	} {
 		service := v1alpha1.Definition{Cluster: "west", Namespace: "shop", Name: "web", Mode: test.mode}
-		if got := describeIfStranded(service, []discoveryv1.EndpointSlice{imported("west", "", true), test.other}, false); got != test.want {
+		got := describeIfStranded(service, []discoveryv1.EndpointSlice{imported("west", "", true), test.other}, false)
+		if got != test.want {
 			t.Errorf("%s: %q, want %q", name, got, test.want)
 		}
 	}

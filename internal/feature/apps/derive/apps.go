@@ -97,10 +97,12 @@ func (r *Result) collectRevisions(in Input) []revision {
 		case !labelled || app != in.App:
 		case len(validation.IsDNS1035Label(app)) > 0:
 			r.report(w, v1alpha1.ReasonInvalidAppName,
-				"label %s is %q, which cannot name a Service; use lower-case letters, digits and hyphens, starting with a letter", v1alpha1.LabelApp, app)
+				"label %s is %q, which cannot name a Service; use lower-case letters, digits and hyphens, "+
+					"starting with a letter", v1alpha1.LabelApp, app)
 		case w.Template.Labels[v1alpha1.LabelApp] != app:
 			r.report(w, v1alpha1.ReasonPodLabelsMissing,
-				`no Service can select this workload's Pods; add "%s: %s" to spec.template.metadata.labels`, v1alpha1.LabelApp, app)
+				`no Service can select this workload's Pods; add "%s: %s" to spec.template.metadata.labels`,
+				v1alpha1.LabelApp, app)
 		default:
 			revisions = append(revisions, r.newRevision(w))
 		}
@@ -118,7 +120,8 @@ func (r *Result) groupByVersion(in Input, revisions []revision) map[string][]rev
 		}
 		if podVersion != version {
 			r.report(rev.Workload, v1alpha1.ReasonPodLabelsMissing,
-				`no Service of version %s can select this workload's Pods; set "%s: %s" in spec.template.metadata.labels`, version, v1alpha1.LabelVersion, version)
+				`no Service of version %s can select this workload's Pods; set "%s: %s" in spec.template.metadata.labels`,
+				version, v1alpha1.LabelVersion, version)
 			// The workload's label may have been changed before its Pod template's. If the Pods' version already
 			// has a Service, keep it, since it still selects them.
 			have := Named(in.Services, ServiceName(in.App, podVersion))
@@ -137,8 +140,10 @@ func (r *Result) addService(in Input, version string, revisions []revision) {
 		selector[v1alpha1.LabelVersion] = version
 	}
 	want := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: in.Namespace, Name: ServiceName(in.App, version), Labels: maps.Clone(selector)},
-		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Selector: selector},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: in.Namespace, Name: ServiceName(in.App, version), Labels: maps.Clone(selector),
+		},
+		Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Selector: selector},
 	}
 	Owner(in.App).Mark(want)
 	if version == "" {
@@ -165,7 +170,8 @@ func (r *Result) copySharingAnnotations(service *corev1.Service, revisions []rev
 			case oldest == nil:
 				oldest, service.Annotations[key] = &revisions[i], value
 			case !sameSetting(key, value, service.Annotations[key]):
-				r.report(rev.Workload, v1alpha1.ReasonAnnotationClash, "annotation %s is %.100q, but Service %s has %.100q from the older %s; give both one value",
+				r.report(rev.Workload, v1alpha1.ReasonAnnotationClash,
+					"annotation %s is %.100q, but Service %s has %.100q from the older %s; give both one value",
 					key, value, service.Name, service.Annotations[key], oldest.Workload)
 			}
 		}
@@ -193,7 +199,8 @@ func (in Input) nameConflict(want *corev1.Service, wanted []*corev1.Service) str
 	case ours && owner.Role == owned.App:
 		return "belongs to the app " + owner.Name + "; rename one of the apps, or the version"
 	case ours && owner.Role == owned.Global && want.Spec.Selector[v1alpha1.LabelVersion] == "" && !model.Headless(have):
-		return `is the delegate of another cluster's global Service; to join it, annotate this workload with ` + v1alpha1.AnnotationGlobal + `: "true"`
+		return `is the delegate of another cluster's global Service; to join it, annotate this workload with ` +
+			v1alpha1.AnnotationGlobal + `: "true"`
 	case ours:
 		return "was made by Patchbay for " + owner.String() + "; rename the app or the version"
 	}
@@ -205,7 +212,8 @@ func (in Input) nameConflict(want *corev1.Service, wanted []*corev1.Service) str
 // it.
 func replacesDelegate(want, have *corev1.Service) bool {
 	owner, ours := owned.Of(have)
-	return ours && owner.Role == owned.Global && !model.Headless(have) && model.True(want.Annotations[v1alpha1.AnnotationGlobal])
+	return ours && owner.Role == owned.Global && !model.Headless(have) &&
+		model.True(want.Annotations[v1alpha1.AnnotationGlobal])
 }
 
 // Named returns the Service with the given name, or nil if there is none.

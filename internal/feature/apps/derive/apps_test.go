@@ -18,8 +18,8 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// rev builds the revision rAGE of the app shop; a lower age is older. The spec
-// is its container ports, each [NAME=]NUMBER[/PROTOCOL], then "|" and its ports annotation.
+// rev builds a revision of the app shop, named "r" followed by age. A lower age is older. spec lists its container
+// ports, each as [NAME=]NUMBER[/PROTOCOL], optionally followed by "|" and its ports annotation.
 func rev(age int, spec string) derive.Workload {
 	d := appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{
 		Namespace: "ns", Name: fmt.Sprint("r", age), CreationTimestamp: metav1.Unix(int64(age), 0),
@@ -57,7 +57,8 @@ func deriveFrom(services []*corev1.Service, workloads ...derive.Workload) derive
 func portsOf(service *corev1.Service) string {
 	var ports []string
 	for _, p := range service.Spec.Ports {
-		ports = append(ports, strings.TrimSuffix(fmt.Sprintf("%s=%d:%s/%s", p.Name, p.Port, p.TargetPort.String(), p.Protocol), "/TCP"))
+		ports = append(ports,
+			strings.TrimSuffix(fmt.Sprintf("%s=%d:%s/%s", p.Name, p.Port, p.TargetPort.String(), p.Protocol), "/TCP"))
 	}
 	return strings.Join(ports, " ")
 }
@@ -77,22 +78,33 @@ func TestPorts(t *testing.T) {
 		steps           steps
 		ports, problems string
 	}{
-		"none":                        {steps{{""}}, "default=80:80", ""},
-		"default gives way":           {steps{{""}, {"", "default=8080"}}, "default=8080:default", ""},
-		"union by name":               {steps{{"web=80 53/UDP", "9090 admin=81 web=80"}}, "admin=81:admin tcp-9090=9090:9090 udp-53=53:53/UDP web=80:web", ""},
+		"none":              {steps{{""}}, "default=80:80", ""},
+		"default gives way": {steps{{""}, {"", "default=8080"}}, "default=8080:default", ""},
+		"union by name": {
+			steps{{"web=80 53/UDP", "9090 admin=81 web=80"}},
+			"admin=81:admin tcp-9090=9090:9090 udp-53=53:53/UDP web=80:web", "",
+		},
 		"one number on two protocols": {steps{{"53 53/UDP 53/SCTP"}}, "sctp-53=53:53/SCTP tcp-53=53:53 udp-53=53:53/UDP", ""},
 		"declared twice":              {steps{{"8080 http=8080 8080"}}, "http=8080:http", ""},
 
-		"one name on two numbers":     {steps{{"http=8080", "http=9090"}}, "http=8080:http", ""},
-		"stays when the oldest goes":  {steps{{"http=8080", "http=9090"}, {"-", "http=9090"}}, "http=8080:http", ""},
-		"stays when edited in place":  {steps{{"http=8080"}, {"http=9090"}}, "http=8080:http", ""},
-		"stays when an older joins":   {steps{{"-", "http=9090"}, {"http=8080", "http=9090"}}, "http=9090:http", ""},
-		"is not handed to another":    {steps{{"http=8080", "admin=8080", "http=9090"}, {"-", "admin=8080", "http=9090"}}, "http=8080:http", "r1:PortClash"},
+		"one name on two numbers":    {steps{{"http=8080", "http=9090"}}, "http=8080:http", ""},
+		"stays when the oldest goes": {steps{{"http=8080", "http=9090"}, {"-", "http=9090"}}, "http=8080:http", ""},
+		"stays when edited in place": {steps{{"http=8080"}, {"http=9090"}}, "http=8080:http", ""},
+		"stays when an older joins":  {steps{{"-", "http=9090"}, {"http=8080", "http=9090"}}, "http=9090:http", ""},
+		"is not handed to another": {
+			steps{{"http=8080", "admin=8080", "http=9090"}, {"-", "admin=8080", "http=9090"}}, "http=8080:http",
+			"r1:PortClash",
+		},
 		"outlives the one that chose": {steps{{"http=8080|80:http", "http=9090"}, {"-", "http=9090"}}, "http=80:http", ""},
 		"moves by annotation":         {steps{{"http=8080"}, {"http=8080|80:http"}}, "http=80:http", ""},
 		"moves back without it":       {steps{{"http=8080|80:http"}, {"http=8080"}}, "http=8080:http", ""},
-		"stays while another chooses": {steps{{"http=8080|80:http", "http=9090|80:http"}, {"http=8080", "http=9090|80:http"}}, "http=80:http", ""},
-		"moves when the last stops":   {steps{{"http=1|80:http", "http=2|80:http"}, {"http=1", "http=2|80:http"}, {"http=1", "http=2"}}, "http=1:http", ""},
+		"stays while another chooses": {
+			steps{{"http=8080|80:http", "http=9090|80:http"}, {"http=8080", "http=9090|80:http"}}, "http=80:http", "",
+		},
+		"moves when the last stops": {
+			steps{{"http=1|80:http", "http=2|80:http"}, {"http=1", "http=2|80:http"}, {"http=1", "http=2"}},
+			"http=1:http", "",
+		},
 
 		"number clash":             {steps{{"http=8080", "web=8080"}}, "http=8080:http", "r1:PortClash"},
 		"named and unnamed":        {steps{{"8080", "http=8080"}}, "tcp-8080=8080:8080", "r1:PortClash"},
@@ -103,15 +115,23 @@ func TestPorts(t *testing.T) {
 		"two unnamed targets":      {steps{{"|80:8080", "|80:9090"}}, "tcp-80=80:8080", "r1:PortClash"},
 		"loser takes over":         {steps{{"http=8080", "web=8080"}, {"-", "web=8080"}}, "web=8080:web", ""},
 
-		"annotation":                {steps{{"http=8080 debug=6060|80:http, 9090, 53/udp"}}, "http=80:http tcp-9090=9090:9090 udp-53=53:53/UDP", ""},
-		"as people type it":         {steps{{"http=8080|\ufeff 80 : HTTP / Tcp ,\r\n053/UDP,\r\n80:http,"}}, "http=80:http udp-53=53:53/UDP", ""},
+		"annotation": {
+			steps{{"http=8080 debug=6060|80:http, 9090, 53/udp"}}, "http=80:http tcp-9090=9090:9090 udp-53=53:53/UDP", "",
+		},
+		"as people type it": {
+			steps{{"http=8080|\ufeff 80 : HTTP / Tcp ,\r\n053/UDP,\r\n80:http,"}}, "http=80:http udp-53=53:53/UDP", "",
+		},
 		"blank annotation":          {steps{{"http=8080| "}}, "http=8080:http", ""},
 		"number finds the name":     {steps{{"http=8080|80:8080", "http=9090|80:9090"}}, "http=80:http", ""},
 		"name finds the protocol":   {steps{{"dns=5353/UDP|53:dns"}}, "dns=53:dns/UDP", ""},
 		"one target on two numbers": {steps{{"http=8080|80:http, 8080:http"}}, "http=80:http tcp-8080=8080:http", ""},
-		"mistake keeps the ports":   {steps{{"http=8080 debug=1|80:http"}, {"http=8080 debug=1|80;http"}}, "http=80:http", "r0:InvalidPorts"},
-		"mistake holds up no other": {steps{{"http=8080|80:http"}, {"http=8080|80:htp", "new=1"}}, "http=80:http new=1:new", "r0:InvalidPorts"},
-		"mistake from the start":    {steps{{"http=8080|0"}}, "http=8080:http", "r0:InvalidPorts"},
+		"mistake keeps the ports": {
+			steps{{"http=8080 debug=1|80:http"}, {"http=8080 debug=1|80;http"}}, "http=80:http", "r0:InvalidPorts",
+		},
+		"mistake holds up no other": {
+			steps{{"http=8080|80:http"}, {"http=8080|80:htp", "new=1"}}, "http=80:http new=1:new", "r0:InvalidPorts",
+		},
+		"mistake from the start": {steps{{"http=8080|0"}}, "http=8080:http", "r0:InvalidPorts"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var result derive.Result
@@ -148,7 +168,8 @@ func TestMistakesInTheAnnotationAreNamed(t *testing.T) {
 
 		strings.Repeat("1,", derive.MaxPorts+1): "the most is 256",
 	} {
-		if problems := deriveFrom(nil, rev(0, "http=8080|"+annotation)).Problems; len(problems) != 1 || !strings.Contains(problems[0].Message, want) {
+		problems := deriveFrom(nil, rev(0, "http=8080|"+annotation)).Problems
+		if len(problems) != 1 || !strings.Contains(problems[0].Message, want) {
 			t.Errorf("%.20q gives %v, want %q", annotation, problems, want)
 		}
 	}
@@ -175,7 +196,9 @@ func TestMissingServedPortsFallBackToTheSpec(t *testing.T) {
 
 // Clusters store these names, and clients use them.
 func TestServiceName(t *testing.T) {
-	for version, want := range map[string]string{"": "shop", "v1": "shop-v1", "1-2-0": "shop-1-2-0", "1.2.0": "shop-1-2-0-p6mltyq5f3o"} {
+	for version, want := range map[string]string{
+		"": "shop", "v1": "shop-v1", "1-2-0": "shop-1-2-0", "1.2.0": "shop-1-2-0-p6mltyq5f3o",
+	} {
 		if got := derive.ServiceName("shop", version); got != want {
 			t.Errorf("version %q gives %q, want %q", version, got, want)
 		}
@@ -184,7 +207,10 @@ func TestServiceName(t *testing.T) {
 
 func TestSharingAnnotationsPassToTheAppsServiceOnly(t *testing.T) {
 	older, younger := versioned(rev(0, ""), "v1"), rev(1, "")
-	older.SetAnnotations(map[string]string{v1alpha1.AnnotationGlobal: "true", v1alpha1.AnnotationPrefer: "local,*", v1alpha1.AnnotationMinReady: "2", "other": "x"})
+	older.SetAnnotations(map[string]string{
+		v1alpha1.AnnotationGlobal: "true", v1alpha1.AnnotationPrefer: "local,*", v1alpha1.AnnotationMinReady: "2",
+		"other": "x",
+	})
 	younger.SetAnnotations(map[string]string{
 		v1alpha1.AnnotationGlobal: "True", v1alpha1.AnnotationPrefer: "local, *", v1alpha1.AnnotationMinReady: "3",
 		v1alpha1.AnnotationFederations: "eu", v1alpha1.AnnotationReach: "NodePort",
@@ -229,7 +255,8 @@ func TestTakenNames(t *testing.T) {
 		w := versioned(rev(0, ""), "v1")
 		w.GetAnnotations()[v1alpha1.AnnotationGlobal] = c.global
 		result := deriveFrom([]*corev1.Service{have}, w)
-		if wanted := derive.Named(result.Services, "shop") != nil; wanted == c.taken || (problemsOf(result) == "r0:NameTaken") != c.taken {
+		wanted := derive.Named(result.Services, "shop") != nil
+		if wanted == c.taken || (problemsOf(result) == "r0:NameTaken") != c.taken {
 			t.Errorf("%s: wanted is %t, with problems %q", name, wanted, problemsOf(result))
 		}
 		if derive.Named(result.Services, "shop-v1") == nil {
@@ -242,8 +269,8 @@ func TestVersionSpeltLikeAnothersHashedName(t *testing.T) {
 	lookalike := strings.TrimPrefix(derive.ServiceName("shop", "1.2"), "shop-")
 	holder := versioned(rev(0, ""), "1.2")
 	result := deriveFrom(deriveFrom(nil, holder).Services, holder, versioned(rev(1, ""), lookalike))
-	if i := slices.IndexFunc(result.Services, func(s *corev1.Service) bool { return s.Spec.Selector[v1alpha1.LabelVersion] == "1.2" }); i < 0 ||
-		len(result.Services) != 2 || problemsOf(result) != "r1:NameTaken" {
+	selectsHolder := func(s *corev1.Service) bool { return s.Spec.Selector[v1alpha1.LabelVersion] == "1.2" }
+	if !slices.ContainsFunc(result.Services, selectsHolder) || len(result.Services) != 2 || problemsOf(result) != "r1:NameTaken" {
 		t.Errorf("got %d Services and %q, want the name to stay with 1.2", len(result.Services), problemsOf(result))
 	}
 }

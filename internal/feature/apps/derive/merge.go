@@ -22,11 +22,13 @@ func (r *Result) newRevision(w Workload) revision {
 	ports, err := annotatedPorts(w, w.GetAnnotations()[v1alpha1.AnnotationPorts])
 	if err != nil {
 		r.report(w, v1alpha1.ReasonInvalidPorts,
-			`annotation %s is not used, and the Services keep the ports that they have: %v; write it as in "80:http, 9090, 53/udp"`, v1alpha1.AnnotationPorts, err)
+			`annotation %s is not used, and the Services keep the ports that they have: %v; `+
+				`write it as in "80:http, 9090, 53/udp"`, v1alpha1.AnnotationPorts, err)
 	}
 	if len(ports) == 0 {
 		for _, p := range w.containerPorts() {
-			ports = append(ports, port{Number: p.ContainerPort, Protocol: p.Protocol, Target: intstr.FromInt32(p.ContainerPort)}.withName(p.Name))
+			unnamed := port{Number: p.ContainerPort, Protocol: p.Protocol, Target: intstr.FromInt32(p.ContainerPort)}
+			ports = append(ports, unnamed.withName(p.Name))
 		}
 	}
 	return revision{Workload: w, ports: ports, invalidAnnotation: err != nil}
@@ -59,9 +61,11 @@ func portRequests(revisions []revision, served []port) []portRequest {
 		}
 		for _, p := range rev.ports {
 			request := portRequest{port: p, workload: rev.Workload, anyNumber: p.ChosenBy == ""}
-			if i := slices.IndexFunc(served, p.sameExceptNumber); request.anyNumber && i >= 0 && served[i].Number != p.Number {
+			i := slices.IndexFunc(served, p.sameExceptNumber)
+			if request.anyNumber && i >= 0 && served[i].Number != p.Number {
 				if chooser, keep := keepsNumber(served[i], revisions); keep {
-					request.Number, request.ChosenBy, request.containerNumber = served[i].Number, chooser, p.Number
+					request.Number, request.ChosenBy = served[i].Number, chooser
+					request.containerNumber = p.Number
 				}
 			}
 			all = append(all, request)
@@ -74,9 +78,12 @@ func portRequests(revisions []revision, served []port) []portRequest {
 // if any. The number stays even after the revision that chose it is deleted. It is given up only if that revision
 // still exists and no revision chooses the number any more.
 func keepsNumber(served port, revisions []revision) (chooser string, keep bool) {
+	choosesNumber := func(p port) bool {
+		return p.ChosenBy != "" && p.sameExceptNumber(served) && p.Number == served.Number
+	}
 	keep = true
 	for _, rev := range revisions {
-		if slices.ContainsFunc(rev.ports, func(p port) bool { return p.ChosenBy != "" && p.sameExceptNumber(served) && p.Number == served.Number }) {
+		if slices.ContainsFunc(rev.ports, choosesNumber) {
 			return rev.String(), true
 		}
 		if rev.String() == served.ChosenBy && !rev.invalidAnnotation {
@@ -95,15 +102,19 @@ func (r *Result) mergePorts(service string, revisions []revision, served []port)
 	// revision asks for the same name. Otherwise, deleting the revision that introduced a number could give that
 	// number, and its clients, to a different port.
 	for i, request := range all {
-		if request.containerNumber != 0 && !slices.ContainsFunc(all[:i], request.sharesName) && !slices.ContainsFunc(accepted, request.sharesNumber) {
+		if request.containerNumber != 0 && !slices.ContainsFunc(all[:i], request.sharesName) &&
+			!slices.ContainsFunc(accepted, request.sharesNumber) {
 			accepted = append(accepted, request)
 		}
 	}
 	for _, request := range all {
 		conflict := slices.IndexFunc(accepted, request.sharesName)
-		if conflict >= 0 && accepted[conflict].sameExceptNumber(request.port) && (request.anyNumber || request.Number == accepted[conflict].Number) {
+		// Skip a request that an accepted port already satisfies.
+		if conflict >= 0 && accepted[conflict].sameExceptNumber(request.port) &&
+			(request.anyNumber || request.Number == accepted[conflict].Number) {
 			continue
 		}
+		// If another port has taken the current number, fall back to the container's own.
 		if conflict < 0 && request.containerNumber != 0 && slices.ContainsFunc(accepted, request.sharesNumber) {
 			request.Number, request.ChosenBy = request.containerNumber, ""
 		}
@@ -115,11 +126,14 @@ func (r *Result) mergePorts(service string, revisions []revision, served []port)
 			accepted = append(accepted, request)
 		case request.keepOnly:
 		case conflict < 0:
-			r.report(request.workload, v1alpha1.ReasonTooManyPorts, "Service %s has %d ports, which is the most; choose among them with the annotation %s",
+			r.report(request.workload, v1alpha1.ReasonTooManyPorts,
+				"Service %s has %d ports, which is the most; choose among them with the annotation %s",
 				service, MaxPorts, v1alpha1.AnnotationPorts)
 		default:
-			r.report(request.workload, v1alpha1.ReasonPortClash, "port %s is left out of Service %s, which has %s from %s; %s",
-				request.port, service, accepted[conflict].port, accepted[conflict].workload, clashAdvice(request.port, accepted[conflict].port))
+			r.report(request.workload, v1alpha1.ReasonPortClash,
+				"port %s is left out of Service %s, which has %s from %s; %s",
+				request.port, service, accepted[conflict].port, accepted[conflict].workload,
+				clashAdvice(request.port, accepted[conflict].port))
 		}
 	}
 	ports := make([]port, len(accepted))
@@ -130,18 +144,18 @@ func (r *Result) mergePorts(service string, revisions []revision, served []port)
 	return ports
 }
 
-func (request portRequest) sharesName(other portRequest) bool { return request.sameName(other.port) }
+func (p portRequest) sharesName(other portRequest) bool { return p.sameName(other.port) }
 
-func (request portRequest) sharesNumber(other portRequest) bool {
-	return request.sameNumber(other.port)
-}
+func (p portRequest) sharesNumber(other portRequest) bool { return p.sameNumber(other.port) }
 
 func clashAdvice(loser, winner port) string {
 	switch {
 	case loser.sameExceptNumber(winner):
-		return "that port reaches this revision too; choose one number in the annotation " + v1alpha1.AnnotationPorts + " of both"
+		return "that port reaches this revision too; choose one number in the annotation " +
+			v1alpha1.AnnotationPorts + " of both"
 	case loser.sameNumber(winner):
-		return "give both container ports one name if they are one service, or choose another number with the annotation " + v1alpha1.AnnotationPorts
+		return "give both container ports one name if they are one service, " +
+			"or choose another number with the annotation " + v1alpha1.AnnotationPorts
 	}
 	return "rename the container port"
 }

@@ -89,6 +89,8 @@ func setPorts(service *corev1.Service, ports []port) {
 		ports = []port{{Name: "default", Number: 80, Protocol: corev1.ProtocolTCP, Target: intstr.FromInt32(80)}}
 	}
 	for _, p := range ports {
-		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: p.Name, Port: p.Number, Protocol: p.Protocol, TargetPort: p.Target})
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
+			Name: p.Name, Port: p.Number, Protocol: p.Protocol, TargetPort: p.Target,
+		})
 	}
 }

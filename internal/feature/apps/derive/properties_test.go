@@ -39,7 +39,8 @@ func drawRevisions(t *rapid.T, annotate bool) []derive.Workload {
 		if annotate && rapid.Bool().Draw(t, "annotated") {
 			spec += "|" + strings.Join(rapid.SliceOfN(entry, 1, 3).Draw(t, "entries"), ",")
 		}
-		workloads = append(workloads, versioned(rev(age, spec), rapid.SampledFrom([]string{"", "v1", "1.2", "1-2"}).Draw(t, "version")))
+		workloads = append(workloads,
+			versioned(rev(age, spec), rapid.SampledFrom([]string{"", "v1", "1.2", "1-2"}).Draw(t, "version")))
 	}
 	return workloads
 }
@@ -81,7 +82,8 @@ func TestAnyHistoryGivesValidStableServices(t *testing.T) {
 				}
 			}
 			shuffled := deriveFrom(services, rapid.Permutation(workloads).Draw(t, "order")...)
-			if diff := cmp.Diff(result.Services, shuffled.Services) + cmp.Diff(problemsOf(result), problemsOf(shuffled)); diff != "" {
+			diff := cmp.Diff(result.Services, shuffled.Services) + cmp.Diff(problemsOf(result), problemsOf(shuffled))
+			if diff != "" {
 				t.Fatalf("the order of the input matters:\n%s", diff)
 			}
 			if diff := cmp.Diff(result.Services, deriveFrom(result.Services, workloads...).Services); diff != "" {
@@ -127,9 +129,11 @@ func servesPort(service *corev1.Service, w derive.Workload, declared corev1.Cont
 func hasClash(result derive.Result, w derive.Workload, declared corev1.ContainerPort) bool {
 	targets := append(namesOf(w, declared), fmt.Sprint(declared.ContainerPort))
 	return slices.ContainsFunc(result.Problems, func(p derive.Problem) bool {
-		return p.Workload == w && p.Reason == v1alpha1.ReasonPortClash && slices.ContainsFunc(targets, func(target string) bool {
-			return strings.Contains(p.Message, fmt.Sprintf(":%s/%s) is left out of Service shop,", target, protocolOf(declared)))
-		})
+		return p.Workload == w && p.Reason == v1alpha1.ReasonPortClash &&
+			slices.ContainsFunc(targets, func(target string) bool {
+				return strings.Contains(p.Message,
+					fmt.Sprintf(":%s/%s) is left out of Service shop,", target, protocolOf(declared)))
+			})
 	})
 }
 
@@ -166,7 +170,8 @@ func TestRevisionsComeAndGoWithoutMovingAPort(t *testing.T) {
 			for _, service := range before.Services[:min(1, len(before.Services))] {
 				for _, was := range service.Spec.Ports {
 					if slices.ContainsFunc(after.Services[0].Spec.Ports, func(p corev1.ServicePort) bool {
-						return p.Name == was.Name && p.Protocol == was.Protocol && p.TargetPort == was.TargetPort && p.Port != was.Port
+						return p.Name == was.Name && p.Protocol == was.Protocol && p.TargetPort == was.TargetPort &&
+							p.Port != was.Port
 					}) {
 						t.Fatalf("%q became %q", portsOf(service), portsOf(after.Services[0]))
 					}
@@ -193,7 +198,8 @@ func TestVersionsGetValidDistinctNames(t *testing.T) {
 
 func FuzzAnnotations(f *testing.F) {
 	f.Add("80:http, 9090, 53/udp", `[{"name":"http","port":80,"protocol":"TCP","targetPort":"http"}]`)
-	f.Add("80:", `[{"name":"A","port":0},{"name":"a","port":1,"protocol":"TCP","targetPort":1},{"name":"a","port":1,"protocol":"TCP","targetPort":2}]`)
+	f.Add("80:", `[{"name":"A","port":0},{"name":"a","port":1,"protocol":"TCP","targetPort":1},`+
+		`{"name":"a","port":1,"protocol":"TCP","targetPort":2}]`)
 	f.Add("", `[{"name":"http","port":70000,"protocol":"TCP","targetPort":"http"}]`)
 	f.Fuzz(func(t *testing.T, ports, record string) {
 		services := deriveFrom(nil, rev(0, "http=8080")).Services

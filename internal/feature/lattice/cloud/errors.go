@@ -49,19 +49,25 @@ func problemFor(err error) model.Problem {
 		return model.Stalled(v1alpha1.ReasonLatticeNoRegion, "%v; set the chart value lattice.region", errNoRegion)
 	case errors.Is(err, errNoCredentials):
 		return model.Stalled(v1alpha1.ReasonLatticeNoCredentials,
-			"the controller has no AWS credentials; give the ServiceAccount %s/patchbay an IAM role: %s", v1alpha1.SystemNamespace, cause)
+			"the controller has no AWS credentials; give the ServiceAccount %s/patchbay an IAM role: %s",
+			v1alpha1.SystemNamespace, cause)
 	case errorCode(err) == codeAccessDenied:
-		return model.Stalled(v1alpha1.ReasonLatticeAccessDenied, "access denied; allow %s in the controller's IAM policy: %s", action, cause)
+		return model.Stalled(v1alpha1.ReasonLatticeAccessDenied,
+			"access denied; allow %s in the controller's IAM policy: %s", action, cause)
 	case status == http.StatusForbidden:
-		return model.Stalled(v1alpha1.ReasonLatticeAccessDenied, "access denied to %s; check the controller's AWS credentials: %s", action, cause)
+		return model.Stalled(v1alpha1.ReasonLatticeAccessDenied,
+			"access denied to %s; check the controller's AWS credentials: %s", action, cause)
 	case errorCode(err) == codeQuota:
-		return model.Stalled(v1alpha1.ReasonLatticeQuotaExceeded, "%s is over a quota; raise it in AWS Service Quotas: %s", action, cause)
+		return model.Stalled(v1alpha1.ReasonLatticeQuotaExceeded,
+			"%s is over a quota; raise it in AWS Service Quotas: %s", action, cause)
 	case errorCode(err) == codeValidation, errorCode(err) == codeNotFound:
 		return model.Stalled(v1alpha1.ReasonLatticeRejected, "AWS rejected %s; check the spec: %s", action, cause)
 	case errorCode(err) == codeConflict:
-		return model.Waiting(v1alpha1.ReasonLatticeRejected, "AWS cannot do %s now, and will be asked again: %s", action, cause)
+		return model.Waiting(v1alpha1.ReasonLatticeRejected,
+			"AWS cannot do %s now, and will be asked again: %s", action, cause)
 	case errorCode(err) == codeThrottled, status == http.StatusTooManyRequests:
-		return model.Waiting(v1alpha1.ReasonLatticeThrottled, "AWS throttles %s; if that lasts, lower the chart value lattice.requestsPerSecond", action)
+		return model.Waiting(v1alpha1.ReasonLatticeThrottled,
+			"AWS throttles %s; if that lasts, lower the chart value lattice.requestsPerSecond", action)
 	default:
 		return model.Waiting(v1alpha1.ReasonLatticeUnavailable, "%s failed, and will be tried again: %s", action, cause)
 	}

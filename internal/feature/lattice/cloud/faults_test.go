@@ -41,7 +41,8 @@ func runLifecycle(f *fixture, syncUntilStable func()) {
 	syncUntilStable()
 	f.expectTargets(numbered(50, 160)...)
 	group := f.group()
-	f.expect("path and tags", []string{group.Config.HealthCheck.Path, group.Tags["old"], group.Tags["new"]}, []string{"/healthz", "", "2"})
+	f.expect("path and tags",
+		[]string{group.Config.HealthCheck.Path, group.Tags["old"], group.Tags["new"]}, []string{"/healthz", "", "2"})
 
 	f.edit(func(g *latticetest.Group) { g.Services = nil })
 	f.delete()
@@ -57,7 +58,9 @@ func TestRestartAtAnyCall(t *testing.T) {
 	whole := newFixture(t)
 	runLifecycle(whole, func() { whole.syncUntilStable() })
 	for i, call := range whole.aws.Calls() {
-		for name, fault := range map[string]latticetest.Fault{"before": latticetest.LoseRequest, "after": latticetest.LoseReply} {
+		for name, fault := range map[string]latticetest.Fault{
+			"before": latticetest.LoseRequest, "after": latticetest.LoseReply,
+		} {
 			if fault == latticetest.LoseReply && !call.IsWrite() {
 				continue
 			}
@@ -97,7 +100,9 @@ func TestRestartAtAnyCall(t *testing.T) {
 }
 
 func TestConvergesThroughRandomFaults(t *testing.T) {
-	faults := []latticetest.Fault{latticetest.Throttle, latticetest.ServerError, latticetest.LoseRequest, latticetest.LoseReply}
+	faults := []latticetest.Fault{
+		latticetest.Throttle, latticetest.ServerError, latticetest.LoseRequest, latticetest.LoseReply,
+	}
 	for seed := range uint64(20) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			f := newFixture(t)
@@ -117,7 +122,9 @@ func TestConvergesThroughRandomFaults(t *testing.T) {
 }
 
 func TestOldTargetsStayUntilNewOnesAreIn(t *testing.T) {
-	for reason, fault := range map[string]latticetest.Fault{"Throttled": latticetest.Throttle, "AWSUnavailable": latticetest.ServerError} {
+	for reason, fault := range map[string]latticetest.Fault{
+		"Throttled": latticetest.Throttle, "AWSUnavailable": latticetest.ServerError,
+	} {
 		f := newFixture(t)
 		f.serving("10.1.0.1:80")
 		f.want("10.1.0.2:80")
@@ -170,7 +177,9 @@ func TestRegistersAgainAfterALostDeregisterReply(t *testing.T) {
 
 // A message that differed each time would rewrite the status at every retry.
 func TestProblemsReadTheSameEachTime(t *testing.T) {
-	for _, fault := range []latticetest.Fault{latticetest.Throttle, latticetest.ServerError, latticetest.Deny, latticetest.LoseRequest} {
+	for _, fault := range []latticetest.Fault{
+		latticetest.Throttle, latticetest.ServerError, latticetest.Deny, latticetest.LoseRequest,
+	} {
 		f := newFixture(t)
 		f.fail("ListTargetGroups", fault)
 		f.pass()
@@ -199,7 +208,9 @@ func TestACredentialProgramsOutputIsNotShown(t *testing.T) {
 	f := newFixture(t)
 	f.client.api = vpclattice.New(f.client.api.Options(), func(o *vpclattice.Options) {
 		o.Credentials = credentialErrorWrapper{aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
-			return aws.Credentials{}, &processcreds.ProviderError{Err: fmt.Errorf("parse failed of process output: SECRET: %w", errors.New("bad JSON"))}
+			return aws.Credentials{}, &processcreds.ProviderError{
+				Err: fmt.Errorf("parse failed of process output: SECRET: %w", errors.New("bad JSON")),
+			}
 		})}
 	})
 	f.pass()

@@ -159,7 +159,8 @@ func describe(calls []latticetest.Call) []string {
 
 func (f *fixture) expectProblem(reason string, stalled bool, text string) {
 	f.Helper()
-	if p := f.outcome.Problems; len(p) == 0 || p[0].Reason != reason || p[0].Stalled != stalled || !strings.Contains(p[0].Message, text) {
+	p := f.outcome.Problems
+	if len(p) == 0 || p[0].Reason != reason || p[0].Stalled != stalled || !strings.Contains(p[0].Message, text) {
 		f.Fatalf("the problems are %+v, want %s (stalled: %t) saying %q", p, reason, stalled, text)
 	}
 }

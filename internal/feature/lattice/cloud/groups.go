@@ -18,7 +18,8 @@ const pageSize = 100
 // listGroups returns the ARN of every group in the account and region, by name.
 func (c *Client) listGroups(ctx context.Context) (map[string]string, error) {
 	arns := map[string]string{}
-	pages := vpclattice.NewListTargetGroupsPaginator(c.api, &vpclattice.ListTargetGroupsInput{MaxResults: aws.Int32(pageSize)})
+	pages := vpclattice.NewListTargetGroupsPaginator(c.api,
+		&vpclattice.ListTargetGroupsInput{MaxResults: aws.Int32(pageSize)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -65,8 +66,9 @@ func (c *Client) createGroup(ctx context.Context, group derive.Group, token stri
 		Name: &group.Name, Type: types.TargetGroupTypeIp, ClientToken: &token, Tags: group.Tags,
 		Config: &types.TargetGroupConfig{
 			VpcIdentifier: &group.VPCID, IpAddressType: family, Port: &group.Port,
-			Protocol: types.TargetGroupProtocol(group.Protocol), ProtocolVersion: types.TargetGroupProtocolVersion(group.ProtocolVersion),
-			HealthCheck: encodeHealthCheck(group.HealthCheck),
+			Protocol:        types.TargetGroupProtocol(group.Protocol),
+			ProtocolVersion: types.TargetGroupProtocolVersion(group.ProtocolVersion),
+			HealthCheck:     encodeHealthCheck(group.HealthCheck),
 		},
 	})
 	if err != nil {
@@ -90,7 +92,9 @@ func (c *Client) updateHealthCheck(ctx context.Context, arn string, want derive.
 		// Always send the port, because AWS keeps the old one if it is omitted. 0 means the target's own port.
 		check.Port = &want.Port
 	}
-	_, err := c.api.UpdateTargetGroup(ctx, &vpclattice.UpdateTargetGroupInput{TargetGroupIdentifier: &arn, HealthCheck: check})
+	_, err := c.api.UpdateTargetGroup(ctx, &vpclattice.UpdateTargetGroupInput{
+		TargetGroupIdentifier: &arn, HealthCheck: check,
+	})
 	return err
 }
 
@@ -98,7 +102,8 @@ func (c *Client) updateHealthCheck(ctx context.Context, arn string, want derive.
 func (c *Client) updateTags(ctx context.Context, have *derive.Group, want map[string]string, previouslySet []string) error {
 	set, remove := derive.DiffTags(want, have.Tags, previouslySet)
 	if len(remove) > 0 {
-		if _, err := c.api.UntagResource(ctx, &vpclattice.UntagResourceInput{ResourceArn: &have.ARN, TagKeys: remove}); err != nil {
+		_, err := c.api.UntagResource(ctx, &vpclattice.UntagResourceInput{ResourceArn: &have.ARN, TagKeys: remove})
+		if err != nil {
 			return err
 		}
 	}
@@ -114,8 +119,9 @@ func encodeHealthCheck(check derive.HealthCheck) *types.HealthCheckConfig {
 		return &types.HealthCheckConfig{Enabled: aws.Bool(false)}
 	}
 	encoded := &types.HealthCheckConfig{
-		Enabled: aws.Bool(true), Protocol: types.TargetGroupProtocol(check.Protocol), ProtocolVersion: types.HealthCheckProtocolVersion(check.ProtocolVersion),
-		Path: &check.Path, Matcher: &types.MatcherMemberHttpCode{Value: check.StatusCodes},
+		Enabled: aws.Bool(true), Protocol: types.TargetGroupProtocol(check.Protocol),
+		ProtocolVersion: types.HealthCheckProtocolVersion(check.ProtocolVersion),
+		Path:            &check.Path, Matcher: &types.MatcherMemberHttpCode{Value: check.StatusCodes},
 		HealthCheckIntervalSeconds: &check.Interval, HealthCheckTimeoutSeconds: &check.Timeout,
 		HealthyThresholdCount: &check.Healthy, UnhealthyThresholdCount: &check.Unhealthy,
 	}

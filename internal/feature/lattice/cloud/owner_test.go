@@ -128,17 +128,23 @@ func TestSweepRemovesOnlyOurOrphans(t *testing.T) {
 		f.syncUntilStable()
 		return f
 	}
-	orphan, live, referenced := made(east, "orphan"), made(east, "live"), made(east, "borrowed")
-	sameName, clone := made(derive.Cluster{Name: "east", ID: "another"}, "orphan"), made(derive.Cluster{Name: "copy", ID: east.ID}, "cloned")
+	orphan, live, adopted := made(east, "orphan"), made(east, "live"), made(east, "borrowed")
+	sameName := made(derive.Cluster{Name: "east", ID: "another"}, "orphan")
+	clone := made(derive.Cluster{Name: "copy", ID: east.ID}, "cloned")
 	kept := []string{
-		live.request.ARN, referenced.request.ARN, sameName.request.ARN, clone.request.ARN,
-		server.Add("terraform", permissionTags), server.Add("patchbay-copied-tags", orphan.group().Tags), server.Add("patchbay-untagged", nil),
+		live.request.ARN, adopted.request.ARN, sameName.request.ARN, clone.request.ARN,
+		server.Add("terraform", permissionTags), server.Add("patchbay-copied-tags", orphan.group().Tags),
+		server.Add("patchbay-untagged", nil),
 	}
 	recreated := *orphan.request.Object
 	recreated.UID = "recreated"
-	objects := []v1alpha1.LatticeTargetGroup{*live.request.Object, recreated, {Spec: v1alpha1.LatticeTargetGroupSpec{ARN: referenced.request.ARN}}}
+	objects := []v1alpha1.LatticeTargetGroup{
+		*live.request.Object, recreated, {Spec: v1alpha1.LatticeTargetGroupSpec{ARN: adopted.request.ARN}},
+	}
 	listErr := errors.New("the API server is down")
-	sweeper := fastClient(east).NewSweeper(func(context.Context) ([]v1alpha1.LatticeTargetGroup, error) { return objects, listErr })
+	sweeper := fastClient(east).NewSweeper(func(context.Context) ([]v1alpha1.LatticeTargetGroup, error) {
+		return objects, listErr
+	})
 
 	before, orphanName, sameNameGroup := len(server.Calls()), orphan.group().Name, sameName.group().Name
 	if _, err := sweeper.Sweep(t.Context()); !errors.Is(err, listErr) {

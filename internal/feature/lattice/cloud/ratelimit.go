@@ -28,7 +28,9 @@ type rateLimitedClient struct {
 }
 
 func newRateLimitedClient(next aws.HTTPClient, perSecond int, initialPause time.Duration) *rateLimitedClient {
-	return &rateLimitedClient{next: next, limiter: rate.NewLimiter(rate.Limit(perSecond), perSecond), initialPause: initialPause}
+	return &rateLimitedClient{
+		next: next, limiter: rate.NewLimiter(rate.Limit(perSecond), perSecond), initialPause: initialPause,
+	}
 }
 
 func (c *rateLimitedClient) Do(request *http.Request) (*http.Response, error) {

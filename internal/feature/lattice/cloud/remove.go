@@ -46,10 +46,12 @@ func (c *Client) drainAndDelete(ctx context.Context, group *derive.Group, histor
 		outcome.Counts = new(derive.Count(have))
 		if createdByUs && group.InUse() {
 			outcome = outcome.withProblems(model.Stalled(v1alpha1.ReasonLatticeInUse,
-				"a listener rule uses the group, so it cannot be deleted; remove it from the listeners of %s", strings.Join(slices.Sorted(slices.Values(group.Services)), ", ")))
+				"a listener rule uses the group, so it cannot be deleted; remove it from the listeners of %s",
+				strings.Join(slices.Sorted(slices.Values(group.Services)), ", ")))
 		}
 		if outcome.Counts.Total+outcome.Counts.Draining > 0 {
-			outcome = outcome.withProblems(model.Waiting(v1alpha1.ReasonLatticeDraining, "the targets are draining, which takes AWS about five minutes"))
+			outcome = outcome.withProblems(model.Waiting(v1alpha1.ReasonLatticeDraining,
+				"the targets are draining, which takes AWS about five minutes"))
 		}
 	}
 	if outcome.Problems != nil {
@@ -66,7 +68,8 @@ func (c *Client) drainAndDelete(ctx context.Context, group *derive.Group, histor
 	case err != nil:
 		return outcome.withProblems(problemFor(err))
 	case group.State == derive.DeleteFailed:
-		return outcome.withProblems(model.Waiting(v1alpha1.ReasonLatticeDeleting, "AWS failed to delete the group, and has been asked again: %s", group.Failure))
+		return outcome.withProblems(model.Waiting(v1alpha1.ReasonLatticeDeleting,
+			"AWS failed to delete the group, and has been asked again: %s", group.Failure))
 	}
 	// The deletion can still fail, so the object is released only when a later call finds no group.
 	return outcome.withProblems(deletingProblem)

@@ -81,6 +81,8 @@ func (s *Sweeper) findOrphans(ctx context.Context) ([]string, error) {
 		delete(arns, s.client.cluster.GroupName(object))
 		referenced.Insert(object.Spec.ARN)
 	}
-	maps.DeleteFunc(arns, func(name, arn string) bool { return !strings.HasPrefix(name, derive.NamePrefix) || referenced.Has(arn) })
+	maps.DeleteFunc(arns, func(name, arn string) bool {
+		return !strings.HasPrefix(name, derive.NamePrefix) || referenced.Has(arn)
+	})
 	return slices.Sorted(maps.Values(arns)), nil
 }

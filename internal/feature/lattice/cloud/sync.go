@@ -62,7 +62,8 @@ func (c *Client) Sync(ctx context.Context, request Request, beforeWrite func() e
 		return outcome.withProblems(problemFor(err)), nil
 	case group == nil && object.Spec.ARN != "":
 		return Outcome{}.withProblems(model.Stalled(v1alpha1.ReasonLatticeGroupNotFound,
-			"the group in spec.arn does not exist in the controller's account and region (%s); check the ARN", c.api.Options().Region)), nil
+			"the group in spec.arn does not exist in the controller's account and region (%s); check the ARN",
+			c.api.Options().Region)), nil
 	case group != nil:
 		if problems := c.cluster.Check(object, *group); problems != nil {
 			return Outcome{}.withProblems(problems...), nil
@@ -164,7 +165,9 @@ func (c *Client) handleInactiveGroup(ctx context.Context, group *derive.Group, c
 	case derive.Deleting:
 		return []model.Problem{deletingProblem}
 	case derive.CreateFailed:
-		problems := []model.Problem{model.Waiting(v1alpha1.ReasonLatticeCreateFailed, "AWS failed to create the group: %s", group.Failure)}
+		problems := []model.Problem{
+			model.Waiting(v1alpha1.ReasonLatticeCreateFailed, "AWS failed to create the group: %s", group.Failure),
+		}
 		if !createdByUs {
 			return problems
 		}

@@ -19,7 +19,9 @@ import (
 )
 
 func TestLifecycleAtEverySize(t *testing.T) {
-	for size, batches := range map[int][]string{0: nil, 1: {"1"}, 101: {"100", "1"}, 1000: slices.Repeat([]string{"100"}, 10)} {
+	for size, batches := range map[int][]string{
+		0: nil, 1: {"1"}, 101: {"100", "1"}, 1000: slices.Repeat([]string{"100"}, 10),
+	} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			each := func(operation string) (writes []string) {
 				for _, batch := range batches {
@@ -29,7 +31,8 @@ func TestLifecycleAtEverySize(t *testing.T) {
 			}
 			f := newFixture(t)
 			f.want(numbered(0, size)...)
-			f.expect("writes", describe(f.syncUntilStable()), append([]string{"CreateTargetGroup"}, each("RegisterTargets")...))
+			f.expect("writes",
+				describe(f.syncUntilStable()), append([]string{"CreateTargetGroup"}, each("RegisterTargets")...))
 			f.expectTargets(numbered(0, size)...)
 			f.expect("counts", *f.outcome.Counts, v1alpha1.LatticeTargetCounts{Total: int32(size), Unused: int32(size)})
 			f.expectWrites()
@@ -45,7 +48,8 @@ func TestLifecycleAtEverySize(t *testing.T) {
 
 			f.edit(func(g *latticetest.Group) { g.Services = nil })
 			f.delete()
-			f.expect("writes", slices.Compact(describe(f.syncUntilStable())), slices.Compact(append(each("DeregisterTargets"), "DeleteTargetGroup")))
+			f.expect("writes", slices.Compact(describe(f.syncUntilStable())),
+				slices.Compact(append(each("DeregisterTargets"), "DeleteTargetGroup")))
 			_, exists := f.aws.Group(arn)
 			f.expect("released, and the group exists", []bool{f.outcome.Released, exists}, []bool{true, false})
 		})
@@ -60,7 +64,10 @@ func TestCreatesWhatTheSpecSays(t *testing.T) {
 	}{
 		{v1alpha1.LatticeTargetGroupSpec{}, "10.1.0.1:80", "IPV4 HTTP HTTP1 true"},
 		{v1alpha1.LatticeTargetGroupSpec{Protocol: "HTTPS", ProtocolVersion: "GRPC"}, "10.1.0.1:80", "IPV4 HTTPS GRPC false"},
-		{v1alpha1.LatticeTargetGroupSpec{Protocol: "TCP", ProtocolVersion: "HTTP1", IPFamily: corev1.IPv6Protocol}, "[fd00::1]:80", "IPV6 TCP  false"},
+		{
+			v1alpha1.LatticeTargetGroupSpec{Protocol: "TCP", ProtocolVersion: "HTTP1", IPFamily: corev1.IPv6Protocol},
+			"[fd00::1]:80", "IPV6 TCP  false",
+		},
 	} {
 		f := newFixture(t)
 		test.spec.VPCID = "vpc-01234567"
@@ -68,7 +75,8 @@ func TestCreatesWhatTheSpecSays(t *testing.T) {
 		f.want(test.target)
 		f.expect("writes", describe(f.syncUntilStable()), []string{"CreateTargetGroup", "RegisterTargets 1"})
 		config := f.group().Config
-		f.expect("config", fmt.Sprintf("%s %s %s %t", config.IPAddressType, config.Protocol, config.ProtocolVersion, *config.HealthCheck.Enabled), test.want)
+		f.expect("config", fmt.Sprintf("%s %s %s %t",
+			config.IPAddressType, config.Protocol, config.ProtocolVersion, *config.HealthCheck.Enabled), test.want)
 		f.expect("tags", f.group().Tags, map[string]string{
 			"patchbay.dev/cluster": "east", "patchbay.dev/cluster-id": "east-id",
 			"patchbay.dev/namespace": "shop", "patchbay.dev/name": "web", "patchbay.dev/uid": "web-uid",

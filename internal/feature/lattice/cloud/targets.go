@@ -21,7 +21,9 @@ import (
 // After a transient error, nothing is deregistered until all new targets are registered. A permanent rejection does
 // not block deregistration: stale addresses must be removed, and in a group at its quota that is the only way to
 // make room.
-func (c *Client) syncTargets(ctx context.Context, group *derive.Group, want derive.Wanted, history derive.History) (derive.Observed, []model.Problem, error) {
+func (c *Client) syncTargets(
+	ctx context.Context, group *derive.Group, want derive.Wanted, history derive.History,
+) (derive.Observed, []model.Problem, error) {
 	have, err := c.listTargets(ctx, group, history)
 	if err != nil {
 		return have, nil, err
@@ -30,7 +32,8 @@ func (c *Client) syncTargets(ctx context.Context, group *derive.Group, want deri
 	if plan.Empty() {
 		return have, nil, nil
 	}
-	log.FromContext(ctx).V(1).Info("changing targets", "arn", group.ARN, "register", len(plan.Register), "deregister", len(plan.Deregister))
+	log.FromContext(ctx).V(1).Info("changing targets", "arn", group.ARN,
+		"register", len(plan.Register), "deregister", len(plan.Deregister))
 	rejectedNew, err := c.sendTargets(ctx, have, derive.CallRegister, plan.Register)
 	if err != nil {
 		return have, nil, err
@@ -45,7 +48,9 @@ func (c *Client) syncTargets(ctx context.Context, group *derive.Group, want deri
 
 func (c *Client) listTargets(ctx context.Context, group *derive.Group, history derive.History) (derive.Observed, error) {
 	have := derive.Observed{Group: *group, States: map[derive.Target]derive.State{}, History: history}
-	pages := vpclattice.NewListTargetsPaginator(c.api, &vpclattice.ListTargetsInput{TargetGroupIdentifier: &group.ARN, MaxResults: aws.Int32(pageSize)})
+	pages := vpclattice.NewListTargetsPaginator(c.api, &vpclattice.ListTargetsInput{
+		TargetGroupIdentifier: &group.ARN, MaxResults: aws.Int32(pageSize),
+	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -62,7 +67,9 @@ func (c *Client) listTargets(ctx context.Context, group *derive.Group, history d
 }
 
 // sendTargets registers or deregisters targets in batches. It stops at a transient error or a conflict.
-func (c *Client) sendTargets(ctx context.Context, have derive.Observed, call derive.LastCall, all []derive.Target) ([]model.Problem, error) {
+func (c *Client) sendTargets(
+	ctx context.Context, have derive.Observed, call derive.LastCall, all []derive.Target,
+) ([]model.Problem, error) {
 	var problems []model.Problem
 	var failed []types.TargetFailure
 	for batch := range slices.Chunk(all, pageSize) {
@@ -97,19 +104,25 @@ func (c *Client) sendTargets(ctx context.Context, have derive.Observed, call der
 	return problems, nil
 }
 
-func (c *Client) sendBatch(ctx context.Context, arn string, call derive.LastCall, batch []derive.Target) ([]types.TargetFailure, error) {
+func (c *Client) sendBatch(
+	ctx context.Context, arn string, call derive.LastCall, batch []derive.Target,
+) ([]types.TargetFailure, error) {
 	encoded := make([]types.Target, len(batch))
 	for i, target := range batch {
 		encoded[i] = types.Target{Id: aws.String(target.Addr().String()), Port: aws.Int32(int32(target.Port()))}
 	}
 	if call == derive.CallRegister {
-		reply, err := c.api.RegisterTargets(ctx, &vpclattice.RegisterTargetsInput{TargetGroupIdentifier: &arn, Targets: encoded})
+		reply, err := c.api.RegisterTargets(ctx, &vpclattice.RegisterTargetsInput{
+			TargetGroupIdentifier: &arn, Targets: encoded,
+		})
 		if err != nil {
 			return nil, err
 		}
 		return reply.Unsuccessful, nil
 	}
-	reply, err := c.api.DeregisterTargets(ctx, &vpclattice.DeregisterTargetsInput{TargetGroupIdentifier: &arn, Targets: encoded})
+	reply, err := c.api.DeregisterTargets(ctx, &vpclattice.DeregisterTargetsInput{
+		TargetGroupIdentifier: &arn, Targets: encoded,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -122,8 +135,10 @@ func partialFailure(call derive.LastCall, failed []types.TargetFailure) model.Pr
 		action, hint = "register", " (targets must lie in the group's VPC)"
 	}
 	first := failed[0]
-	return model.Waiting(v1alpha1.ReasonLatticeTargetsFailed, "AWS did not %s %d of the targets, and will be asked again%s; for %s port %d it said %s: %s",
-		action, len(failed), hint, aws.ToString(first.Id), aws.ToInt32(first.Port), aws.ToString(first.FailureCode), aws.ToString(first.FailureMessage))
+	return model.Waiting(v1alpha1.ReasonLatticeTargetsFailed,
+		"AWS did not %s %d of the targets, and will be asked again%s; for %s port %d it said %s: %s",
+		action, len(failed), hint, aws.ToString(first.Id), aws.ToInt32(first.Port), aws.ToString(first.FailureCode),
+		aws.ToString(first.FailureMessage))
 }
 
 func decodeTarget(id *string, port *int32) (derive.Target, bool) {

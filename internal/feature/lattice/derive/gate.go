@@ -70,11 +70,13 @@ func Verdicts(want Wanted, have Observed) map[types.UID]Verdict {
 func Gate(verdicts map[string]Verdict) corev1.PodCondition {
 	condition := corev1.PodCondition{
 		Type: v1alpha1.LatticeReadinessGate, Status: corev1.ConditionFalse, Reason: string(VerdictNoGroup),
-		Message: "no LatticeTargetGroup has this Pod as a target; create or mend one for its Service, or remove the readiness gate",
+		Message: "no LatticeTargetGroup has this Pod as a target; create or mend one for its Service, " +
+			"or remove the readiness gate",
 	}
 	for _, name := range slices.Sorted(maps.Keys(verdicts)) {
 		verdict := verdicts[name]
-		condition.Reason, condition.Message = string(verdict), fmt.Sprintf("LatticeTargetGroup %s: %s", name, verdictMessages[verdict])
+		condition.Reason = string(verdict)
+		condition.Message = fmt.Sprintf("LatticeTargetGroup %s: %s", name, verdictMessages[verdict])
 		if !verdict.opensGate() {
 			return condition
 		}
@@ -99,7 +101,8 @@ func GateClosed(pod *corev1.Pod) bool {
 // Started reports whether a Pod has an address and ready containers, and is not being deleted.
 func Started(pod *corev1.Pod) bool {
 	containers := Condition(pod, corev1.ContainersReady).Status
-	return pod.DeletionTimestamp == nil && len(pod.Status.PodIPs) > 0 && (containers == "" || containers == corev1.ConditionTrue)
+	return pod.DeletionTimestamp == nil && len(pod.Status.PodIPs) > 0 &&
+		(containers == "" || containers == corev1.ConditionTrue)
 }
 
 // Condition returns a Pod's condition of a type, or the zero value.
@@ -120,7 +123,8 @@ func onlyWaitsForGates(pod *corev1.Pod) bool {
 	after := func(other corev1.PodConditionType) bool {
 		return ready.LastTransitionTime.After(Condition(pod, other).LastTransitionTime.Time)
 	}
-	lostReadiness := !GateClosed(pod) && ready.Status != corev1.ConditionTrue && after(corev1.ContainersReady) && after(v1alpha1.LatticeReadinessGate)
+	lostReadiness := !GateClosed(pod) && ready.Status != corev1.ConditionTrue && after(corev1.ContainersReady) &&
+		after(v1alpha1.LatticeReadinessGate)
 	return Started(pod) && !lostReadiness
 }
 

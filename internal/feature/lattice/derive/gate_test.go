@@ -29,16 +29,20 @@ func TestWhichUnreadyEndpointsAreTargets(t *testing.T) {
 	const target, waiting = "[10.1.0.1:8080]", "[10.1.0.1:8080] waiting map[pod:10.1.0.1:8080]"
 	open := func(pod *corev1.Pod, at int64) {
 		pod.Status.Conditions = append(pod.Status.Conditions,
-			corev1.PodCondition{Type: v1alpha1.LatticeReadinessGate, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Unix(at, 0)})
+			corev1.PodCondition{
+				Type: v1alpha1.LatticeReadinessGate, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Unix(at, 0),
+			})
 	}
 	for name, test := range map[string]struct {
 		change func(*corev1.Pod, *discoveryv1.Endpoint)
 		want   string
 	}{
-		"waits only for the gate":   {func(*corev1.Pod, *discoveryv1.Endpoint) {}, waiting},
-		"imported, so found by IP":  {func(_ *corev1.Pod, e *discoveryv1.Endpoint) { e.TargetRef = nil }, waiting},
-		"has no gate":               {func(p *corev1.Pod, _ *discoveryv1.Endpoint) { p.Spec.ReadinessGates = nil }, "[]"},
-		"containers are not ready":  {func(p *corev1.Pod, _ *discoveryv1.Endpoint) { p.Status.Conditions[1].Status = "False" }, "[]"},
+		"waits only for the gate":  {func(*corev1.Pod, *discoveryv1.Endpoint) {}, waiting},
+		"imported, so found by IP": {func(_ *corev1.Pod, e *discoveryv1.Endpoint) { e.TargetRef = nil }, waiting},
+		"has no gate":              {func(p *corev1.Pod, _ *discoveryv1.Endpoint) { p.Spec.ReadinessGates = nil }, "[]"},
+		"containers are not ready": {func(p *corev1.Pod, _ *discoveryv1.Endpoint) {
+			p.Status.Conditions[1].Status = "False"
+		}, "[]"},
 		"is being deleted":          {func(p *corev1.Pod, _ *discoveryv1.Endpoint) { p.DeletionTimestamp = &metav1.Time{} }, "[]"},
 		"an earlier Pod's endpoint": {func(_ *corev1.Pod, e *discoveryv1.Endpoint) { e.TargetRef.UID = "earlier" }, "[]"},
 		"the kubelet lags the gate": {func(p *corev1.Pod, _ *discoveryv1.Endpoint) { open(p, 120) }, target},

@@ -39,7 +39,7 @@ type Group struct {
 	HealthCheck HealthCheck
 	Tags        map[string]string
 
-	// AWS sets the rest.
+	// The remaining fields are set by AWS.
 	ARN     string
 	State   GroupState
 	Failure string
@@ -65,7 +65,8 @@ func (h HealthCheck) WithDefaults() HealthCheck {
 	return HealthCheck{
 		Enabled: true, Protocol: cmp.Or(h.Protocol, "HTTP"), ProtocolVersion: cmp.Or(h.ProtocolVersion, "HTTP1"),
 		Path: cmp.Or(h.Path, "/"), StatusCodes: cmp.Or(strings.ReplaceAll(h.StatusCodes, " ", ""), "200"), Port: h.Port,
-		Interval: cmp.Or(h.Interval, 30), Timeout: cmp.Or(h.Timeout, 5), Healthy: cmp.Or(h.Healthy, 5), Unhealthy: cmp.Or(h.Unhealthy, 2),
+		Interval: cmp.Or(h.Interval, 30), Timeout: cmp.Or(h.Timeout, 5),
+		Healthy: cmp.Or(h.Healthy, 5), Unhealthy: cmp.Or(h.Unhealthy, 2),
 	}
 }
 
@@ -87,9 +88,11 @@ func (c Cluster) Group(object *v1alpha1.LatticeTargetGroup) Group {
 	}
 	check := ptr.Deref(spec.HealthCheck, v1alpha1.LatticeHealthCheck{Enabled: new(group.ProtocolVersion == "HTTP1")})
 	group.HealthCheck = HealthCheck{
-		Enabled: ptr.Deref(check.Enabled, true), Protocol: cmp.Or(check.Protocol, checkProtocol), ProtocolVersion: check.ProtocolVersion,
-		Path: check.Path, StatusCodes: check.StatusCodes, Port: check.Port,
-		Interval: check.IntervalSeconds, Timeout: check.TimeoutSeconds, Healthy: check.HealthyThreshold, Unhealthy: check.UnhealthyThreshold,
+		Enabled: ptr.Deref(check.Enabled, true), Protocol: cmp.Or(check.Protocol, checkProtocol),
+		ProtocolVersion: check.ProtocolVersion,
+		Path:            check.Path, StatusCodes: check.StatusCodes, Port: check.Port,
+		Interval: check.IntervalSeconds, Timeout: check.TimeoutSeconds,
+		Healthy: check.HealthyThreshold, Unhealthy: check.UnhealthyThreshold,
 	}.WithDefaults()
 	for key, value := range spec.Tags {
 		group.Tags[key] = string(value)
@@ -103,7 +106,7 @@ func (c Cluster) Group(object *v1alpha1.LatticeTargetGroup) Group {
 // token depends on the parameters and on the ARN of the group being replaced. A changed token cannot create a
 // duplicate group, because group names are unique in the account.
 func ClientToken(group Group, replaces string) string {
-	// Maps are printed in order of key.
+	// fmt prints maps sorted by key, so this string is stable.
 	parameters := fmt.Sprintf("%q %v", group.Tags, group.HealthCheck)
 	return "patchbay-" + names.Hash(group.Name) + "-" + names.Hash(group.Name, parameters, replaces)
 }

@@ -33,7 +33,8 @@ func (c Cluster) GroupName(object *v1alpha1.LatticeTargetGroup) string {
 func (c Cluster) ownerTags(object *v1alpha1.LatticeTargetGroup) map[string]string {
 	return map[string]string{
 		v1alpha1.LatticeTagCluster: c.Name, v1alpha1.LatticeTagClusterID: c.ID,
-		v1alpha1.LatticeTagNamespace: object.Namespace, v1alpha1.LatticeTagName: object.Name, v1alpha1.LatticeTagUID: string(object.UID),
+		v1alpha1.LatticeTagNamespace: object.Namespace, v1alpha1.LatticeTagName: object.Name,
+		v1alpha1.LatticeTagUID: string(object.UID),
 	}
 }
 
@@ -41,7 +42,8 @@ func (c Cluster) ownerTags(object *v1alpha1.LatticeTargetGroup) map[string]strin
 // tags to another group does not let Patchbay delete that group.
 func (c Cluster) Made(group Group) bool {
 	object := &v1alpha1.LatticeTargetGroup{ObjectMeta: metav1.ObjectMeta{
-		Namespace: group.Tags[v1alpha1.LatticeTagNamespace], Name: group.Tags[v1alpha1.LatticeTagName], UID: types.UID(group.Tags[v1alpha1.LatticeTagUID]),
+		Namespace: group.Tags[v1alpha1.LatticeTagNamespace], Name: group.Tags[v1alpha1.LatticeTagName],
+		UID: types.UID(group.Tags[v1alpha1.LatticeTagUID]),
 	}}
 	return object.UID != "" && group.Name == c.GroupName(object) && len(c.Check(object, group)) == 0
 }
@@ -53,7 +55,8 @@ func (c Cluster) Check(object *v1alpha1.LatticeTargetGroup, group Group) []model
 	}
 	if missing := missingTags(group, c.ownerTags(object)); missing != "" {
 		return []model.Problem{model.Stalled(v1alpha1.ReasonNameTaken,
-			"target group %s has this object's name but lacks the tags %s, so it is left alone; put them back if it is this object's, or else delete it", group.ARN, missing)}
+			"target group %s has this object's name but lacks the tags %s, so it is left alone; "+
+				"put them back if it is this object's, or else delete it", group.ARN, missing)}
 	}
 	return nil
 }
@@ -68,16 +71,21 @@ func (c Cluster) checkExistingGroup(object *v1alpha1.LatticeTargetGroup, group G
 	var problem model.Problem
 	switch missing := missingTags(group, need); {
 	case missing != "":
-		problem = model.Stalled(v1alpha1.ReasonLatticeNotPermitted, "the group in spec.arn is left alone until it has the tags %s", missing)
+		problem = model.Stalled(v1alpha1.ReasonLatticeNotPermitted,
+			"the group in spec.arn is left alone until it has the tags %s", missing)
 	case group.Tags[v1alpha1.LatticeTagUID] != "":
-		problem = model.Stalled(v1alpha1.ReasonLatticeGroupClaimed, "the group in spec.arn was made for LatticeTargetGroup %s; to take it over, remove its tag %s",
+		problem = model.Stalled(v1alpha1.ReasonLatticeGroupClaimed,
+			"the group in spec.arn was made for LatticeTargetGroup %s; to take it over, remove its tag %s",
 			group.Tags[v1alpha1.LatticeTagName], v1alpha1.LatticeTagUID)
 	case group.Type != TypeIP:
-		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch, "the group in spec.arn has the type %s; name one of the type IP", group.Type)
+		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch,
+			"the group in spec.arn has the type %s; name one of the type IP", group.Type)
 	case group.IPFamily != ipFamily(spec):
-		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch, "the group in spec.arn is %[1]s; make this object again with ipFamily: %[1]s", group.IPFamily)
+		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch,
+			"the group in spec.arn is %[1]s; make this object again with ipFamily: %[1]s", group.IPFamily)
 	case spec.VPCID != "" && group.VPCID != spec.VPCID:
-		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch, "the group in spec.arn is in %s, not %s; make this object again without vpcID", group.VPCID, spec.VPCID)
+		problem = model.Stalled(v1alpha1.ReasonLatticeGroupMismatch,
+			"the group in spec.arn is in %s, not %s; make this object again without vpcID", group.VPCID, spec.VPCID)
 	default:
 		return nil
 	}
@@ -113,7 +121,8 @@ func Rival(object *v1alpha1.LatticeTargetGroup, others []*v1alpha1.LatticeTarget
 	winner := object
 	for _, other := range others {
 		if other.Spec.ARN == object.Spec.ARN && other.UID != object.UID && other.DeletionTimestamp == nil &&
-			cmp.Or(priority(other)-priority(winner), other.CreationTimestamp.Compare(winner.CreationTimestamp.Time), cmp.Compare(other.Name, winner.Name)) < 0 {
+			cmp.Or(priority(other)-priority(winner), other.CreationTimestamp.Compare(winner.CreationTimestamp.Time),
+				cmp.Compare(other.Name, winner.Name)) < 0 {
 			winner = other
 		}
 	}

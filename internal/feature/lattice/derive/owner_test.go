@@ -12,7 +12,9 @@ import (
 var east = Cluster{Name: "east", ID: "east-id"}
 
 func object(name string) *v1alpha1.LatticeTargetGroup {
-	return &v1alpha1.LatticeTargetGroup{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name + "-uid")}}
+	return &v1alpha1.LatticeTargetGroup{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name + "-uid")},
+	}
 }
 
 // AWS stores the name: if it changed, an upgrade would make every group again.
@@ -55,7 +57,10 @@ func TestWhoMayUseAnExistingGroup(t *testing.T) {
 	} {
 		web := object("web")
 		web.Spec.ARN, web.Spec.VPCID = "arn", "vpc-1"
-		group := Group{Type: TypeIP, IPFamily: "IPv4", VPCID: "vpc-1", Tags: map[string]string{"patchbay.dev/cluster": "east", "patchbay.dev/namespace": "shop"}}
+		group := Group{
+			Type: TypeIP, IPFamily: "IPv4", VPCID: "vpc-1",
+			Tags: map[string]string{"patchbay.dev/cluster": "east", "patchbay.dev/namespace": "shop"},
+		}
 		test.change(&group)
 		got := ""
 		for _, problem := range east.Check(web, group) {

@@ -65,7 +65,10 @@ func (o Observed) registeredTargets() map[Target]State {
 	registered := make(map[Target]State, len(o.States))
 	for target, state := range o.States {
 		lastCall := o.History[target]
-		removed := serving || lastCall == CallDeregister || lastCall == CallUncertain || o.Group.InUse() && lastCall != CallRegister
+		// An UNUSED target is taken as deregistered if other targets are being health checked, if the last call may
+		// have removed it, or if a listener uses the group and the target was not just registered.
+		removed := serving || lastCall == CallDeregister || lastCall == CallUncertain ||
+			o.Group.InUse() && lastCall != CallRegister
 		if state != Draining && (state != Unused || !removed) {
 			registered[target] = state
 		}

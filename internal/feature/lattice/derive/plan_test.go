@@ -8,7 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Each row is one target's listing: what is sent if it is wanted, what if it is not, and its Pod's verdict.
+// Each row has a target's state in AWS, whether it is registered if wanted, whether it is deregistered if not
+// wanted, and its Pod's verdict.
 func TestReadingATargetsState(t *testing.T) {
 	target := netip.MustParseAddrPort("10.1.0.1:80")
 	for name, test := range map[string]struct {
@@ -30,13 +31,17 @@ func TestReadingATargetsState(t *testing.T) {
 		"the reply was lost":            {Unused, false, CallUncertain, true, true, VerdictNotRegistered},
 		"unused though just registered": {Unused, true, CallRegister, false, true, VerdictUnused},
 	} {
-		have := Observed{Group: Group{HealthCheck: HealthCheck{Enabled: true}}, States: map[Target]State{target: test.state}, History: History{target: test.lastCall}}
+		have := Observed{
+			Group: Group{HealthCheck: HealthCheck{Enabled: true}}, States: map[Target]State{target: test.state},
+			History: History{target: test.lastCall},
+		}
 		if test.inUse {
 			have.Group.Services = []string{"service"}
 		}
 		want := Wanted{Targets: sets.New(target), Waiting: map[types.UID]Target{"pod": target}}
 		register, deregister := !Diff(want, have).Empty(), !Diff(Wanted{}, have).Empty()
-		if verdict := Verdicts(want, have)["pod"]; register != test.register || deregister != test.deregister || verdict != test.verdict {
+		verdict := Verdicts(want, have)["pod"]
+		if register != test.register || deregister != test.deregister || verdict != test.verdict {
 			t.Errorf("%s: got register %t, deregister %t, %s; want %+v", name, register, deregister, verdict, test)
 		}
 	}

@@ -86,7 +86,8 @@ func Targets(in Input) Wanted {
 	}
 	if matchingSlices == 0 && len(in.Slices) > 0 {
 		want.Problems = append(want.Problems, model.Stalled(v1alpha1.ReasonLatticeWrongFamily,
-			"%s has no %s endpoints; give it that family, or make a LatticeTargetGroup with another spec.ipFamily", source, family))
+			"%s has no %s endpoints; give it that family, or make a LatticeTargetGroup with another spec.ipFamily",
+			source, family))
 	}
 	return want
 }

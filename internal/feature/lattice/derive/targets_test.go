@@ -16,7 +16,9 @@ import (
 )
 
 func slice(port int32, addresses ...string) *discoveryv1.EndpointSlice {
-	s := &discoveryv1.EndpointSlice{AddressType: discoveryv1.AddressTypeIPv4, Ports: []discoveryv1.EndpointPort{{Name: new("http"), Port: &port}}}
+	s := &discoveryv1.EndpointSlice{
+		AddressType: discoveryv1.AddressTypeIPv4, Ports: []discoveryv1.EndpointPort{{Name: new("http"), Port: &port}},
+	}
 	for _, address := range addresses {
 		s.Endpoints = append(s.Endpoints, discoveryv1.Endpoint{Addresses: []string{address}})
 		if strings.Contains(address, ":") {
@@ -52,32 +54,38 @@ func summary(want Wanted) string {
 func TestDerive(t *testing.T) {
 	const one, held = "[10.1.0.1:8080]", "[] holds [10.1.0.1]"
 	addPort := func(in *Input, protocol corev1.Protocol) {
-		in.Service.Spec.Ports = append([]corev1.ServicePort{{Name: "other", Port: 80, Protocol: protocol}}, in.Service.Spec.Ports...)
+		in.Service.Spec.Ports = append([]corev1.ServicePort{{Name: "other", Port: 80, Protocol: protocol}},
+			in.Service.Spec.Ports...)
 	}
 	for name, test := range map[string]struct {
 		change func(*Input)
 		want   string
 	}{
-		"port by name":              {func(*Input) {}, one},
-		"port by number":            {func(in *Input) { in.Spec.Port = new(intstr.FromInt32(80)) }, one},
-		"port by quoted number":     {func(in *Input) { in.Spec.Port = new(intstr.FromString(" 80")) }, one},
-		"the only TCP port":         {func(in *Input) { in.Spec.Port = nil; addPort(in, corev1.ProtocolUDP) }, one},
-		"a UDP port of that number": {func(in *Input) { in.Spec.Port = new(intstr.FromInt32(80)); addPort(in, corev1.ProtocolUDP) }, one},
+		"port by name":          {func(*Input) {}, one},
+		"port by number":        {func(in *Input) { in.Spec.Port = new(intstr.FromInt32(80)) }, one},
+		"port by quoted number": {func(in *Input) { in.Spec.Port = new(intstr.FromString(" 80")) }, one},
+		"the only TCP port":     {func(in *Input) { in.Spec.Port = nil; addPort(in, corev1.ProtocolUDP) }, one},
+		"a UDP port of that number": {func(in *Input) {
+			in.Spec.Port = new(intstr.FromInt32(80))
+			addPort(in, corev1.ProtocolUDP)
+		}, one},
 		"an unnamed port": {func(in *Input) {
 			in.Spec.Port, in.Service.Spec.Ports[0].Name, in.Slices[0].Ports[0].Name = nil, "", nil
 		}, one},
 		"several ports":                {func(in *Input) { in.Spec.Port = nil; addPort(in, corev1.ProtocolTCP) }, held + " PortNotFound"},
 		"a mistyped port":              {func(in *Input) { in.Spec.Port = new(intstr.FromString("htp")) }, held + " PortNotFound"},
 		"a slice that lags a renaming": {func(in *Input) { in.Slices[0].Ports[0].Name = new("old") }, held},
-		"a port for each slice":        {func(in *Input) { in.Slices = append(in.Slices, slice(9090, "10.1.0.2")) }, "[10.1.0.1:8080 10.1.0.2:9090]"},
-		"an address in two slices":     {func(in *Input) { in.Slices = append(in.Slices, slice(8080, "10.1.0.1")) }, one},
-		"no slices":                    {func(in *Input) { in.Slices = nil }, "[]"},
-		"not ready":                    {func(in *Input) { in.Slices[0].Endpoints[0].Conditions.Ready = new(false) }, "[]"},
-		"ready but terminating":        {func(in *Input) { in.Slices[0].Endpoints[0].Conditions.Terminating = new(true) }, "[]"},
-		"unusable addresses":           {func(in *Input) { in.Slices[0] = slice(80, "127.0.0.1", "0.0.0.0", "web") }, "[]"},
-		"no Service":                   {func(in *Input) { in.Service = nil }, "[] ServiceNotFound"},
-		"a terminating Service":        {func(in *Input) { in.Service.DeletionTimestamp = &metav1.Time{} }, "[] ServiceNotFound"},
-		"the wrong family":             {func(in *Input) { in.Spec.IPFamily = corev1.IPv6Protocol }, "[] WrongIPFamily"},
+		"a port for each slice": {func(in *Input) {
+			in.Slices = append(in.Slices, slice(9090, "10.1.0.2"))
+		}, "[10.1.0.1:8080 10.1.0.2:9090]"},
+		"an address in two slices": {func(in *Input) { in.Slices = append(in.Slices, slice(8080, "10.1.0.1")) }, one},
+		"no slices":                {func(in *Input) { in.Slices = nil }, "[]"},
+		"not ready":                {func(in *Input) { in.Slices[0].Endpoints[0].Conditions.Ready = new(false) }, "[]"},
+		"ready but terminating":    {func(in *Input) { in.Slices[0].Endpoints[0].Conditions.Terminating = new(true) }, "[]"},
+		"unusable addresses":       {func(in *Input) { in.Slices[0] = slice(80, "127.0.0.1", "0.0.0.0", "web") }, "[]"},
+		"no Service":               {func(in *Input) { in.Service = nil }, "[] ServiceNotFound"},
+		"a terminating Service":    {func(in *Input) { in.Service.DeletionTimestamp = &metav1.Time{} }, "[] ServiceNotFound"},
+		"the wrong family":         {func(in *Input) { in.Spec.IPFamily = corev1.IPv6Protocol }, "[] WrongIPFamily"},
 		"IPv6 of two families": {func(in *Input) {
 			in.Spec.IPFamily, in.Slices = corev1.IPv6Protocol, append(in.Slices, slice(8080, "FD00:0::1"))
 		}, "[[fd00::1]:8080]"},

@@ -58,7 +58,8 @@ func validateCreate(in request) *apiError {
 		return invalid("bad name %q", in.Name)
 	case len(in.ClientToken) < 1 || len(in.ClientToken) > 64:
 		return invalid("bad client token %q", in.ClientToken)
-	case in.Type != "IP" || in.Config == nil || !strings.HasPrefix(in.Config.VPC, "vpc-") || in.Config.Port < 1 || in.Config.Port > 65535:
+	case in.Type != "IP" || in.Config == nil || !strings.HasPrefix(in.Config.VPC, "vpc-") || in.Config.Port < 1 ||
+		in.Config.Port > 65535:
 		return invalid("an IP group needs a VPC and a port")
 	case in.Config.Protocol == "TCP" && in.Config.ProtocolVersion != "":
 		return invalid("TCP has no protocol version")
@@ -70,7 +71,8 @@ func validateCreate(in request) *apiError {
 
 func (h *HealthCheck) validate() *apiError {
 	outside := func(value *int, low, high int) bool { return value != nil && (*value < low || *value > high) }
-	if h != nil && (outside(h.Interval, 5, 300) || outside(h.Timeout, 1, 120) || outside(h.Healthy, 2, 10) || outside(h.Unhealthy, 2, 10) || outside(h.Port, 0, 65535)) {
+	if h != nil && (outside(h.Interval, 5, 300) || outside(h.Timeout, 1, 120) || outside(h.Healthy, 2, 10) ||
+		outside(h.Unhealthy, 2, 10) || outside(h.Port, 0, 65535)) {
 		return invalid("a health check setting is out of range")
 	}
 	return nil
@@ -82,8 +84,9 @@ func (h *HealthCheck) merge(set *HealthCheck) *HealthCheck {
 		return h
 	}
 	return &HealthCheck{
-		Enabled: cmp.Or(set.Enabled, h.Enabled), Protocol: cmp.Or(set.Protocol, h.Protocol), ProtocolVersion: cmp.Or(set.ProtocolVersion, h.ProtocolVersion),
-		Port: cmp.Or(set.Port, h.Port), Path: cmp.Or(set.Path, h.Path), Matcher: cmp.Or(set.Matcher, h.Matcher),
+		Enabled: cmp.Or(set.Enabled, h.Enabled), Protocol: cmp.Or(set.Protocol, h.Protocol),
+		ProtocolVersion: cmp.Or(set.ProtocolVersion, h.ProtocolVersion),
+		Port:            cmp.Or(set.Port, h.Port), Path: cmp.Or(set.Path, h.Path), Matcher: cmp.Or(set.Matcher, h.Matcher),
 		Interval: cmp.Or(set.Interval, h.Interval), Timeout: cmp.Or(set.Timeout, h.Timeout),
 		Healthy: cmp.Or(set.Healthy, h.Healthy), Unhealthy: cmp.Or(set.Unhealthy, h.Unhealthy),
 	}

@@ -155,7 +155,8 @@ func (s *Server) Group(arn string) (Group, bool) {
 		return Group{}, false
 	}
 	copied := *group
-	copied.Tags, copied.Targets, copied.Config.HealthCheck = maps.Clone(group.Tags), maps.Clone(group.Targets), new(*group.Config.HealthCheck)
+	copied.Tags, copied.Targets = maps.Clone(group.Tags), maps.Clone(group.Targets)
+	copied.Config.HealthCheck = new(*group.Config.HealthCheck)
 	return copied, true
 }
 

@@ -65,7 +65,8 @@ func validateBatch(in request) *apiError {
 	seen := map[wireTarget]bool{}
 	for _, target := range in.Targets {
 		parsed, err := netip.ParseAddrPort(target.String())
-		if err != nil || parsed.Port() == 0 || parsed.Addr().Is6() != (in.group.Config.IPAddressType == "IPV6") || seen[target] {
+		if err != nil || parsed.Port() == 0 || parsed.Addr().Is6() != (in.group.Config.IPAddressType == "IPV6") ||
+			seen[target] {
 			return invalid("bad or repeated target %s", target)
 		}
 		seen[target] = true
@@ -82,7 +83,9 @@ func applyToTargets(in request, change func(target string)) reply {
 	successful, unsuccessful := []wireTarget{}, []reply{}
 	for _, target := range in.Targets {
 		if slices.Contains(in.group.Refused, target.String()) {
-			unsuccessful = append(unsuccessful, reply{"id": target.ID, "port": target.Port, "failureCode": "Refused", "failureMessage": "Not this one"})
+			unsuccessful = append(unsuccessful, reply{
+				"id": target.ID, "port": target.Port, "failureCode": "Refused", "failureMessage": "Not this one",
+			})
 			continue
 		}
 		change(target.String())

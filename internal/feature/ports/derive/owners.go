@@ -124,7 +124,8 @@ func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 
 // pathOf is the path of a port, or of one of its fields, in managed fields.
 func pathOf(port corev1.ServicePort, field ...string) fieldpath.Path {
-	path := fieldpath.MakePathOrDie("spec", "ports", fieldpath.KeyByFields("port", int64(port.Port), "protocol", string(port.Protocol)))
+	path := fieldpath.MakePathOrDie("spec", "ports",
+		fieldpath.KeyByFields("port", int64(port.Port), "protocol", string(port.Protocol)))
 	for _, name := range field {
 		path = append(path, fieldpath.PathElement{FieldName: &name})
 	}

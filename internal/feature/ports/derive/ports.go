@@ -50,7 +50,10 @@ func Ports(service *corev1.Service, attachments []*v1alpha1.PortAttachment) Resu
 	if service == nil {
 		return withoutService(attachments)
 	}
-	p := plan{portOwners: readPortOwners(service), service: service, wanted: map[string][]corev1.ServicePort{}, problems: map[string][]model.Problem{}}
+	p := plan{
+		portOwners: readPortOwners(service), service: service, wanted: map[string][]corev1.ServicePort{},
+		problems: map[string][]model.Problem{},
+	}
 	// Creation times are in whole seconds. In a tie, an attachment that already has ports counts as older.
 	slices.SortStableFunc(attachments, func(a, b *v1alpha1.PortAttachment) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(p.tieBreak(a), p.tieBreak(b)))
@@ -63,7 +66,9 @@ func Ports(service *corev1.Service, attachments []*v1alpha1.PortAttachment) Resu
 	result := Result{NeedsRelease: len(p.taken) > 0, Changes: p.changes()}
 	for _, attachment := range attachments {
 		manager := Manager(attachment.Name)
-		result.Outcomes = append(result.Outcomes, Outcome{attachment, attachedStatus(service, p.attached[manager]), p.problems[manager]})
+		result.Outcomes = append(result.Outcomes, Outcome{
+			attachment, attachedStatus(service, p.attached[manager]), p.problems[manager],
+		})
 	}
 	return result
 }
@@ -72,7 +77,8 @@ func withoutService(attachments []*v1alpha1.PortAttachment) Result {
 	var result Result
 	for _, attachment := range attachments {
 		result.Outcomes = append(result.Outcomes, Outcome{Attachment: attachment, Problems: []model.Problem{
-			model.Waiting(v1alpha1.ReasonServiceMissing, "there is no Service %s in namespace %s; create it, or correct spec.serviceName",
+			model.Waiting(v1alpha1.ReasonServiceMissing,
+				"there is no Service %s in namespace %s; create it, or correct spec.serviceName",
 				attachment.Spec.ServiceName, attachment.Namespace),
 		}})
 	}
@@ -115,7 +121,9 @@ func (p *plan) assignPorts(attachment *v1alpha1.PortAttachment) {
 	}
 	// If a port cannot be changed as requested, keep its current version.
 	for _, port := range p.attached[manager] {
-		listed := slices.ContainsFunc(attachment.Spec.Ports, func(spec v1alpha1.AttachedPort) bool { return spec.Name == port.Name })
+		listed := slices.ContainsFunc(attachment.Spec.Ports, func(spec v1alpha1.AttachedPort) bool {
+			return spec.Name == port.Name
+		})
 		replaced := slices.ContainsFunc(wanted, func(w corev1.ServicePort) bool {
 			return w.Name == port.Name || w.Port == port.Port && w.Protocol == port.Protocol
 		})
@@ -134,11 +142,13 @@ func unsupportedService(service *corev1.Service) *model.Problem {
 		if owner.Role == owned.App {
 			fix = "declare the port on a container of the app, or in the annotation " + v1alpha1.AnnotationPorts
 		}
-		return new(model.Stalled(v1alpha1.ReasonGeneratedService, "Patchbay generates Service %s and all its ports; %s", service.Name, fix))
+		return new(model.Stalled(v1alpha1.ReasonGeneratedService,
+			"Patchbay generates Service %s and all its ports; %s", service.Name, fix))
 	}
 	if ports := service.Spec.Ports; len(ports) == 1 && ports[0].Name == "" {
 		return new(model.Stalled(v1alpha1.ReasonUnnamedPort,
-			"port %d of Service %s has no name, and a Service with several ports must name them all; name it where the Service is defined", ports[0].Port, service.Name))
+			"port %d of Service %s has no name, and a Service with several ports must name them all; "+
+				"name it where the Service is defined", ports[0].Port, service.Name))
 	}
 	return nil
 }
@@ -146,7 +156,8 @@ func unsupportedService(service *corev1.Service) *model.Problem {
 // servicePort converts an attachment's port to the port to apply to a Service of the given type.
 func servicePort(spec v1alpha1.AttachedPort, nodePortFollowsPort bool, serviceType corev1.ServiceType) corev1.ServicePort {
 	port := corev1.ServicePort{
-		Name: spec.Name, Protocol: cmp.Or(spec.Protocol, corev1.ProtocolTCP), AppProtocol: spec.AppProtocol, Port: spec.Port, TargetPort: spec.TargetPort,
+		Name: spec.Name, Protocol: cmp.Or(spec.Protocol, corev1.ProtocolTCP), AppProtocol: spec.AppProtocol,
+		Port: spec.Port, TargetPort: spec.TargetPort,
 	}
 	if port.TargetPort.IntVal == 0 && port.TargetPort.StrVal == "" {
 		port.TargetPort = intstr.FromInt32(spec.Port)
@@ -175,7 +186,8 @@ func (p *plan) clash(port corev1.ServicePort) *model.Problem {
 func clashWith(port corev1.ServicePort, others []corev1.ServicePort, ownerName string) *model.Problem {
 	if i := slices.IndexFunc(others, func(other corev1.ServicePort) bool { return other.Name == port.Name }); i >= 0 {
 		return new(model.Stalled(v1alpha1.ReasonPortNameClash,
-			"%s has a port of its own named %s (%d/%s); rename this one, or remove either", ownerName, port.Name, others[i].Port, others[i].Protocol))
+			"%s has a port of its own named %s (%d/%s); rename this one, or remove either",
+			ownerName, port.Name, others[i].Port, others[i].Protocol))
 	}
 	if i := slices.IndexFunc(others, func(other corev1.ServicePort) bool { return other.Port == port.Port }); i >= 0 {
 		why := ""
@@ -183,7 +195,8 @@ func clashWith(port corev1.ServicePort, others []corev1.ServicePort, ownerName s
 			why = ", and kubectl apply and Helm tell ports apart by number alone"
 		}
 		return new(model.Stalled(v1alpha1.ReasonPortNumberClash,
-			"%s uses %d/%s for its port %s%s; give port %s another number", ownerName, port.Port, others[i].Protocol, others[i].Name, why, port.Name))
+			"%s uses %d/%s for its port %s%s; give port %s another number",
+			ownerName, port.Port, others[i].Protocol, others[i].Name, why, port.Name))
 	}
 	return nil
 }
@@ -199,7 +212,8 @@ func (p *plan) changes() []Change {
 			// Another attachment has to give up a port first. Meanwhile give up any ports that others are waiting
 			// for, so that two attachments that swap ports do not deadlock.
 			next = slices.DeleteFunc(slices.Clone(attached), conflictsWithOthers(p.wanted, manager))
-			p.report(manager, model.Waiting(v1alpha1.ReasonDetaching, "another attachment's port is still to be removed from Service %s", p.service.Name))
+			p.report(manager, model.Waiting(v1alpha1.ReasonDetaching,
+				"another attachment's port is still to be removed from Service %s", p.service.Name))
 		}
 		switch {
 		case samePorts(attached, next):
@@ -228,7 +242,8 @@ func conflictsWithOthers(ports map[string][]corev1.ServicePort, except string) f
 
 func samePorts(a, b []corev1.ServicePort) bool {
 	byName := func(a, b corev1.ServicePort) int { return cmp.Compare(a.Name, b.Name) }
-	return equality.Semantic.DeepEqual(slices.SortedFunc(slices.Values(a), byName), slices.SortedFunc(slices.Values(b), byName))
+	return equality.Semantic.DeepEqual(slices.SortedFunc(slices.Values(a), byName),
+		slices.SortedFunc(slices.Values(b), byName))
 }
 
 func needsPort(service *corev1.Service) bool {

@@ -44,7 +44,10 @@ func parse(spec string) []corev1.ServicePort {
 	for field := range strings.FieldsSeq(spec) {
 		name, rest, _ := strings.Cut(field, "=")
 		number, protocol, _ := strings.Cut(rest+"/TCP", "/")
-		port := corev1.ServicePort{Name: name, Port: int32(must(strconv.Atoi(number))), Protocol: corev1.Protocol(strings.TrimSuffix(protocol, "/TCP"))}
+		port := corev1.ServicePort{
+			Name: name, Port: int32(must(strconv.Atoi(number))),
+			Protocol: corev1.Protocol(strings.TrimSuffix(protocol, "/TCP")),
+		}
 		port.TargetPort.IntVal = port.Port
 		list = append(list, port)
 	}
@@ -61,7 +64,9 @@ func format(list []corev1.ServicePort) string {
 }
 
 func newService(spec string) *corev1.Service {
-	empty := &corev1.Service{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, ObjectMeta: metav1.ObjectMeta{Name: "tenant"}}
+	empty := &corev1.Service{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, ObjectMeta: metav1.ObjectMeta{Name: "tenant"},
+	}
 	return update(empty, func(s *corev1.Service) { s.Spec.Type, s.Spec.Ports = corev1.ServiceTypeClusterIP, parse(spec) })
 }
 
@@ -73,7 +78,9 @@ func update(service *corev1.Service, change func(*corev1.Service)) *corev1.Servi
 }
 
 func apply(t fataler, service *corev1.Service, change derive.Change) *corev1.Service {
-	manifest := &corev1.Service{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, Spec: corev1.ServiceSpec{Ports: change.Ports}}
+	manifest := &corev1.Service{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, Spec: corev1.ServiceSpec{Ports: change.Ports},
+	}
 	object := &unstructured.Unstructured{Object: must(runtime.DefaultUnstructuredConverter.ToUnstructured(manifest))}
 	delete(object.Object, "status")
 	if len(change.Ports) == 0 {
@@ -88,7 +95,9 @@ func apply(t fataler, service *corev1.Service, change derive.Change) *corev1.Ser
 
 // attachment builds a PortAttachment named "a" followed by age. A lower age is older.
 func attachment(age int, spec string) *v1alpha1.PortAttachment {
-	a := &v1alpha1.PortAttachment{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("a", age), CreationTimestamp: metav1.Unix(int64(age), 0)}}
+	a := &v1alpha1.PortAttachment{
+		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("a", age), CreationTimestamp: metav1.Unix(int64(age), 0)},
+	}
 	for _, p := range parse(spec) {
 		a.Spec.Ports = append(a.Spec.Ports, v1alpha1.AttachedPort{Name: p.Name, Port: p.Port, Protocol: p.Protocol})
 	}
@@ -97,7 +106,9 @@ func attachment(age int, spec string) *v1alpha1.PortAttachment {
 
 // reconcileUntilStable makes the controller's writes until there are none left, and validates the Service after
 // each one.
-func reconcileUntilStable(t fataler, service *corev1.Service, attachments ...*v1alpha1.PortAttachment) (*corev1.Service, derive.Result) {
+func reconcileUntilStable(
+	t fataler, service *corev1.Service, attachments ...*v1alpha1.PortAttachment,
+) (*corev1.Service, derive.Result) {
 	for range 20 {
 		switch result := derive.Ports(service, attachments); {
 		case result.NeedsRelease:

@@ -54,7 +54,9 @@ func TestAnyHistoryLeavesTheOwnersPortsAlone(t *testing.T) {
 		for range 4 {
 			attachments, before := drawAttachments(t), service.DeepCopy()
 			shuffled := rapid.Permutation(attachments).Draw(t, "order")
-			if diff := cmp.Diff(derive.Ports(service, attachments), derive.Ports(service, shuffled)) + cmp.Diff(before, service); diff != "" {
+			diff := cmp.Diff(derive.Ports(service, attachments), derive.Ports(service, shuffled)) +
+				cmp.Diff(before, service)
+			if diff != "" {
 				t.Fatalf("the order of the input matters, or the input was changed:\n%s", diff)
 			}
 			var result derive.Result
@@ -98,7 +100,8 @@ func checkOutcome(t *rapid.T, outcome derive.Outcome, attached []corev1.ServiceP
 		}
 	}
 	if met := format(asked) == format(attached); met != (len(outcome.Problems) == 0) {
-		t.Fatalf("%s asks for %q and has %q, with the problems %v", outcome.Attachment.Name, format(asked), format(attached), outcome.Problems)
+		t.Fatalf("%s asks for %q and has %q, with the problems %v",
+			outcome.Attachment.Name, format(asked), format(attached), outcome.Problems)
 	}
 	if slices.ContainsFunc(outcome.Problems, func(p model.Problem) bool { return !p.Stalled }) {
 		t.Fatalf("%s waits for ever: %v", outcome.Attachment.Name, outcome.Problems)

@@ -18,7 +18,9 @@ func attachedStatus(service *corev1.Service, ports []corev1.ServicePort) *v1alph
 	if len(ports) == 0 {
 		return nil
 	}
-	status := &v1alpha1.AttachedService{Name: service.Name, Type: service.Spec.Type, LoadBalancer: *service.Status.LoadBalancer.DeepCopy()}
+	status := &v1alpha1.AttachedService{
+		Name: service.Name, Type: service.Spec.Type, LoadBalancer: *service.Status.LoadBalancer.DeepCopy(),
+	}
 	for _, port := range service.Spec.Ports {
 		if slices.ContainsFunc(ports, func(h corev1.ServicePort) bool { return h.Name == port.Name }) {
 			status.Ports = append(status.Ports, *port.DeepCopy())

@@ -67,7 +67,8 @@ func Retain(policy *Policy, hostSlices []*discoveryv1.EndpointSlice, hostPods []
 		next.Endpoints = nil
 		for _, old := range slice.Endpoints {
 			current, ok := allowed.endpoint(old.Addresses[0])
-			podGone := old.TargetRef != nil && policy.pods != nil && (current.TargetRef == nil || current.TargetRef.UID != old.TargetRef.UID)
+			podGone := old.TargetRef != nil && policy.pods != nil &&
+				(current.TargetRef == nil || current.TargetRef.UID != old.TargetRef.UID)
 			if ok && !podGone {
 				next.Endpoints = append(next.Endpoints, old)
 			}

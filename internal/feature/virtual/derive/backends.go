@@ -12,7 +12,9 @@ import (
 )
 
 // backends returns the endpoints through which the host reaches a tenant's Service.
-func (p *Policy) backends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSlice, nodes []*corev1.Node, allowed allowlist) *backendSet {
+func (p *Policy) backends(
+	source *corev1.Service, sourceSlices []*discoveryv1.EndpointSlice, nodes []*corev1.Node, allowed allowlist,
+) *backendSet {
 	if p.UsesNodes() {
 		return nodeBackends(source, sourceSlices, nodes, allowed)
 	}
@@ -38,16 +40,21 @@ func (p *Policy) backends(source *corev1.Service, sourceSlices []*discoveryv1.En
 	return set
 }
 
-func nodeBackends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSlice, nodes []*corev1.Node, allowed allowlist) *backendSet {
+func nodeBackends(
+	source *corev1.Service, sourceSlices []*discoveryv1.EndpointSlice, nodes []*corev1.Node, allowed allowlist,
+) *backendSet {
 	set := &backendSet{}
 	var ports []discoveryv1.EndpointPort
 	for _, port := range source.Spec.Ports {
 		if port.NodePort == 0 {
 			set.problems = append(set.problems, model.Waiting(v1alpha1.ReasonMissingNodePort,
-				"the host reaches this cluster by node ports, and port %d has none; set allocateLoadBalancerNodePorts to true", port.Port))
+				"the host reaches this cluster by node ports, and port %d has none; "+
+					"set allocateLoadBalancerNodePorts to true", port.Port))
 			continue
 		}
-		ports = append(ports, discoveryv1.EndpointPort{Name: new(port.Name), Protocol: new(port.Protocol), Port: new(port.NodePort), AppProtocol: port.AppProtocol})
+		ports = append(ports, discoveryv1.EndpointPort{
+			Name: new(port.Name), Protocol: new(port.Protocol), Port: new(port.NodePort), AppProtocol: port.AppProtocol,
+		})
 	}
 	if len(ports) == 0 {
 		return set
@@ -61,7 +68,8 @@ func nodeBackends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSl
 		}
 		for _, address := range addresses {
 			// A node port is open only in the Service's own families.
-			if families := source.Spec.IPFamilies; len(families) > 0 && !slices.Contains(families, corev1.IPFamily(address.addressType)) {
+			families := source.Spec.IPFamilies
+			if len(families) > 0 && !slices.Contains(families, corev1.IPFamily(address.addressType)) {
 				continue
 			}
 			ready, serves := serving[nodeFamily{node.Name, address.addressType}]
@@ -69,7 +77,9 @@ func nodeBackends(source *corev1.Service, sourceSlices []*discoveryv1.EndpointSl
 				continue
 			}
 			ready = ready || !local
-			address.endpoint.Conditions = discoveryv1.EndpointConditions{Ready: new(ready), Serving: new(true), Terminating: new(!ready)}
+			address.endpoint.Conditions = discoveryv1.EndpointConditions{
+				Ready: new(ready), Serving: new(true), Terminating: new(!ready),
+			}
 			set.group(address.addressType, ports).add(address.endpoint)
 		}
 	}

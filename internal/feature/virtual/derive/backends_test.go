@@ -27,18 +27,22 @@ func TestUntrustedEndpointFieldsAreDropped(t *testing.T) {
 	slice := sliceOf(web, "10.9.0.1", "10.2.0.2")
 	draining := discoveryv1.EndpointConditions{Ready: new(false), Serving: new(true), Terminating: new(true)}
 	slice.Endpoints[0] = discoveryv1.Endpoint{
-		Addresses: list("10.9.0.1", "10.2.0.1"), Conditions: draining, Hostname: new("web-0"), NodeName: new("forged"), Zone: new("forged"),
+		Addresses: list("10.9.0.1", "10.2.0.1"), Conditions: draining, Hostname: new("web-0"),
+		NodeName: new("forged"), Zone: new("forged"),
 		TargetRef: &corev1.ObjectReference{Name: "forged"}, Hints: &discoveryv1.EndpointHints{},
 	}
 	slice.Endpoints[1].Conditions.Ready = new(false)
 	got := hosted(t, policyWith(t, nil), web, Seen{Slices: list(slice)})
-	check(t, "endpoints", got.Slices[0].Endpoints, list(discoveryv1.Endpoint{Addresses: list("10.9.0.1"), Conditions: draining, Hostname: new("web-0")}))
+	check(t, "endpoints", got.Slices[0].Endpoints, list(discoveryv1.Endpoint{
+		Addresses: list("10.9.0.1"), Conditions: draining, Hostname: new("web-0"),
+	}))
 	check(t, "problems", got.Problems, nil)
 }
 
 func TestLocalNeedsEveryEndpointOnAHostNode(t *testing.T) {
 	web := loadBalancer("web")
-	web.Spec.ExternalTrafficPolicy, web.Spec.InternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal, new(corev1.ServiceInternalTrafficPolicyLocal)
+	web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
+	web.Spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal)
 	pods, rangesOnly := policyWith(t, nil), policyWith(t, func(h *v1alpha1.ToHost) { h.PodSelector = nil })
 	for name, test := range map[string]struct {
 		policy    *Policy
@@ -48,14 +52,22 @@ func TestLocalNeedsEveryEndpointOnAHostNode(t *testing.T) {
 		"Pods": {pods, list("10.1.0.1"), true}, "no Pod yet": {pods, nil, true},
 		"mixed": {pods, list("10.1.0.1", "10.9.0.1"), false}, "never a Pod": {rangesOnly, nil, false},
 	} {
-		spec := hosted(t, test.policy, web, Seen{Slices: list(sliceOf(web, test.addresses...)), HostPods: list(podAt("10.1.0.1"))}).Service.Spec
-		check(t, name, list(spec.ExternalTrafficPolicy != "", spec.InternalTrafficPolicy != nil), list(test.local, test.local))
+		spec := hosted(t, test.policy, web, Seen{
+			Slices: list(sliceOf(web, test.addresses...)), HostPods: list(podAt("10.1.0.1")),
+		}).Service.Spec
+		check(t, name, list(spec.ExternalTrafficPolicy != "", spec.InternalTrafficPolicy != nil),
+			list(test.local, test.local))
 	}
 }
 
 func TestNodeBackends(t *testing.T) {
 	node := func(name string, addresses ...corev1.NodeAddress) *corev1.Node {
-		n := &corev1.Node{Status: corev1.NodeStatus{Addresses: addresses, Conditions: list(corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue})}}
+		n := &corev1.Node{
+			Status: corev1.NodeStatus{
+				Addresses:  addresses,
+				Conditions: list(corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue}),
+			},
+		}
 		n.Name = name
 		return n
 	}
@@ -63,7 +75,9 @@ func TestNodeBackends(t *testing.T) {
 	web := loadBalancer("web")
 	slice := sliceOf(web, "172.16.0.1", "172.16.0.2")
 	slice.Endpoints[0].NodeName, slice.Endpoints[1].NodeName = new("a"), new("b")
-	slice.Endpoints[1].Conditions = discoveryv1.EndpointConditions{Ready: new(false), Serving: new(true), Terminating: new(true)}
+	slice.Endpoints[1].Conditions = discoveryv1.EndpointConditions{
+		Ready: new(false), Serving: new(true), Terminating: new(true),
+	}
 	seen := Seen{Slices: list(slice), Nodes: list(
 		node("a", internal("10.9.0.1"), internal("fd09::1")),
 		node("b", internal("192.168.0.2"), corev1.NodeAddress{Type: corev1.NodeExternalIP, Address: "10.9.0.2"}),
@@ -82,7 +96,8 @@ func TestNodeBackends(t *testing.T) {
 
 	web.Spec.Ports[0].NodePort = 0
 	got = hosted(t, policy, web, seen)
-	check(t, "without a node port", append(addressesOf(got.Slices), reasonsOf(got.Problems)...), list(v1alpha1.ReasonMissingNodePort))
+	check(t, "without a node port",
+		append(addressesOf(got.Slices), reasonsOf(got.Problems)...), list(v1alpha1.ReasonMissingNodePort))
 }
 
 func TestBackendsAreBounded(t *testing.T) {
@@ -95,7 +110,10 @@ func TestBackendsAreBounded(t *testing.T) {
 		manyPorts.Slices = append(manyPorts.Slices, sliceOf(web, "10.9.0.1"))
 		manyPorts.Slices[i].Ports[0].Port = new(int32(i + 1))
 	}
-	for want, seen := range map[[2]int]Seen{{MaxEndpoints / maxEndpointsPerSlice, MaxEndpoints}: manyAddresses, {MaxSlices, MaxSlices}: manyPorts} {
+	for want, seen := range map[[2]int]Seen{
+		{MaxEndpoints / maxEndpointsPerSlice, MaxEndpoints}: manyAddresses,
+		{MaxSlices, MaxSlices}:                              manyPorts,
+	} {
 		got := hosted(t, policyWith(t, nil), web, seen)
 		check(t, "slices and endpoints", [2]int{len(got.Slices), len(addressesOf(got.Slices))}, want)
 		check(t, "problems", reasonsOf(got.Problems), list(v1alpha1.ReasonTooManyBackends))
@@ -106,7 +124,9 @@ func TestRetain(t *testing.T) {
 	web := loadBalancer("web")
 	policy := policyWith(t, nil)
 	pods := list(podAt("10.1.0.1"), podAt("10.1.0.2"), podAt("10.1.0.3"), podAt("10.9.0.4"))
-	have := hosted(t, policy, web, Seen{Slices: list(sliceOf(web, "10.1.0.1", "10.1.0.2", "10.1.0.3", "10.9.0.4", "10.9.0.5")), HostPods: pods}).Slices
+	have := hosted(t, policy, web, Seen{
+		Slices: list(sliceOf(web, "10.1.0.1", "10.1.0.2", "10.1.0.3", "10.9.0.4", "10.9.0.5")), HostPods: pods,
+	}).Slices
 	check(t, "at rest", Retain(policy, have, pods), have)
 	replacement := podAt("10.1.0.3")
 	replacement.UID = "heir"
@@ -123,7 +143,8 @@ func TestPlansAreStableAndLeaveInputsUnchanged(t *testing.T) {
 			seen.Services, seen.HostPods = append(seen.Services, service), append(seen.HostPods, podAt(address()))
 			for range random.IntN(4) {
 				slice := sliceOf(service, address(), address())
-				slice.Endpoints[0].Conditions.Ready, slice.Ports[0].Port = new(random.IntN(2) == 0), new(8080+random.Int32N(2))
+				slice.Endpoints[0].Conditions.Ready = new(random.IntN(2) == 0)
+				slice.Ports[0].Port = new(8080 + random.Int32N(2))
 				seen.Slices = append(seen.Slices, slice)
 			}
 		}

@@ -55,6 +55,7 @@ func familyProblems(have *corev1.Service, want []*discoveryv1.EndpointSlice) []m
 		}
 	}
 	return []model.Problem{model.Waiting(v1alpha1.ReasonNoCommonIPFamily,
-		"its endpoints are %s and its copy is %s only, so kube-proxy has nowhere to send traffic; give it endpoints of that family",
+		"its endpoints are %s and its copy is %s only, so kube-proxy has nowhere to send traffic; "+
+			"give it endpoints of that family",
 		want[0].AddressType, have.Spec.IPFamilies[0])}
 }

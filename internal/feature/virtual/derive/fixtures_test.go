@@ -20,7 +20,9 @@ var (
 )
 
 func clusterWith(change func(*v1alpha1.ToHost)) *v1alpha1.VirtualCluster {
-	toHost := &v1alpha1.ToHost{PodSelector: &metav1.LabelSelector{MatchLabels: podLabels}, AllowedCIDRs: []string{"10.9.0.0/16", "fd09::/64"}}
+	toHost := &v1alpha1.ToHost{
+		PodSelector: &metav1.LabelSelector{MatchLabels: podLabels}, AllowedCIDRs: []string{"10.9.0.0/16", "fd09::/64"},
+	}
 	if change != nil {
 		change(toHost)
 	}
@@ -51,7 +53,9 @@ func loadBalancer(name string) *corev1.Service {
 
 func sliceOf(service *corev1.Service, addresses ...string) *discoveryv1.EndpointSlice {
 	slice := &discoveryv1.EndpointSlice{
-		ObjectMeta:  metav1.ObjectMeta{Namespace: service.Namespace, Labels: map[string]string{discoveryv1.LabelServiceName: service.Name}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: service.Namespace, Labels: map[string]string{discoveryv1.LabelServiceName: service.Name},
+		},
 		AddressType: discoveryv1.AddressTypeIPv4,
 		Ports:       []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(8080))}},
 	}
@@ -63,9 +67,11 @@ func sliceOf(service *corev1.Service, addresses ...string) *discoveryv1.Endpoint
 
 func podAt(address string) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: clusterKey.Namespace, Name: address, UID: types.UID(address), Labels: podLabels},
-		Spec:       corev1.PodSpec{NodeName: "host-node"},
-		Status:     corev1.PodStatus{Phase: corev1.PodRunning, PodIPs: []corev1.PodIP{{IP: address}}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: clusterKey.Namespace, Name: address, UID: types.UID(address), Labels: podLabels,
+		},
+		Spec:   corev1.PodSpec{NodeName: "host-node"},
+		Status: corev1.PodStatus{Phase: corev1.PodRunning, PodIPs: []corev1.PodIP{{IP: address}}},
 	}
 }
 

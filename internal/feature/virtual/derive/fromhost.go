@@ -53,10 +53,12 @@ func Destination(entry v1alpha1.FromHost) types.NamespacedName {
 // IsAllowedInTenant reports whether a host Service may be copied to a VirtualCluster's tenant. It must be in the
 // same namespace, or allow the VirtualCluster in an annotation.
 func IsAllowedInTenant(service *corev1.Service, cluster types.NamespacedName) bool {
-	return service.Namespace == cluster.Namespace ||
-		slices.ContainsFunc(model.List(service.Annotations[v1alpha1.AnnotationAllowVirtualClusters]), func(allowed string) bool {
-			return slices.Contains([]string{"*", "*/*", cluster.Namespace, cluster.Namespace + "/*", cluster.String()}, strings.ToLower(allowed))
-		})
+	if service.Namespace == cluster.Namespace {
+		return true
+	}
+	matching := []string{"*", "*/*", cluster.Namespace, cluster.Namespace + "/*", cluster.String()}
+	allowed := model.List(service.Annotations[v1alpha1.AnnotationAllowVirtualClusters])
+	return slices.ContainsFunc(allowed, func(item string) bool { return slices.Contains(matching, strings.ToLower(item)) })
 }
 
 // FromHost derives the tenant's copy of a host Service. The copy has the ports and addresses, but reveals nothing
@@ -67,20 +69,26 @@ func FromHost(cluster types.NamespacedName, offered Offered) Copy {
 	case from.Namespace != cluster.Namespace && (source == nil || !IsAllowedInTenant(source, cluster)):
 		// Use one message for both cases, so that it does not reveal which Services another namespace has.
 		return Copy{Problems: []model.Problem{model.Stalled(v1alpha1.ReasonNoConsent,
-			"Service %s does not exist or does not consent; its owner can annotate it with %s=%s", from, v1alpha1.AnnotationAllowVirtualClusters, cluster)}}
+			"Service %s does not exist or does not consent; its owner can annotate it with %s=%s",
+			from, v1alpha1.AnnotationAllowVirtualClusters, cluster)}}
 	case source == nil:
-		return Copy{Problems: []model.Problem{model.Waiting(v1alpha1.ReasonHostServiceMissing, "Service %s does not exist; create it, or remove it from fromHost", from)}}
+		return Copy{Problems: []model.Problem{model.Waiting(v1alpha1.ReasonHostServiceMissing,
+			"Service %s does not exist; create it, or remove it from fromHost", from)}}
 	}
 
 	owner := TenantOwner(cluster)
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{
 		Namespace: to.Namespace, Name: to.Name,
-		Annotations: map[string]string{v1alpha1.AnnotationSourceNamespace: from.Namespace, v1alpha1.AnnotationSourceName: from.Name},
+		Annotations: map[string]string{
+			v1alpha1.AnnotationSourceNamespace: from.Namespace, v1alpha1.AnnotationSourceName: from.Name,
+		},
 	}}
 	owner.Mark(service)
 	service.Spec = commonSpec(source, offered.Have)
 	if source.Spec.Type == corev1.ServiceTypeExternalName {
-		service.Spec = corev1.ServiceSpec{Type: source.Spec.Type, ExternalName: source.Spec.ExternalName, Ports: service.Spec.Ports}
+		service.Spec = corev1.ServiceSpec{
+			Type: source.Spec.Type, ExternalName: source.Spec.ExternalName, Ports: service.Spec.Ports,
+		}
 		return Copy{Service: service}
 	}
 	set := &backendSet{}
@@ -88,7 +96,9 @@ func FromHost(cluster types.NamespacedName, offered Offered) Copy {
 		group := set.group(slice.AddressType, slice.Ports)
 		for _, endpoint := range slice.Endpoints {
 			if len(endpoint.Addresses) > 0 && slice.AddressType != discoveryv1.AddressTypeFQDN {
-				group.add(discoveryv1.Endpoint{Addresses: endpoint.Addresses[:1], Conditions: endpoint.Conditions, Hostname: endpoint.Hostname})
+				group.add(discoveryv1.Endpoint{
+					Addresses: endpoint.Addresses[:1], Conditions: endpoint.Conditions, Hostname: endpoint.Hostname,
+				})
 			}
 		}
 	}

@@ -14,7 +14,8 @@ func TestConsent(t *testing.T) {
 	absent := FromHost(clusterKey, Offered{Entry: entry})
 	for value, want := range map[string]bool{
 		"team-a/tenant": true, "team-a/*": true, "team-a": true, "*": true, "\uFEFFother/x ,\r\n Team-A/tenant , ,": true,
-		"": false, "true": false, "tenant": false, "team-a/tenant2": false, "team-*": false, "*/tenant": false, "team-b/*": false,
+		"": false, "true": false, "tenant": false, "team-a/tenant2": false, "team-*": false, "*/tenant": false,
+		"team-b/*": false,
 	} {
 		db := loadBalancer("db")
 		db.Annotations = map[string]string{v1alpha1.AnnotationAllowVirtualClusters: value}
@@ -30,14 +31,16 @@ func TestACopyIsAPlainServiceWithLiveEndpoints(t *testing.T) {
 	db := loadBalancer("db")
 	db.Annotations = map[string]string{v1alpha1.AnnotationAllowVirtualClusters: "*"}
 	db.Labels, db.Spec.Selector, db.Spec.ExternalIPs = podLabels, podLabels, list("192.0.2.1")
-	db.Spec.ExternalTrafficPolicy, db.Spec.InternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal, new(corev1.ServiceInternalTrafficPolicyLocal)
+	db.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
+	db.Spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal)
 	withheld := sliceOf(db, "10.2.0.1")
 	withheld.Annotations = map[string]string{v1alpha1.AnnotationWithheld: "Silent"}
 
 	got := FromHost(clusterKey, Offered{Entry: entry, Source: db, Slices: list(sliceOf(db, "10.1.0.1"), withheld)})
 	check(t, "spec", got.Service.Spec, corev1.ServiceSpec{
-		Type: corev1.ServiceTypeClusterIP, IPFamilies: db.Spec.IPFamilies, IPFamilyPolicy: new(corev1.IPFamilyPolicySingleStack),
-		Ports: list(corev1.ServicePort{Name: "http", Protocol: corev1.ProtocolTCP, Port: 80}),
+		Type: corev1.ServiceTypeClusterIP, IPFamilies: db.Spec.IPFamilies,
+		IPFamilyPolicy: new(corev1.IPFamilyPolicySingleStack),
+		Ports:          list(corev1.ServicePort{Name: "http", Protocol: corev1.ProtocolTCP, Port: 80}),
 	})
 	check(t, "labels", got.Service.Labels, map[string]string{v1alpha1.LabelManagedBy: v1alpha1.Manager})
 	check(t, "addresses", addressesOf(got.Slices), list("10.1.0.1"))

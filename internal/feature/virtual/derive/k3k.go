@@ -38,7 +38,9 @@ func K3kServices(cluster string, hostServices []*corev1.Service) map[types.Names
 		if name := K3kCluster(host); name == "" || cluster != "" && name != cluster {
 			continue
 		}
-		key := types.NamespacedName{Namespace: host.Annotations[K3kNamespaceAnnotation], Name: host.Annotations[K3kNameAnnotation]}
+		key := types.NamespacedName{
+			Namespace: host.Annotations[K3kNamespaceAnnotation], Name: host.Annotations[K3kNameAnnotation],
+		}
 		if other := bySource[key]; other == nil || preferK3kService(host, other) {
 			bySource[key] = host
 		}

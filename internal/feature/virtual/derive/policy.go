@@ -45,7 +45,8 @@ func NewPolicy(cluster *v1alpha1.VirtualCluster) (*Policy, *model.Problem) {
 		return nil, nil
 	}
 	invalid := func(field string, cause any) (*Policy, *model.Problem) {
-		return nil, new(model.Stalled(v1alpha1.ReasonInvalidPolicy, "spec.toHost.%s: %v; host Services stay as they are until it is corrected", field, cause))
+		return nil, new(model.Stalled(v1alpha1.ReasonInvalidPolicy,
+			"spec.toHost.%s: %v; host Services stay as they are until it is corrected", field, cause))
 	}
 	p := &Policy{cluster: cluster, spec: *cluster.Spec.ToHost, ranges: model.ParseRanges(cluster.Spec.ToHost.AllowedCIDRs)}
 	if len(p.spec.Types) == 0 {
@@ -84,7 +85,8 @@ func (p *Policy) UsesNodes() bool { return p.spec.Backends == v1alpha1.BackendsN
 
 // Selects reports whether a tenant's Service should get a host Service.
 func (p *Policy) Selects(service *corev1.Service) bool {
-	if !slices.Contains(p.spec.Types, service.Spec.Type) || service.DeletionTimestamp != nil || !p.services.Matches(labels.Set(service.Labels)) {
+	if !slices.Contains(p.spec.Types, service.Spec.Type) || service.DeletionTimestamp != nil ||
+		!p.services.Matches(labels.Set(service.Labels)) {
 		return false
 	}
 	owner, _ := owned.Of(service)

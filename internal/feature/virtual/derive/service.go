@@ -22,7 +22,8 @@ func (p *Policy) buildHosted(c candidate, backends *backendSet) Hosted {
 			Labels:      map[string]string{v1alpha1.LabelVirtualCluster: p.cluster.Name},
 			Annotations: p.annotations(c.source),
 			OwnerReferences: []metav1.OwnerReference{{
-				APIVersion: v1alpha1.GroupVersion.String(), Kind: "VirtualCluster", Name: p.cluster.Name, UID: p.cluster.UID, Controller: new(true),
+				APIVersion: v1alpha1.GroupVersion.String(), Kind: "VirtualCluster", Name: p.cluster.Name,
+				UID: p.cluster.UID, Controller: new(true),
 			}},
 		},
 		Spec: commonSpec(c.source, c.have),

@@ -47,7 +47,8 @@ func (s *backendSet) group(addressType discoveryv1.AddressType, ports []discover
 	})
 	identity := []byte(addressType)
 	for _, port := range ports {
-		identity = fmt.Appendf(identity, " %q/%d/%s/%q", ptr.Deref(port.Name, ""), ptr.Deref(port.Port, 0), ptr.Deref(port.Protocol, ""), ptr.Deref(port.AppProtocol, ""))
+		identity = fmt.Appendf(identity, " %q/%d/%s/%q", ptr.Deref(port.Name, ""), ptr.Deref(port.Port, 0),
+			ptr.Deref(port.Protocol, ""), ptr.Deref(port.AppProtocol, ""))
 	}
 	key := string(identity)
 	if s.groups == nil {
@@ -98,7 +99,8 @@ func (s *backendSet) slices(owner owned.Owner, service *corev1.Service) ([]*disc
 	problems := s.problems
 	if len(s.rejected) > 0 {
 		problems = append(problems, model.Waiting(v1alpha1.ReasonAddressNotAllowed,
-			"the host sends no traffic to %d of its addresses, such as %s: each must be one of this cluster's running Pods on the host (podSelector) or lie in allowedCIDRs",
+			"the host sends no traffic to %d of its addresses, such as %s: "+
+				"each must be one of this cluster's running Pods on the host (podSelector) or lie in allowedCIDRs",
 			len(s.rejected), slices.Min(slices.Collect(maps.Keys(s.rejected)))))
 	}
 	var packed []*discoveryv1.EndpointSlice
@@ -109,9 +111,11 @@ func (s *backendSet) slices(owner owned.Owner, service *corev1.Service) ([]*disc
 		for part := 0; len(addresses) > 0; part++ {
 			if remaining == 0 || len(packed) == MaxSlices {
 				return packed, append(problems, model.Waiting(v1alpha1.ReasonTooManyBackends,
-					"it is over the limit of %d endpoints in %d slices, and the rest get no traffic", MaxEndpoints, MaxSlices))
+					"it is over the limit of %d endpoints in %d slices, and the rest get no traffic",
+					MaxEndpoints, MaxSlices))
 			}
-			slice := newSlice(owner, service, names.Generate(service.Name, owner.String(), service.Name, key, strconv.Itoa(part)))
+			slice := newSlice(owner, service,
+				names.Generate(service.Name, owner.String(), service.Name, key, strconv.Itoa(part)))
 			slice.AddressType, slice.Ports = group.addressType, group.ports
 			size := min(len(addresses), maxEndpointsPerSlice, remaining)
 			for _, address := range addresses[:size] {

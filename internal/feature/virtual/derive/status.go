@@ -20,7 +20,7 @@ func StatusManager(cluster types.NamespacedName) string {
 	return v1alpha1.Manager + "/virtual-cluster-" + names.Hash(cluster.Namespace, cluster.Name)
 }
 
-// K3kManager is StatusManager for a k3k cluster that discovery found.
+// K3kManager is like StatusManager, for a k3k cluster that was discovered automatically.
 func K3kManager(cluster types.NamespacedName) string {
 	return v1alpha1.Manager + "/k3k-" + names.Hash(cluster.Namespace, cluster.Name)
 }
@@ -36,8 +36,12 @@ type StatusChange struct {
 func Statuses(cluster types.NamespacedName, services, hostServices []*corev1.Service) []StatusChange {
 	bySource := map[types.NamespacedName]*corev1.Service{}
 	for _, host := range hostServices {
-		key := types.NamespacedName{Namespace: host.Annotations[v1alpha1.AnnotationSourceNamespace], Name: host.Annotations[v1alpha1.AnnotationSourceName]}
-		if HostOwner(cluster.Name).MayRepair(host) && host.Name == HostName(cluster.Name, key) && host.DeletionTimestamp == nil {
+		key := types.NamespacedName{
+			Namespace: host.Annotations[v1alpha1.AnnotationSourceNamespace],
+			Name:      host.Annotations[v1alpha1.AnnotationSourceName],
+		}
+		if HostOwner(cluster.Name).MayRepair(host) && host.Name == HostName(cluster.Name, key) &&
+			host.DeletionTimestamp == nil {
 			bySource[key] = host
 		}
 	}
@@ -71,7 +75,8 @@ func appendStatusChange(changes []StatusChange, service, host *corev1.Service, m
 	ownedFields := statusFieldsOwnedBy(service, manager)
 	want := service.Status
 	var conditions []metav1.Condition
-	if host != nil && host.Spec.Type == corev1.ServiceTypeLoadBalancer && service.Spec.Type == corev1.ServiceTypeLoadBalancer {
+	if host != nil && host.Spec.Type == corev1.ServiceTypeLoadBalancer &&
+		service.Spec.Type == corev1.ServiceTypeLoadBalancer {
 		want.LoadBalancer, conditions = host.Status.LoadBalancer, slices.Clone(host.Status.Conditions)
 	} else if ownedFields.LoadBalancer.Ingress != nil {
 		want.LoadBalancer = corev1.LoadBalancerStatus{}

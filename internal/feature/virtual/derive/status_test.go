@@ -45,8 +45,10 @@ func TestStatuses(t *testing.T) {
 		change func(service, host *corev1.Service)
 		want   []corev1.ServiceStatus
 	}{
-		"in step":      {func(_, _ *corev1.Service) {}, nil},
-		"changed":      {func(_, h *corev1.Service) { h.Status = statusOf("192.0.2.2", "New") }, list(statusOf("192.0.2.2", "Own", "New"))},
+		"in step": {func(_, _ *corev1.Service) {}, nil},
+		"changed": {func(_, h *corev1.Service) {
+			h.Status = statusOf("192.0.2.2", "New")
+		}, list(statusOf("192.0.2.2", "Own", "New"))},
 		"another type": {func(s, _ *corev1.Service) { s.Spec.Type = corev1.ServiceTypeClusterIP }, cleared},
 		"a successor":  {func(s, _ *corev1.Service) { s.UID, s.Status, s.ManagedFields = "new", statusOf(""), nil }, nil},
 		"going":        {func(_, h *corev1.Service) { h.DeletionTimestamp = &metav1.Time{} }, cleared},

@@ -53,7 +53,8 @@ func HostOwner(cluster string) owned.Owner { return owned.Owner{Role: owned.Host
 
 // HostName is the name of the host Service for a tenant's Service.
 func HostName(cluster string, service types.NamespacedName) string {
-	return names.Generate(service.Name+"-"+service.Namespace+"-"+cluster, string(owned.Host), cluster, service.Namespace, service.Name)
+	return names.Generate(service.Name+"-"+service.Namespace+"-"+cluster,
+		string(owned.Host), cluster, service.Namespace, service.Name)
 }
 
 // ToHost derives a tenant's host Services and their slices.
@@ -64,7 +65,8 @@ func ToHost(policy *Policy, seen Seen) Plan {
 	admitted := candidates[:min(len(candidates), policy.maxServices())]
 	for _, c := range candidates[len(admitted):] {
 		plan.Skipped = append(plan.Skipped, Notice{c.source, model.Waiting(v1alpha1.ReasonTooManyServices,
-			"the host serves at most %d of this cluster's Services; delete another, or ask the host's admin to raise maxServices", policy.maxServices())})
+			"the host serves at most %d of this cluster's Services; delete another, "+
+				"or ask the host's admin to raise maxServices", policy.maxServices())})
 	}
 
 	// A Service that is being deleted still has its address, so it counts towards the limit until it is gone.
@@ -79,7 +81,8 @@ func ToHost(policy *Policy, seen Seen) Plan {
 			remaining--
 		}
 		kept[c.name] = true
-		plan.Hosted = append(plan.Hosted, policy.buildHosted(c, policy.backends(c.source, bySource[keyOf(c.source)], seen.Nodes, allowed)))
+		backends := policy.backends(c.source, bySource[keyOf(c.source)], seen.Nodes, allowed)
+		plan.Hosted = append(plan.Hosted, policy.buildHosted(c, backends))
 	}
 	for name, service := range ours {
 		if !kept[name] {
@@ -107,7 +110,8 @@ func (plan *Plan) candidates(policy *Policy, seen Seen, ours map[string]*corev1.
 		}
 	}
 	slices.SortFunc(selected, func(a, b *corev1.Service) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	cluster := configuredK3kCluster(policy.cluster)
 	synced := K3kServices(cluster, seen.HostServices)
@@ -120,7 +124,9 @@ func (plan *Plan) candidates(policy *Policy, seen Seen, ours map[string]*corev1.
 		// not cause an existing host Service to be deleted.
 		switch k3kService := synced[keyOf(source)]; {
 		case k3kService != nil && (cluster != "" || !alreadyHosted || K3kCluster(k3kService) == policy.cluster.Name):
-			plan.Skipped = append(plan.Skipped, Notice{source, model.Waiting(v1alpha1.ReasonSyncedByK3k, "k3k already syncs it to the host, as %s", k3kService.Name)})
+			plan.Skipped = append(plan.Skipped, Notice{
+				source, model.Waiting(v1alpha1.ReasonSyncedByK3k, "k3k already syncs it to the host, as %s", k3kService.Name),
+			})
 		case alreadyHosted && have.DeletionTimestamp == nil:
 			c.have = have
 			served = append(served, c)

@@ -19,13 +19,17 @@ func TestStoredNames(t *testing.T) {
 	web := loadBalancer("web")
 	got := hosted(t, policyWith(t, nil), web, Seen{Slices: list(sliceOf(web, "10.9.0.1"))})
 	check(t, "names", list(got.Service.Name, got.Slices[0].Name, StatusManager(clusterKey), K3kManager(clusterKey)), list(
-		"web-shop-tenant-mzhxs7thljb", "web-shop-tenant-mzhxs7thljb-wne3xqfp65b", "patchbay.dev/virtual-cluster-u4cjblpobax", "patchbay.dev/k3k-u4cjblpobax"))
+		"web-shop-tenant-mzhxs7thljb", "web-shop-tenant-mzhxs7thljb-wne3xqfp65b",
+		"patchbay.dev/virtual-cluster-u4cjblpobax", "patchbay.dev/k3k-u4cjblpobax"))
 }
 
 func TestHostNamesAreValidAndDistinct(t *testing.T) {
 	long := strings.Repeat("x", 62)
 	seen := map[string]bool{}
-	for _, parts := range [][3]string{{"c", "a-b", "c"}, {"c", "b", "c-a"}, {"b-c", "a", "c"}, {long + "a", long, long}, {long + "b", long, long}, {"v1.2", "0", "9"}} {
+	for _, parts := range [][3]string{
+		{"c", "a-b", "c"}, {"c", "b", "c-a"}, {"b-c", "a", "c"}, {long + "a", long, long},
+		{long + "b", long, long}, {"v1.2", "0", "9"},
+	} {
 		name := HostName(parts[0], types.NamespacedName{Namespace: parts[1], Name: parts[2]})
 		if errs := validation.IsDNS1035Label(name); len(errs) > 0 || seen[name] {
 			t.Errorf("%v gives %s, which is repeated or invalid: %v", parts, name, errs)
@@ -43,7 +47,8 @@ func TestInvalidSpecGivesNoPolicy(t *testing.T) {
 		"reserved":          func(h *v1alpha1.ToHost) { h.Annotations = map[string]string{v1alpha1.AnnotationOwner: ""} },
 		"loadBalancerClass": func(h *v1alpha1.ToHost) { h.LoadBalancerClass = "a b" },
 	} {
-		if policy, problem := NewPolicy(clusterWith(change)); policy != nil || problem == nil || !strings.Contains(problem.Message, text) {
+		policy, problem := NewPolicy(clusterWith(change))
+		if policy != nil || problem == nil || !strings.Contains(problem.Message, text) {
 			t.Errorf("%s: got %v, %v", text, policy, problem)
 		}
 	}
@@ -51,7 +56,11 @@ func TestInvalidSpecGivesNoPolicy(t *testing.T) {
 
 func TestWhatIsNotSelected(t *testing.T) {
 	policy := policyWith(t, func(h *v1alpha1.ToHost) {
-		h.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "private", Operator: metav1.LabelSelectorOpDoesNotExist}}}
+		h.Selector = &metav1.LabelSelector{
+			MatchExpressions: []metav1.LabelSelectorRequirement{{
+				Key: "private", Operator: metav1.LabelSelectorOpDoesNotExist,
+			}},
+		}
 	})
 	for name, change := range map[string]func(*corev1.Service){
 		"another type":     func(s *corev1.Service) { s.Spec.Type = corev1.ServiceTypeNodePort },
@@ -101,12 +110,20 @@ func TestWhoGetsAHostService(t *testing.T) {
 		"the served stay":          {"", list(a, b, c), list(hostCopy(b, nil), hostCopy(c, nil)), "+b +c !a:TooManyServices"},
 		"a terminating one counts": {"", list(a, b), list(hostCopy(b, nil), hostCopy(c, deleting)), "+b -c"},
 		"waits for a deletion":     {"", list(a), list(hostCopy(a, deleting)), "-a"},
-		"a recreated Service":      {"", list(a), list(hostCopy(a, func(s *corev1.Service) { s.Annotations[v1alpha1.AnnotationSourceUID] = "old" })), "-a"},
-		"a lost annotation":        {"", list(a), list(hostCopy(a, func(s *corev1.Service) { delete(s.Annotations, v1alpha1.AnnotationSourceUID) })), "+a"},
-		"another's Service":        {"", nil, list(hostCopy(a, func(s *corev1.Service) { HostOwner("other").Mark(s) })), ""},
-		"k3k syncs it":             {"k3k-blue-kubeconfig", list(a, b), list(madeByK3k("blue", a), hostCopy(a, nil)), "+b !a:SyncedByK3k -a"},
-		"another k3k cluster's":    {"k3k-blue-kubeconfig", list(a), list(madeByK3k("green", a)), "+a"},
-		"perhaps k3k syncs it":     {"", list(a, b), list(madeByK3k("blue", a), madeByK3k("blue", b), hostCopy(b, nil)), "+b !a:SyncedByK3k"},
+		"a recreated Service": {"", list(a), list(hostCopy(a, func(s *corev1.Service) {
+			s.Annotations[v1alpha1.AnnotationSourceUID] = "old"
+		})), "-a"},
+		"a lost annotation": {"", list(a), list(hostCopy(a, func(s *corev1.Service) {
+			delete(s.Annotations, v1alpha1.AnnotationSourceUID)
+		})), "+a"},
+		"another's Service": {"", nil, list(hostCopy(a, func(s *corev1.Service) { HostOwner("other").Mark(s) })), ""},
+		"k3k syncs it": {
+			"k3k-blue-kubeconfig", list(a, b), list(madeByK3k("blue", a), hostCopy(a, nil)), "+b !a:SyncedByK3k -a",
+		},
+		"another k3k cluster's": {"k3k-blue-kubeconfig", list(a), list(madeByK3k("green", a)), "+a"},
+		"perhaps k3k syncs it": {
+			"", list(a, b), list(madeByK3k("blue", a), madeByK3k("blue", b), hostCopy(b, nil)), "+b !a:SyncedByK3k",
+		},
 	} {
 		policy := policyWith(t, func(h *v1alpha1.ToHost) { h.MaxServices = new(int32(2)) })
 		policy.cluster.Spec.KubeconfigSecretRef.Name = test.secret
@@ -117,7 +134,8 @@ func TestWhoGetsAHostService(t *testing.T) {
 func TestWildcardCopiesNoOwnershipOrSharingAnnotation(t *testing.T) {
 	web := loadBalancer("web")
 	web.Annotations = map[string]string{"plain": "1", "pool": "1"}
-	for _, key := range append(list(v1alpha1.AnnotationGlobal, v1alpha1.AnnotationSourceName, corev1.LastAppliedConfigAnnotation, "argocd.argoproj.io/tracking-id"), sharingKeys...) {
+	for _, key := range append(list(v1alpha1.AnnotationGlobal, v1alpha1.AnnotationSourceName,
+		corev1.LastAppliedConfigAnnotation, "argocd.argoproj.io/tracking-id"), sharingKeys...) {
 		web.Annotations[key] = "true"
 	}
 	policy := policyWith(t, func(h *v1alpha1.ToHost) {
@@ -125,7 +143,8 @@ func TestWildcardCopiesNoOwnershipOrSharingAnnotation(t *testing.T) {
 	})
 	check(t, "annotations", hosted(t, policy, web, Seen{}).Service.Annotations, map[string]string{
 		"plain": "1", "pool": "host", v1alpha1.AnnotationOwner: "host/tenant",
-		v1alpha1.AnnotationSourceNamespace: "shop", v1alpha1.AnnotationSourceName: "web", v1alpha1.AnnotationSourceUID: "uid-web",
+		v1alpha1.AnnotationSourceNamespace: "shop", v1alpha1.AnnotationSourceName: "web",
+		v1alpha1.AnnotationSourceUID: "uid-web",
 	})
 }
 
@@ -154,13 +173,17 @@ func TestFamilies(t *testing.T) {
 		{list(v6), list(v4), "PreferDualStack []"},
 	} {
 		var spec corev1.ServiceSpec
-		requestFamilies(&spec, &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: test.source}}, &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: test.have}})
+		requestFamilies(&spec, &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: test.source}}, &corev1.Service{
+			Spec: corev1.ServiceSpec{IPFamilies: test.have},
+		})
 		check(t, fmt.Sprint(test.source, test.have), fmt.Sprint(*spec.IPFamilyPolicy, " ", spec.IPFamilies), test.want)
 	}
 
 	dual := loadBalancer("web")
 	dual.Spec.IPFamilies, dual.Spec.ClusterIP, dual.Spec.ClusterIPs = list(v6, v4), "fd00::1", list("fd00::1", "10.43.0.1")
-	want := hosted(t, policyWith(t, func(h *v1alpha1.ToHost) { h.Preserve = list(v1alpha1.PreserveClusterIP) }), dual, Seen{}).Service
+	want := hosted(t, policyWith(t, func(h *v1alpha1.ToHost) {
+		h.Preserve = list(v1alpha1.PreserveClusterIP)
+	}), dual, Seen{}).Service
 	if got := list(want.Spec.ClusterIP, OtherFamily(want, dual).Spec.ClusterIP); !slices.Equal(got, dual.Spec.ClusterIPs) {
 		t.Errorf("asked for %v, want each family's IP in turn", got)
 	}
