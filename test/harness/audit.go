@@ -91,13 +91,14 @@ func (c *Cluster) NoWrites(t T, since time.Time, namespaces ...string) func() er
 	}
 }
 
-// Settle waits until the controller has gone for the quiet period without a
-// write to these namespaces, and returns the time from which to expect none.
+// Settle waits until the controllers are idle and this cluster's has not written to these namespaces for at least
+// the quiet period. It returns the time after which a test should expect no writes.
 func (c *Cluster) Settle(t T, quiet time.Duration, namespaces ...string) time.Time {
 	t.Helper()
 	Eventually(t, func() error {
 		since := time.Now()
 		time.Sleep(quiet)
+		c.env.waitForIdle(t, func() {})
 		return c.NoWrites(t, since, namespaces...)()
 	})
 	return time.Now()

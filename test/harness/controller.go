@@ -18,9 +18,12 @@ type Controller struct {
 	// Options apply at the next Start.
 	Options sandbox.ControllerOptions
 
-	cluster *Cluster
-	dir     string
-	process atomic.Pointer[sandbox.Process]
+	cluster        *Cluster
+	dir            string
+	metricsAddress string
+	// logOffset is where the latest process's output begins in the log.
+	logOffset atomic.Int64
+	process   atomic.Pointer[sandbox.Process]
 	// ended is set when the test ended the process, or saw it end.
 	ended atomic.Bool
 }
@@ -39,6 +42,7 @@ func (c *Cluster) StartControllerWith(t T, options sandbox.ControllerOptions) *C
 	dir, err := os.MkdirTemp(c.env.dir, "controller-")
 	Must(t, err)
 	controller := &Controller{Options: options, cluster: c, dir: dir}
+	controller.metricsAddress = metricsAddress(t, options.Flags)
 	controller.Start(t)
 	t.Cleanup(func() { controller.finish(t) })
 
@@ -48,13 +52,34 @@ func (c *Cluster) StartControllerWith(t T, options sandbox.ControllerOptions) *C
 	return controller
 }
 
+const metricsFlag = "--metrics-bind-address="
+
+// metricsAddress returns the address that flags give, or else reserves one.
+func metricsAddress(t T, flags []string) string {
+	t.Helper()
+	for _, flag := range flags {
+		if address, ok := strings.CutPrefix(flag, metricsFlag); ok {
+			return address
+		}
+	}
+	port, err := sandbox.ReservePort(context.Background())
+	Must(t, err)
+	t.Cleanup(port.Release)
+	return port.Address
+}
+
 // Start starts a stopped controller again. It still lasts as long as the T that first started it.
 func (c *Controller) Start(t T) {
 	t.Helper()
 	if c.Running() {
 		t.Fatalf("%s's controller is already running", c.cluster.Name)
 	}
-	process, err := c.cluster.Cluster.StartController(context.Background(), Binary(t), c.dir, c.Options)
+	if c.process.Load() != nil {
+		c.logOffset.Store(int64(len(c.Log())))
+	}
+	options := c.Options
+	options.Flags = append([]string{metricsFlag + c.metricsAddress}, options.Flags...)
+	process, err := c.cluster.Cluster.StartController(context.Background(), Binary(t), c.dir, options)
 	Must(t, err)
 	c.process.Store(process)
 	c.ended.Store(false)
@@ -109,6 +134,9 @@ func (c *Controller) PID() int { return c.process.Load().PID() }
 
 // Log is all that the controller has logged, across restarts.
 func (c *Controller) Log() string { return c.process.Load().Log() }
+
+// LogSinceStart is what the latest process has logged.
+func (c *Controller) LogSinceStart() string { return c.Log()[c.logOffset.Load():] }
 
 func (c *Controller) checkAlive(t T) {
 	t.Helper()

@@ -13,6 +13,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -42,6 +43,7 @@ type FaultProxy struct {
 	share     float64
 	slow      string
 	delay     time.Duration
+	held      *HeldWrites
 	lastWrite string
 	wroteAt   time.Time
 	// endWatches, if not nil, is closed when the watches that the API server has ended may end for the client.
@@ -81,6 +83,42 @@ func (m *FaultProxy) Delay(resource string, delay time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.slow, m.delay = resource, delay
+}
+
+// HeldWrites counts the requests that HoldWrites has stopped.
+type HeldWrites struct {
+	// Release forwards the held requests, and stops holding new ones.
+	Release func()
+
+	released           chan struct{}
+	waiting, abandoned atomic.Int64
+}
+
+// Waiting is the number of requests that are held now.
+func (h *HeldWrites) Waiting() int { return int(h.waiting.Load()) }
+
+// Abandoned is the number of requests that their clients cancelled while they were held.
+func (h *HeldWrites) Abandoned() int { return int(h.abandoned.Load()) }
+
+func (h *HeldWrites) wait(r *http.Request) {
+	h.waiting.Add(1)
+	defer h.waiting.Add(-1)
+	select {
+	case <-h.released:
+	case <-r.Context().Done():
+		h.abandoned.Add(1)
+	}
+}
+
+// HoldWrites leaves every write unanswered until Release. Reads still work, so clients' health probes pass.
+func (m *FaultProxy) HoldWrites(t T) *HeldWrites {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	held := &HeldWrites{released: make(chan struct{})}
+	held.Release = sync.OnceFunc(func() { close(held.released) })
+	t.Cleanup(held.Release)
+	m.held = held
+	return held
 }
 
 // HideOutage keeps clients' watches open when the API server ends them. The function that it returns ends
@@ -123,8 +161,11 @@ func (m *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		m.lastWrite, m.wroteAt = r.Method+" "+r.URL.Path, time.Now()
 	}
 	mishap, spoilt := m.mishap, rand.Float64() < m.share
-	slow, delay := m.slow, m.delay
+	slow, delay, held := m.slow, m.delay, m.held
 	m.mu.Unlock()
+	if held != nil && r.Method != http.MethodGet {
+		held.wait(r)
+	}
 	if path.Base(r.URL.Path) == slow {
 		time.Sleep(delay)
 	}

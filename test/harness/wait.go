@@ -22,18 +22,20 @@ func Eventually(t T, check func() error) {
 	}
 }
 
-// Consistently ends the test if check returns an error at any time during period.
-// A slow controller passes it by doing nothing, so first wait for a sign that the
-// controller has seen the change.
-func Consistently(t T, period time.Duration, check func() error) {
+// Consistently ends the test if check returns an error at any time during period. It then keeps checking until the
+// controllers are idle, so that a slow controller cannot pass by not having done its work yet.
+func (e *Env) Consistently(t T, period time.Duration, check func() error) {
 	t.Helper()
-	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		last := time.Since(start) >= period
+	start := time.Now()
+	mustHold := func() {
+		t.Helper()
 		if err := check(); err != nil {
-			t.Fatalf("after %s of %s: %v", time.Since(start).Round(time.Millisecond), period, err)
-		}
-		if last {
-			return
+			t.Fatalf("stopped holding after %s: %v", time.Since(start).Round(time.Millisecond), err)
 		}
 	}
+	for ; time.Since(start) < period; time.Sleep(100 * time.Millisecond) {
+		mustHold()
+	}
+	e.waitForIdle(t, mustHold)
+	mustHold()
 }

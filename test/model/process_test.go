@@ -2,10 +2,7 @@ package model_test
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
-	"strconv"
 	"strings"
 
 	"patchbay.dev/patchbay/internal/demo/sandbox"
@@ -21,10 +18,8 @@ const (
 // process is a cluster's controller.
 type process struct {
 	controller *harness.Controller
-	metrics    string
-	// logFrom is where this start's part of the log begins, and first is its first reading.
-	logFrom int
-	first   *reading
+	// first is the first reading of the current process.
+	first *reading
 	// killed is true while a fault keeps the controller down, and ended if the test ended it.
 	killed, ended bool
 }
@@ -32,16 +27,12 @@ type process struct {
 type reading struct{ goroutines, heapMiB, residentMiB float64 }
 
 func (s *site) startController(server string) {
-	port, err := sandbox.ReservePort(s.t.Context())
-	harness.Must(s.t, err)
-	s.t.Cleanup(port.Release)
-	s.metrics = "http://" + port.Address + "/metrics"
-	s.controller = s.StartControllerWith(s.t, sandbox.ControllerOptions{Server: server, Flags: []string{"--log-level=debug", "--metrics-bind-address=" + port.Address}})
+	s.controller = s.StartControllerWith(s.t, sandbox.ControllerOptions{Server: server, Flags: []string{"--log-level=debug"}})
 }
 
 // started reports whether the controller has got past its start-up, in which a fault may make it exit.
 func (s *site) started() bool {
-	return strings.Contains(s.controller.Log()[s.logFrom:], `"msg":"starting"`)
+	return strings.Contains(s.controller.LogSinceStart(), `"msg":"starting"`)
 }
 
 func (s *site) kill() {
@@ -64,7 +55,7 @@ func (s *site) revive() {
 	if err := s.controller.Wait(s.t); !s.ended && s.started() {
 		s.t.Fatalf("%s's controller exited: %v", s.Name, err)
 	}
-	s.logFrom, s.first, s.ended = len(s.controller.Log()), nil, false
+	s.first, s.ended = nil, false
 	s.controller.Start(s.t)
 }
 
@@ -93,23 +84,13 @@ func (w *world) vitals() string {
 }
 
 func (s *site) read() (reading, error) {
-	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, s.metrics, nil)
-	harness.Must(s.t, err)
-	response, err := http.DefaultClient.Do(request)
+	metrics, err := s.controller.Metrics()
 	if err != nil {
 		return reading{}, err
 	}
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	if err != nil {
-		return reading{}, err
-	}
-	value := func(name string) float64 {
-		_, after, _ := strings.Cut(string(page), "\n"+name+" ")
-		line, _, _ := strings.Cut(after, "\n")
-		number, err := strconv.ParseFloat(line, 64)
-		harness.Must(s.t, err)
-		return number
-	}
-	return reading{value("go_goroutines"), value("go_memstats_heap_inuse_bytes") / (1 << 20), value("process_resident_memory_bytes") / (1 << 20)}, nil
+	return reading{
+		goroutines:  metrics.Values("go_goroutines")[0],
+		heapMiB:     metrics.Values("go_memstats_heap_inuse_bytes")[0] / (1 << 20),
+		residentMiB: metrics.Values("process_resident_memory_bytes")[0] / (1 << 20),
+	}, nil
 }

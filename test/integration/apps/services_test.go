@@ -177,5 +177,5 @@ func TestRestartWritesNothingAndSweeps(t *testing.T) {
 		harness.Eventually(t, east.Lacks(service(busy, name)))
 	}
 	sameService(t, first, awaitPorts(t, busy, "shop", http8080, "new=1:new/TCP"))
-	harness.Consistently(t, time.Second, east.NoWrites(t, since, resting))
+	env.Consistently(t, time.Second, east.NoWrites(t, since, resting))
 }

@@ -50,7 +50,7 @@ func TestExportReachesEveryCluster(t *testing.T) {
 	derived := serviceOf(ns, readyImport(t, west, ns, name).Annotations[v1alpha1.AnnotationDerivedService])
 	east.Remove(t, web.export)
 	for _, c := range env.Clusters {
-		harness.Eventually(t, all(c.Lacks(importOf(ns, name)), c.Lacks(derived), imports(c, ns, name)))
+		harness.Eventually(t, all(c.Lacks(importOf(ns, name)), c.Lacks(derived), routes(c, ns, mcs.LabelServiceName, name, nil)))
 	}
 }
 
@@ -233,5 +233,5 @@ func TestAnotherImplementationsImportIsLeftAlone(t *testing.T) {
 
 	east.Remove(t, web.export)
 	harness.Eventually(t, north.Lacks(importOf(ns, "web")))
-	harness.Consistently(t, time.Second, untouched)
+	env.Consistently(t, time.Second, untouched)
 }

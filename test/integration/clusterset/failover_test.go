@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -39,7 +40,7 @@ func TestPreference(t *testing.T) {
 
 	inWest.annotate(t, v1alpha1.AnnotationPrefer, "east; west")
 	harness.Eventually(t, inWest.says("Degraded", "True", "InvalidPreference"))
-	harness.Consistently(t, time.Second, sees())
+	env.Consistently(t, time.Second, sees())
 	inEast.scale(t, "10.1.0.2")
 	harness.Eventually(t, sees("10.1.0.2"))
 }
@@ -121,7 +122,7 @@ func TestTheImporterRestartsDuringAnOutage(t *testing.T) {
 
 	since := west.Settle(t, 2*time.Second)
 	restart(t, west)
-	harness.Consistently(t, 6*time.Second, all(r.eastOut(), west.NoWrites(t, since)))
+	env.Consistently(t, 6*time.Second, all(r.eastOut(), west.NoWrites(t, since)))
 
 	// What was withheld is still at hand, and comes back as the last resort.
 	west.Remove(t, harness.Slice(service(r.ns, "both"), "own", "10.2.0.1"))
@@ -174,17 +175,21 @@ func TestReach(t *testing.T) {
 	harness.Eventually(t, all(imports(west, ns, "web"), west.HasAddresses(ns, "web")))
 }
 
-// restart restarts a controller, and waits until it has reconciled.
+// restart restarts a controller, and waits until it has reconciled every shared Service.
+// Until then, its heartbeat has an empty digest.
 func restart(t *testing.T, c *harness.Cluster) {
 	t.Helper()
-	controller := controllers[c]
-	controller.Stop(t)
-	before := len(controller.Log())
-	controller.Start(t)
-	harness.Eventually(t, func() error {
-		if !beating(controller.Log()[before:]) {
-			return errors.New("no heartbeat yet")
+	controllers[c].Stop(t)
+	stopped := time.Now()
+	controllers[c].Start(t)
+	lease := &coordinationv1.Lease{ObjectMeta: harness.Meta(outbox, v1alpha1.HeartbeatLease)}
+	harness.Eventually(t, all(c.Has(lease), func() error {
+		if !lease.Spec.RenewTime.After(stopped) {
+			return errors.New("the new process has not renewed the heartbeat")
+		}
+		if lease.Annotations[v1alpha1.AnnotationDigest] == "" {
+			return errors.New("the heartbeat has no digest")
 		}
 		return nil
-	})
+	}))
 }

@@ -54,7 +54,7 @@ func TestFederationsAreKeptApart(t *testing.T) {
 	shared := serve(t, east, global(ns, "web", v1alpha1.AnnotationAdmiraltyFederation, "a"), "10.1.0.2")
 	harness.Eventually(t, all(imports(west, ns, "api", "10.1.0.1"), west.HasAddresses(ns, "web", "10.1.0.2")))
 	notInNorth := all(north.Lacks(importOf(ns, "api")), north.Lacks(serviceOf(ns, "web")))
-	harness.Consistently(t, time.Second, notInNorth)
+	env.Consistently(t, time.Second, notInNorth)
 
 	t.Run("a credential reads its outboxes and nothing else", func(t *testing.T) {
 		config, err := remote.ParseKubeconfig(secretOf(t, north, "east").Data[v1alpha1.KubeconfigKey])

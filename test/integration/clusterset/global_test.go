@@ -40,7 +40,7 @@ func TestDelegatesFollowTheirSource(t *testing.T) {
 	// A local Pod serves the delegate, and by default no other cluster.
 	west.Add(t, harness.Pod(ns, "web", s.Spec.Selector, "10.2.0.1"))
 	harness.Eventually(t, west.HasAddresses(ns, "web", "10.1.0.1", "10.2.0.1"))
-	harness.Consistently(t, time.Second, east.HasAddresses(ns, "web", "10.1.0.1"))
+	env.Consistently(t, time.Second, east.HasAddresses(ns, "web", "10.1.0.1"))
 
 	east.Edit(t, s, func() { s.Annotations[v1alpha1.AnnotationCiliumGlobalLegacy] = "false" })
 	harness.Eventually(t, all(west.Lacks(delegate), north.Lacks(serviceOf(ns, "web")), west.HasAddresses(ns, "web")))
@@ -142,7 +142,7 @@ spec:
 				}
 				east.Remove(t, source.service, source.slice)
 				harness.Eventually(t, all(west.HasAddresses(ns, "web"), north.HasAddresses(ns, "web")))
-				harness.Consistently(t, time.Second, untouched)
+				env.Consistently(t, time.Second, untouched)
 			})
 		}
 	}

@@ -159,9 +159,14 @@ func slicesOf(c *harness.Cluster, namespace, label, value string) ([]discoveryv1
 	return list.Items, err
 }
 
-// imports checks an import's ready addresses. With a colon, "ADDRESS:NAME=NUMBER" checks ports too.
+// imports checks an import's ready addresses. Write them as "ADDRESS:NAME=NUMBER" to check ports too.
+// With no addresses, it checks that the import exists and has no ready endpoint.
 func imports(c *harness.Cluster, namespace, name string, want ...string) func() error {
-	return routes(c, namespace, mcs.LabelServiceName, name, want)
+	addresses := routes(c, namespace, mcs.LabelServiceName, name, want)
+	if len(want) == 0 {
+		return all(c.Has(importOf(namespace, name)), addresses)
+	}
+	return addresses
 }
 
 func routes(c *harness.Cluster, namespace, label, name string, want []string) func() error {

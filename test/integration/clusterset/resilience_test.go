@@ -57,7 +57,7 @@ func TestARestartWritesNothingAndSweeps(t *testing.T) {
 	sinceWest := time.Now()
 	restart(t, east)
 	restart(t, west)
-	harness.Consistently(t, 3*time.Second, all(east.NoWrites(t, since), west.NoWrites(t, sinceWest)))
+	env.Consistently(t, 3*time.Second, all(east.NoWrites(t, since), west.NoWrites(t, sinceWest)))
 
 	stop(t, east)
 	stop(t, west)
@@ -78,7 +78,7 @@ func TestAWipedOutboxCostsImportersNothing(t *testing.T) {
 	harness.Must(t, east.DeleteAllOf(ctx, &v1alpha1.PublishedService{}, client.InNamespace(outbox)))
 	harness.Must(t, east.DeleteAllOf(ctx, &discoveryv1.EndpointSlice{}, client.InNamespace(outbox)))
 	restart(t, west)
-	harness.Consistently(t, 2*time.Second, func() error {
+	env.Consistently(t, 2*time.Second, func() error {
 		impersonateHeart(t)
 		return west.NoWrites(t, since, ns)()
 	})
@@ -92,7 +92,7 @@ func TestAWipedOutboxCostsImportersNothing(t *testing.T) {
 	harness.Eventually(t, all(east.Has(namespace), is("the outbox is new", func() bool { return namespace.UID != uid }, true)))
 	other := serve(t, east, service(env.Namespace(t), "sign"), "10.1.0.2").exported(t)
 	harness.Eventually(t, imports(west, other.service.Namespace, "sign", "10.1.0.2"))
-	harness.Consistently(t, 2*time.Second, west.NoWrites(t, since, ns))
+	env.Consistently(t, 2*time.Second, west.NoWrites(t, since, ns))
 
 	web.scale(t, "10.1.0.3")
 	harness.Eventually(t, imports(west, ns, "web", "10.1.0.3"))
@@ -204,7 +204,7 @@ func TestAStandbyTakesOverWithoutMovingTraffic(t *testing.T) {
 
 	first.Stop(t)
 	harness.Eventually(t, leads(second))
-	harness.Consistently(t, 2*time.Second, all(east.NoWrites(t, sinceEast, r.ns, outbox), west.NoWrites(t, sinceWest, r.ns)))
+	env.Consistently(t, 2*time.Second, all(east.NoWrites(t, sinceEast, r.ns, outbox), west.NoWrites(t, sinceWest, r.ns)))
 	web.scale(t, "10.1.0.2")
 	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.2"))
 }
@@ -252,7 +252,7 @@ func TestACacheThatIsSlowToFillIsNotEmpty(t *testing.T) {
 		way.Delay(resource, 2*time.Second)
 		controller := west.StartControllerWith(t, sandbox.ControllerOptions{Server: way.URL})
 		harness.Eventually(t, is("it has read a peer", func() bool { return strings.Contains(controller.Log(), "synced an outbox") }, true))
-		harness.Consistently(t, 2*time.Second, west.NoWrites(t, since, r.ns))
+		env.Consistently(t, 2*time.Second, west.NoWrites(t, since, r.ns))
 		controller.Stop(t)
 	}
 }

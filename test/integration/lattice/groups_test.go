@@ -155,7 +155,7 @@ func TestAtRestNothingIsCalledOrWritten(t *testing.T) {
 	slice := harness.Slice(web, "a")
 	east.Edit(t, slice, func() { slice.Endpoints[0].Zone = new("us-west-2a") })
 	east.Edit(t, group, func() { group.Labels = map[string]string{"any": "thing"} })
-	harness.Consistently(t, 2*time.Second, func() error {
+	env.Consistently(t, 2*time.Second, func() error {
 		for _, call := range aws.Calls()[before:] {
 			if about(call, web.Namespace) {
 				return fmt.Errorf("called %+v", call)

@@ -226,5 +226,5 @@ func TestTheLegacyFinalizerStaysUnlessAsked(t *testing.T) {
 	east.Edit(t, web, func() { web.Finalizers = []string{legacyFinalizer} })
 	east.Remove(t, web)
 	harness.Eventually(t, holds(group))
-	harness.Consistently(t, time.Second, east.Has(web))
+	env.Consistently(t, time.Second, east.Has(web))
 }

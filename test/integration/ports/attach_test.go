@@ -214,5 +214,5 @@ func TestRestartWritesNothingAndSweeps(t *testing.T) {
 
 	awaitPorts(t, busy, "api:6443")
 	harness.Eventually(t, host.Lacks(deleted))
-	harness.Consistently(t, time.Second, host.NoWrites(t, since, resting.Namespace))
+	env.Consistently(t, time.Second, host.NoWrites(t, since, resting.Namespace))
 }

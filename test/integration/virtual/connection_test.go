@@ -3,10 +3,6 @@ package virtual_test
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -37,7 +33,7 @@ func TestAnUnreachableTenantLosesOnlyGonePods(t *testing.T) {
 	tenant.Remove(t, deleted)
 	host.Remove(t, goes)
 	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.2", "10.9.0.1"))
-	harness.Consistently(t, quiet, host.HasAddresses(f.ns, swept.Name, "10.9.0.2"))
+	env.Consistently(t, quiet, host.HasAddresses(f.ns, swept.Name, "10.9.0.2"))
 
 	proxy.Heal(t)
 	f.await(host.Lacks(swept), noSlices(t, host, swept), f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
@@ -66,13 +62,27 @@ func TestCredentialsChangeLive(t *testing.T) {
 	harness.Must(t, host.HasAddresses(f.ns, twin.Name, "10.9.0.1")())
 }
 
-// There are more hung tenants than the controller has workers.
+// One group of tenants drops all packets, and another never answers a write. Each group is larger than the
+// controller's pool of workers. The healthy tenant must be synced while every one of those writes is still waiting.
 func TestHungAndFloodingTenantsDelayNoOther(t *testing.T) {
 	t.Parallel()
-	hung, flooding, healthy := newFixture(t), newFixture(t), newFixture(t)
+	const groupSize = 8
+	hung, stalled, flooding, healthy := newFixture(t), newFixture(t), newFixture(t), newFixture(t)
+
+	faultProxy := tenant.FaultProxy(t)
+	stalled.secret.Data["kubeconfig"] = kubeconfig(t, faultProxy.URL)
+	host.Add(t, stalled.secret)
+	stalledClusters := stalled.addMany(groupSize)
+	held := faultProxy.HoldWrites(t)
+	// Each VirtualCluster tries to write its load balancer's address to this Service.
+	unwritten := stalled.loadBalancer("unwritten")
+	tenant.Add(t, unwritten)
+	allHeld := func() error { return same("writes that are held", held.Waiting(), groupSize) }
+	stalled.await(allHeld)
+
 	proxy := hung.throughProxy()
 	host.Add(t, hung.secret)
-	clusters := hung.addMany(8)
+	hungClusters := hung.addMany(groupSize)
 	proxy.Hang(t)
 	tenant.Add(t, hung.loadBalancer("unseen"))
 
@@ -96,8 +106,14 @@ func TestHungAndFloodingTenantsDelayNoOther(t *testing.T) {
 	healthy.start()
 	web := healthy.loadBalancer("web")
 	healthy.await(mirrors(web, healthy.serve(web, "10.9.0.1")))
+	harness.Must(t, allHeld())
+	harness.Must(t, same("writes that timed out before the healthy tenant was synced", held.Abandoned(), 0))
+
 	stop()
-	hung.removeMany(clusters)
+	tenant.Remove(t, unwritten)
+	held.Release()
+	stalled.removeMany(stalledClusters)
+	hung.removeMany(hungClusters)
 }
 
 // addMany makes VirtualClusters like the fixture's, and waits until they are ready.
@@ -124,26 +140,14 @@ func (f *fixture) removeMany(clusters []*v1alpha1.VirtualCluster) {
 	}
 }
 
-func goroutines(t *testing.T) (count int) {
+func goroutines(t *testing.T) int {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, metricsURL, nil)
-	harness.Must(t, err)
-	harness.Eventually(t, func() error {
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		if err != nil {
-			return err
-		}
-		_, rest, _ := strings.Cut(string(body), "\ngo_goroutines ")
-		value, _, _ := strings.Cut(rest, "\n")
-		count, err = strconv.Atoi(value)
+	var metrics harness.Metrics
+	harness.Eventually(t, func() (err error) {
+		metrics, err = controller.Metrics()
 		return err
 	})
-	return count
+	return int(metrics.Values("go_goroutines")[0])
 }
 
 // It counts the whole controller's goroutines, so it is not parallel.
@@ -199,7 +203,7 @@ func TestARestartWritesNothingAndSweepsWhatWent(t *testing.T) {
 	since := time.Now()
 	controller.Start(t)
 	forced.serve(forced.loadBalancer("sign-of-life"))
-	harness.Consistently(t, 2*quiet, f.noWrites(since))
+	env.Consistently(t, 2*quiet, f.noWrites(since))
 
 	controller.Stop(t)
 	tenant.Remove(t, deleted)

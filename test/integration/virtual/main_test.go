@@ -27,7 +27,6 @@ var (
 	env          *harness.Env
 	host, tenant *harness.Cluster
 	controller   *harness.Controller
-	metricsURL   string
 	// credential has only the rights in the example of a tenant's RBAC.
 	credential *rest.Config
 )
@@ -38,16 +37,12 @@ func TestMain(m *testing.M) {
 		host, tenant = env.Cluster("host"), env.Cluster("tenant")
 		host.Add(t, harness.Namespace(listedNamespace))
 		host.Install(t, "virtualClusters.k3kDiscovery=true", "virtualClusters.secretAccess.namespaces={"+listedNamespace+"}")
-
-		port, err := sandbox.ReservePort(context.Background())
-		harness.Must(t, err)
-		t.Cleanup(port.Release)
-		metricsURL = "http://" + port.Address + "/metrics"
-		controller = host.StartController(t, "--metrics-bind-address="+port.Address)
+		controller = host.StartController(t)
 
 		if result := tenant.Kubectl(t, "", "apply", "-f", example(t, "tenant-rbac.yaml")); result.Code != 0 {
 			t.Fatalf("%s", result)
 		}
+		var err error
 		credential, err = tenant.ServiceAccountConfig(context.Background(), "kube-system", "patchbay-host")
 		harness.Must(t, err)
 		startLoadBalancer(t)

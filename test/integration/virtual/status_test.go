@@ -75,7 +75,7 @@ func TestOnlyALoadBalancerGetsStatus(t *testing.T) {
 	tenant.Edit(t, web, func() { web.Spec.Type = corev1.ServiceTypeNodePort })
 	f.await(is(host, twin, func() corev1.ServiceType { return twin.Spec.Type }, corev1.ServiceTypeNodePort), hasStatus(web, corev1.ServiceStatus{}))
 	harness.Must(t, same("the host's conditions", len(twin.Status.Conditions), 1))
-	harness.Consistently(t, quiet, hasStatus(web, corev1.ServiceStatus{}))
+	env.Consistently(t, quiet, hasStatus(web, corev1.ServiceStatus{}))
 }
 
 func TestAnotherLoadBalancersStatusStays(t *testing.T) {

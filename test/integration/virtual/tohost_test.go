@@ -1,13 +1,17 @@
 package virtual_test
 
 import (
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/test/harness"
@@ -178,7 +182,7 @@ func TestIPFamiliesMayDiffer(t *testing.T) {
 		harness.Must(t, same("families", twin.Spec.IPFamilies, []corev1.IPFamily{corev1.IPv4Protocol}))
 	}
 	f.await(warned(tenant, six, v1alpha1.ReasonNoCommonIPFamily, "IPv6"))
-	harness.Consistently(t, quiet, f.noWrites(host.Settle(t, quiet, f.ns)))
+	env.Consistently(t, quiet, f.noWrites(host.Settle(t, quiet, f.ns)))
 }
 
 // This is the only test whose Nodes have addresses.
@@ -218,16 +222,44 @@ func TestAChangeOfPortsReplacesTheSlice(t *testing.T) {
 	f.start()
 	web := f.loadBalancer("web")
 	twin := f.serve(web, "10.9.0.1")
-	slice := harness.Slice(web, "a")
-	tenant.Edit(t, slice, func() { slice.Ports[0].Port = new(int32(9090)) })
-	f.await(func() error {
-		got := slicesOf(t, host, twin)
-		if len(got) == 0 {
-			t.Fatal("the old slice went before the new one came")
+
+	// Polling would miss a gap of a few milliseconds, so follow every change to the host's slices.
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
+	defer cancel()
+	hostSlices := host.Clientset.DiscoveryV1().EndpointSlices(f.ns)
+	options := metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + twin.Name}
+	list, err := hostSlices.List(ctx, options)
+	harness.Must(t, err)
+	current := map[string]discoveryv1.EndpointSlice{}
+	for _, slice := range list.Items {
+		current[slice.Name] = slice
+	}
+	options.ResourceVersion = list.ResourceVersion
+	watcher, err := hostSlices.Watch(ctx, options)
+	harness.Must(t, err)
+	defer watcher.Stop()
+
+	source := harness.Slice(web, "a")
+	tenant.Edit(t, source, func() { source.Ports[0].Port = new(int32(9090)) })
+	hasEndpoints := func(s discoveryv1.EndpointSlice) bool { return len(s.Endpoints) > 0 }
+	hasOldPort := func(s discoveryv1.EndpointSlice) bool { return *s.Ports[0].Port != 9090 }
+	for event := range watcher.ResultChan() {
+		slice, ok := event.Object.(*discoveryv1.EndpointSlice)
+		if !ok {
+			t.Fatalf("the watch failed: %v; the slices are %v", event.Object, current)
 		}
-		if slices.ContainsFunc(got, func(s discoveryv1.EndpointSlice) bool { return *s.Ports[0].Port != 9090 }) {
-			return fmt.Errorf("the old port is still there: %v", got)
+		current[slice.Name] = *slice
+		if event.Type == watch.Deleted {
+			delete(current, slice.Name)
 		}
-		return same("owner", got[0].OwnerReferences[0].UID, twin.UID)
-	})
+		got := slices.Collect(maps.Values(current))
+		if !slices.ContainsFunc(got, hasEndpoints) {
+			t.Fatal("the host Service had no endpoints between the old slice and the new one")
+		}
+		if !slices.ContainsFunc(got, hasOldPort) {
+			harness.Must(t, same("owner", got[0].OwnerReferences[0].UID, twin.UID))
+			return
+		}
+	}
+	t.Fatalf("the watch ended while a slice still had the old port: %v", current)
 }

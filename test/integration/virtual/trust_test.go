@@ -154,7 +154,7 @@ func TestAMistakenPolicyDeletesNothing(t *testing.T) {
 		spec.ToHost.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "a", Operator: "Is"}}
 	})
 	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidPolicy, "spec.toHost.selector"))
-	harness.Consistently(t, quiet, mirrors(web, twin))
+	env.Consistently(t, quiet, mirrors(web, twin))
 
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) { spec.ToHost = nil })
 	f.await(host.Lacks(twin), hasStatus(web, corev1.ServiceStatus{}), f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
