@@ -23,37 +23,85 @@ import (
 
 // These tests break what the clusters share, so none is parallel.
 
-// fails waits until exactly these checks fail, each written "CLUSTER ID
-// [SUBJECT] REASON", and returns their messages and fixes.
-func fails(t *testing.T, args string, want ...string) (words string) {
+// runCheck runs `patchbay check`. It ends the test if a problem comes without a fix, or if the exit code is wrong.
+func runCheck(t *testing.T, args string) (check.Report, error) {
 	t.Helper()
+	checked, result, err := report[check.Report](append([]string{"check"}, strings.Fields(args)...)...)
+	if err != nil {
+		return checked, err
+	}
+	wantCode := 0
+	for _, cluster := range checked.Clusters {
+		for _, c := range cluster.Checks {
+			if c.Health.Worse(inspect.HealthOK) && c.Fix == "" {
+				t.Fatalf("%+v has no fix", c)
+			}
+			if c.Health == inspect.HealthFailed {
+				wantCode = 1
+			}
+		}
+	}
+	if result.Code != wantCode {
+		t.Fatalf("want exit code %d, got %s", wantCode, result)
+	}
+	return checked, nil
+}
+
+// waitForFailures waits until exactly these checks fail, each written "CLUSTER ID [SUBJECT] REASON".
+// It returns their messages and fixes.
+func waitForFailures(t *testing.T, args, first string, more ...string) (text string) {
+	t.Helper()
+	want := append([]string{first}, more...)
 	harness.Eventually(t, func() error {
-		checked, result, err := report[check.Report](append([]string{"check"}, strings.Fields(args)...)...)
+		checked, err := runCheck(t, args)
 		if err != nil {
 			return err
 		}
 		var got []string
-		words = ""
+		text = ""
 		for _, cluster := range checked.Clusters {
 			for _, c := range cluster.Checks {
-				if c.Health.Worse(inspect.HealthOK) && c.Fix == "" {
-					t.Fatalf("%+v has no fix", c)
-				}
 				if c.Health == inspect.HealthFailed {
 					got = append(got, strings.Join(strings.Fields(fmt.Sprintln(cluster.Name, c.ID, c.Subject, c.Reason)), " "))
-					words += c.Message + "\n" + c.Fix + "\n"
+					text += c.Message + "\n" + c.Fix + "\n"
 				}
 			}
 		}
-		if result.Code != min(1, len(got)) {
-			t.Fatalf("exit code %d with %d failures", result.Code, len(got))
-		}
 		if !slices.Equal(got, want) {
-			return fmt.Errorf("the failures are %q, want %q:\n%s", got, want, words)
+			return fmt.Errorf("the failures are %q, want %q:\n%s", got, want, text)
 		}
 		return nil
 	})
-	return words
+	return text
+}
+
+// waitForChecksOK waits until every check is OK, apart from exactly these, each written "CLUSTER ID HEALTH".
+// The coredns check may also be Unknown, because these clusters run no DNS server.
+func waitForChecksOK(t *testing.T, args string, except ...string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		checked, err := runCheck(t, args)
+		if err != nil {
+			return err
+		}
+		var notOK, messages []string
+		passed := 0
+		for _, cluster := range checked.Clusters {
+			for _, c := range cluster.Checks {
+				switch {
+				case c.Health == inspect.HealthOK:
+					passed++
+				case c.ID != check.CoreDNS || c.Health != inspect.HealthUnknown:
+					notOK = append(notOK, fmt.Sprintf("%s %s %s", cluster.Name, c.ID, c.Health))
+					messages = append(messages, c.Message)
+				}
+			}
+		}
+		if passed == 0 || !slices.Equal(notOK, except) {
+			return fmt.Errorf("%d checks are OK and %q are not, want all OK except %q: %q", passed, notOK, except, messages)
+		}
+		return nil
+	})
 }
 
 // stopEast stops east's controller until the test ends, as if an hour ago.
@@ -67,12 +115,12 @@ func stopEast(t *testing.T) {
 	t.Cleanup(func() {
 		eastController.Start(t)
 		west.Edit(t, peer, func() { peer.Spec.StaleAfter = nil })
-		fails(t, both)
+		waitForChecksOK(t, both)
 	})
 }
 
 func TestCheckPassesOnAHealthyPair(t *testing.T) {
-	fails(t, both)
+	waitForChecksOK(t, both)
 	prints(t, "check "+both, "ok crds", "ok rbac", "ok peer-credential west accepts", "ok one-way", "ok pod-ranges", "ok orphans", "0 failed, 0 warnings")
 }
 
@@ -81,9 +129,9 @@ func TestCheckNamesAStoppedControllerAndItsOrphans(t *testing.T) {
 	share(t, east, ns, "web", "10.1.0.1")
 	explains(t, "web -n "+ns+" "+both, "")
 	stopEast(t)
-	fails(t, "--context=east", "east controller ControllerDown")
+	waitForFailures(t, "--context=east", "east controller ControllerDown")
 	east.Remove(t, harness.Export(ns, "web"))
-	words := fails(t, "--context=east", "east controller ControllerDown", "east orphans Orphaned")
+	words := waitForFailures(t, "--context=east", "east controller ControllerDown", "east orphans Orphaned")
 	harness.Must(t, has(words, "PublishedService patchbay-fed-default/", "ServiceImport "+ns+"/web"))
 }
 
@@ -118,7 +166,7 @@ func TestCheckNamesEachFaultOfOnePeer(t *testing.T) {
 			}
 			west.Add(t, north)
 			defer west.Remove(t, north, broken)
-			fails(t, "--context=west --skip=one-way", "west "+c.want)
+			waitForFailures(t, "--context=west --skip=one-way", "west "+c.want)
 		})
 	}
 }
@@ -128,9 +176,9 @@ func TestCheckNamesOneWayJoins(t *testing.T) {
 	harness.Must(t, east.Reload(peer))
 	east.Remove(t, peer)
 	t.Cleanup(func() { env.Join(t, "east", "west") })
-	words := fails(t, both, "east one-way west OneWayJoin", "west one-way east OneWayJoin")
+	words := waitForFailures(t, both, "east one-way west OneWayJoin", "west one-way east OneWayJoin")
 	harness.Must(t, has(words, "patchbay join east west"))
-	fails(t, both+" --skip one-way")
+	waitForChecksOK(t, both+" --skip one-way", "east orphans Warning")
 	prints(t, "check --context=east", "no Peer uses the credential in Secret patchbay-system/peer-west")
 }
 
@@ -138,11 +186,11 @@ func TestCheckNamesOverlappingPodRanges(t *testing.T) {
 	node := nodeWithRange("overlapping", "10.1.0.0/16")
 	west.Add(t, node)
 	defer west.Remove(t, node)
-	words := fails(t, both, "east pod-ranges PodRangesOverlap", "west pod-ranges PodRangesOverlap")
+	words := waitForFailures(t, both, "east pod-ranges PodRangesOverlap", "west pod-ranges PodRangesOverlap")
 	harness.Must(t, has(words, "10.1.0.0/16 in west overlaps 10.1.0.0/24", "--reach NodePort"))
 	// One context is enough once an address has been imported.
 	share(t, east, env.Namespace(t), "web", "10.1.0.1")
-	fails(t, "--context=west", "west pod-ranges PodRangesOverlap")
+	waitForFailures(t, "--context=west", "west pod-ranges PodRangesOverlap")
 }
 
 func TestCheckNamesCoreDNS(t *testing.T) {
@@ -156,13 +204,13 @@ func TestCheckNamesCoreDNS(t *testing.T) {
 	}}}
 	west.Add(t, server, config)
 	defer west.Remove(t, server, config)
-	harness.Must(t, has(fails(t, "--context=west", "west coredns NoDNS"), "does not answer", "patchbay install --coredns"))
+	harness.Must(t, has(waitForFailures(t, "--context=west", "west coredns NoDNS"), "does not answer", "patchbay install --coredns"))
 	explains(t, "web --context=west -n "+ns, "west DNS NoDNS")
 
 	west.Edit(t, config, func() {
 		config.Data["Corefile"] = ".:53 {\n  kubernetes cluster.local clusterset.local {\n    multicluster clusterset.local\n  }\n}\n"
 	})
-	harness.Must(t, has(fails(t, "--context=west", "west coredns NoDNS"), "CoreDNS may not list serviceimports"))
+	harness.Must(t, has(waitForFailures(t, "--context=west", "west coredns NoDNS"), "CoreDNS may not list serviceimports"))
 	binding := &rbacv1.ClusterRoleBinding{
 		ObjectMeta: harness.Meta("", "coredns"), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "patchbay-view"},
 		Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: metav1.NamespaceSystem, Name: "default"}},
@@ -173,9 +221,9 @@ func TestCheckNamesCoreDNS(t *testing.T) {
 }
 
 func TestCheckNamesFaultsOfAnInstallation(t *testing.T) {
-	fails(t, "--contexts=spare,west", "spare access NotInstalled")
+	waitForFailures(t, "--contexts=spare,west", "spare access NotInstalled")
 	spare.Run(t, "install", "--cluster-name=east", "--no-controller")
-	fails(t, "--contexts=east,spare", "east cluster-names DuplicateName", "east cluster-names DuplicateName")
+	waitForFailures(t, "--contexts=east,spare", "east cluster-names DuplicateName", "east cluster-names DuplicateName")
 
 	spare.Remove(t, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Meta("", "portattachments.patchbay.dev")})
 	role := &rbacv1.ClusterRole{ObjectMeta: harness.Meta("", "patchbay")}
@@ -184,14 +232,14 @@ func TestCheckNamesFaultsOfAnInstallation(t *testing.T) {
 	})
 	unavailable := deployment(v1alpha1.SystemNamespace, "patchbay", map[string]string{"app": "patchbay"})
 	spare.Add(t, unavailable)
-	words := fails(t, "--context=spare", "east crds MissingCRD", "east controller ControllerDown", "east rbac MissingPermission")
+	words := waitForFailures(t, "--context=spare", "east crds MissingCRD", "east controller ControllerDown", "east rbac MissingPermission")
 	harness.Must(t, has(words, "portattachments.patchbay.dev is missing", "0 of 1 replicas available", "may not list nodes"))
 
 	// The fix that it gives works.
 	spare.Remove(t, unavailable)
 	harness.Must(t, has(words, "patchbay install --context spare"))
 	spare.Run(t, "install")
-	fails(t, "--context=spare")
+	waitForChecksOK(t, "--context=spare", "east controller Warning")
 }
 
 func TestOneDeadClusterFailsOnlyItsOwnCheck(t *testing.T) {
@@ -202,6 +250,6 @@ func TestOneDeadClusterFailsOnlyItsOwnCheck(t *testing.T) {
 	config.Clusters[config.Contexts["spare"].Cluster].Server = dead.URL
 	path := t.TempDir() + "/kubeconfig"
 	harness.Must(t, clientcmd.WriteToFile(*config, path))
-	fails(t, "--all-contexts --kubeconfig="+path, "spare access Unreachable")
+	waitForFailures(t, "--all-contexts --kubeconfig="+path, "spare access Unreachable")
 	prints(t, "status --all-contexts --kubeconfig="+path, "Cluster spare FAIL", "Cluster west FEDERATION")
 }

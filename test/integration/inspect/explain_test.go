@@ -132,5 +132,5 @@ func TestExplainDrainAndSilence(t *testing.T) {
 	prints(t, "status --context=west -n "+ns, "east Silent", " ago default Failed: NoHeartbeat", "east=0/1(silent),west=1/1 Warning: NoHeartbeat")
 	explains(t, "web -n "+ns+" "+both, "east Controller ControllerDown")
 	explains(t, "web -n "+ns+" "+viewer(t, west, ns), "west Peer PeerSilent")
-	fails(t, "--context=west", "west peer-heartbeat east NoHeartbeat")
+	waitForFailures(t, "--context=west", "west peer-heartbeat east NoHeartbeat")
 }

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"patchbay.dev/patchbay/internal/demo/sandbox"
+	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 	"patchbay.dev/patchbay/internal/kube/metrics"
 	"patchbay.dev/patchbay/internal/setup/install"
 	"patchbay.dev/patchbay/test/harness"
@@ -90,12 +92,23 @@ func queries(t *testing.T) (all [][]string) {
 }
 
 var (
+	quoted     = regexp.MustCompile(`"[^"]*"`)
 	labelLists = regexp.MustCompile(`\{[^}]*\}|(?:by|without) \([^)]*\)`)
 	notNames   = regexp.MustCompile(`"[^"]*"|\[[^]]*\]|\b(?:by|without)\b|\w+ *\(|\$labels\.|\$value`)
 	name       = regexp.MustCompile(`[a-zA-Z_]\w*`)
 )
 
 func names(text string) []string { return name.FindAllString(notNames.ReplaceAllString(text, " "), -1) }
+
+// startLatticeController runs a controller with Lattice enabled, against the local stand-in for AWS. It gets a cluster
+// of its own, because other tests need Lattice to be off. Its search for orphaned target groups makes the first request.
+func startLatticeController(t *testing.T) *harness.Controller {
+	t.Helper()
+	aws := latticetest.Start(t)
+	c := harness.Start(t, "lattice").Cluster("lattice")
+	c.Install(t, "lattice.enabled=true")
+	return c.StartControllerWith(t, sandbox.ControllerOptions{Env: aws.Env()})
+}
 
 func TestMonitoringUsesRealMetrics(t *testing.T) {
 	t.Parallel()
@@ -104,21 +117,28 @@ func TestMonitoringUsesRealMetrics(t *testing.T) {
 	explains(t, "web --context=west -n "+ns, "", "east: 1 ready")
 	east.Add(t, harness.Slice(web, "b", "10.1.0.2"))
 
-	// served has the labels of each series that a running controller has.
+	latticeController := startLatticeController(t)
+
+	// served has the labels of each metric that a running controller serves.
 	var served map[string][]string
 	harness.Eventually(t, func() error {
 		body, err := fetch(t, westMetrics)
+		if err != nil {
+			return err
+		}
+		withLattice, err := latticeController.Metrics()
+		if err != nil {
+			return err
+		}
 		served = map[string][]string{}
-		for line := range strings.Lines(body) {
-			if series, _, _ := strings.Cut(regexp.MustCompile(`"[^"]*"`).ReplaceAllString(line, ""), " "); series != "#" {
+		for line := range strings.Lines(body + string(withLattice)) {
+			if series, _, _ := strings.Cut(quoted.ReplaceAllString(line, ""), " "); series != "#" {
 				served[names(series)[0]] = names(series)[1:]
 			}
 		}
 		for _, metric := range metrics.All {
-			if strings.HasPrefix(metric.Name, "patchbay_lattice_") {
-				served[metric.Name] = metric.Labels // the feature is off here
-			} else if served[metric.Name] == nil && served[metric.Name+"_bucket"] == nil {
-				return errors.Join(err, errors.New(metric.Name+" is not served"))
+			if served[metric.Name] == nil && served[metric.Name+"_bucket"] == nil {
+				return errors.New(metric.Name + " is not served")
 			}
 		}
 		if strings.Contains(body, ns) {
