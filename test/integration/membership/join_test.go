@@ -111,7 +111,10 @@ func TestDeletedTokenStaysRevoked(t *testing.T) {
 	old := credential(t, east, "west")
 	harness.Must(t, west.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(system), client.HasLabels{v1alpha1.LabelGrant}))
 	env.Join(t, "east", "west", "--wait=false")
-	if credential(t, east, "west").BearerToken == old.BearerToken {
+	fresh := credential(t, east, "west")
+	if fresh.BearerToken == old.BearerToken {
 		t.Error("joining again brought the deleted token back")
 	}
+	harness.Eventually(t, reads(t, fresh, "default"))
+	harness.Eventually(t, revoked(t, old))
 }
