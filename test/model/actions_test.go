@@ -14,82 +14,84 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// An action is done in a cluster whose API server is up. It returns what it did, or "" if it does not apply there.
+// actions are what users do. Each runs in a cluster whose API server is up. It returns a description of what it did, or
+// "" if it does not apply to that cluster.
 var actions = []struct {
 	name   string
 	weight int
-	do     func(w *world, s *site) string
+	do     func(s *scenario, c *cluster) string
 }{
-	{"apply a Service", 18, (*world).applyService},
-	{"delete a Service", 6, (*world).deleteService},
-	{"edit endpoints", 18, (*world).editEndpoints},
-	{"export", 9, (*world).export},
-	{"unexport", 4, (*world).unexport},
-	{"relabel a namespace", 2, (*world).relabel},
-	{"drain or undrain", 2, (*world).drain},
-	{"join or leave", 2, (*world).joinOrLeave},
-	{"edit a workload", 5, (*world).editWorkload},
-	{"edit an attachment", 5, (*world).editAttachment},
-	{"add or remove a VirtualCluster", 2, (*world).toggleVirtualCluster},
-	{"assign a load balancer address", 6, (*world).assignAddress},
-	{"roll steady backends", 10, (*world).rollSteady},
-	{"move steady traffic", 8, (*world).moveSteady},
-	{"tamper with a copy", 10, (*world).tamper},
+	{"apply a Service", 18, (*scenario).applyService},
+	{"delete a Service", 6, (*scenario).deleteService},
+	{"edit endpoints", 18, (*scenario).editEndpoints},
+	{"export", 9, (*scenario).export},
+	{"unexport", 4, (*scenario).unexport},
+	{"relabel a namespace", 2, (*scenario).relabel},
+	{"drain or undrain", 2, (*scenario).drain},
+	{"join or leave", 2, (*scenario).joinOrLeave},
+	{"edit a workload", 5, (*scenario).editWorkload},
+	{"edit an attachment", 5, (*scenario).editAttachment},
+	{"add or remove a VirtualCluster", 2, (*scenario).toggleVirtualCluster},
+	{"assign a load balancer address", 6, (*scenario).assignAddress},
+	{"replace steady backends", 10, (*scenario).replaceSteadyBackends},
+	{"move steady traffic", 8, (*scenario).moveSteadyTraffic},
+	{"tamper with a generated object", 10, (*scenario).tamper},
 }
 
-func (w *world) act() {
-	var drum []int
+// runAction runs one random action, chosen by weight, in a random cluster.
+func (s *scenario) runAction() {
+	var weighted []int
 	for i, action := range actions {
-		drum = append(drum, slices.Repeat([]int{i}, action.weight)...)
+		weighted = append(weighted, slices.Repeat([]int{i}, action.weight)...)
 	}
 	for {
-		action, s := actions[pick(w, drum...)], pick(w, w.sites...)
-		if s.down {
+		action, c := actions[pick(s, weighted...)], pick(s, s.clusters...)
+		if c.down {
 			continue
 		}
-		if did := action.do(w, s); did != "" {
-			w.actions[action.name]++
-			w.note("%s: %s: %s", s.Name, action.name, did)
+		if description := action.do(s, c); description != "" {
+			s.actions[action.name]++
+			s.logStep("%s: %s: %s", c.Name, action.name, description)
 			return
 		}
 	}
 }
 
-func pick[T any](w *world, choices ...T) T { return choices[w.rng.IntN(len(choices))] }
+func pick[T any](s *scenario, choices ...T) T { return choices[s.rng.IntN(len(choices))] }
 
-func (w *world) oneIn(n int) bool { return w.rng.IntN(n) == 0 }
+func (s *scenario) oneIn(n int) bool { return s.rng.IntN(n) == 0 }
 
-func (w *world) somePorts() []corev1.ServicePort {
-	return pick(w, []corev1.ServicePort{httpPort}, []corev1.ServicePort{webPort}, []corev1.ServicePort{httpPort, metricsPort}, []corev1.ServicePort{metricsPort})
+func (s *scenario) randomPorts() []corev1.ServicePort {
+	return pick(s, []corev1.ServicePort{httpPort}, []corev1.ServicePort{webPort}, []corev1.ServicePort{httpPort, metricsPort}, []corev1.ServicePort{metricsPort})
 }
 
-// someService picks a name for a Service that users of the cluster may have.
-func (w *world) someService(s *site) (namespace, name string) {
+// randomServiceName picks the namespace and name of a Service that this cluster's users might create.
+func (s *scenario) randomServiceName(c *cluster) (namespace, name string) {
 	namespaces := []string{shop, shop, shop, shop, depot, depot, ports}
-	switch s {
-	case w.east:
+	switch c {
+	case s.east:
 		namespaces = append(namespaces, team, team)
-	case w.west:
+	case s.west:
 		namespaces = append(namespaces, apps)
-	case w.north:
+	case s.north:
 		namespaces = append(namespaces, tenant, tenant, tenant, tenant, data)
 	}
-	namespace = pick(w, namespaces...)
-	return namespace, pick(w, names[namespace]...)
+	namespace = pick(s, namespaces...)
+	return namespace, pick(s, serviceNames[namespace]...)
 }
 
-func (w *world) somePreference(annotations map[string]string) {
-	if w.oneIn(2) {
-		annotations[v1alpha1.AnnotationPrefer] = pick(w, "local,*", "west,*", "north,east", "east", "*,local")
+func (s *scenario) addRandomPreference(annotations map[string]string) {
+	if s.oneIn(2) {
+		annotations[v1alpha1.AnnotationPrefer] = pick(s, "local,*", "west,*", "north,east", "east", "*,local")
 	}
-	if w.oneIn(5) {
+	if s.oneIn(5) {
 		annotations[v1alpha1.AnnotationMinReady] = "3"
 	}
 }
 
 // applyService creates, edits or retypes a Service, or takes over one of Patchbay's.
-func (w *world) applyService(s *site) string {
-	namespace, name := w.someService(s)
+func (s *scenario) applyService(c *cluster) string {
+	namespace, name := s.randomServiceName(c)
 	kinds := []corev1.ServiceType{corev1.ServiceTypeClusterIP, corev1.ServiceTypeClusterIP, corev1.ServiceTypeNodePort}
 	switch namespace {
 	case tenant:
@@ -97,177 +99,178 @@ func (w *world) applyService(s *site) string {
 	case shop, depot, team:
 		kinds = append(append(kinds, kinds...), headless, headless, corev1.ServiceTypeExternalName)
 	}
-	kind := pick(w, kinds...)
+	kind := pick(s, kinds...)
 	next := service(namespace, name, kind)
-	next.Spec.Ports = w.somePorts()
-	if (namespace == shop || namespace == depot) && w.oneIn(2) {
+	next.Spec.Ports = s.randomPorts()
+	if (namespace == shop || namespace == depot) && s.oneIn(2) {
 		next.Annotations[v1alpha1.AnnotationGlobal] = "true"
-		w.somePreference(next.Annotations)
+		s.addRandomPreference(next.Annotations)
 	}
-	if namespace == tenant && !w.oneIn(5) {
+	if namespace == tenant && !s.oneIn(5) {
 		next.Labels[hostLabel] = "true"
 	}
-	if old := find[*corev1.Service](s, namespace, name); old != nil && isHeadless(old) != isHeadless(next) {
-		s.drop(old)
+	if old := userObject[*corev1.Service](c, namespace, name); old != nil && isHeadless(old) != isHeadless(next) {
+		c.deleteUserObject(old)
 	}
-	s.put(next)
-	return fmt.Sprintf("%s/%s %s %v %v %v", namespace, name, kind, numbers(next), next.Labels, next.Annotations)
+	c.apply(next)
+	return fmt.Sprintf("%s/%s %s %v %v %v", namespace, name, kind, portNumbers(next), next.Labels, next.Annotations)
 }
 
-func (w *world) deleteService(s *site) string {
-	namespace, name := w.someService(s)
-	s.drop(harness.Service(namespace, name))
+func (s *scenario) deleteService(c *cluster) string {
+	namespace, name := s.randomServiceName(c)
+	c.deleteUserObject(harness.Service(namespace, name))
 	return namespace + "/" + name
 }
 
-func (w *world) editEndpoints(s *site) string {
-	namespace, name := w.someService(s)
+func (s *scenario) editEndpoints(c *cluster) string {
+	namespace, name := s.randomServiceName(c)
 	if namespace == data || namespace == apps {
 		return ""
 	}
-	slice := w.slice(s, namespace, name, pick(w, "a", "b"), w.rng.IntN(3), w.rng.IntN(2))
-	if w.oneIn(5) {
-		s.drop(slice)
+	slice := s.newSlice(c, namespace, name, pick(s, "a", "b"), s.rng.IntN(3), s.rng.IntN(2))
+	if s.oneIn(5) {
+		c.deleteUserObject(slice)
 		return "delete " + namespace + "/" + slice.Name
 	}
-	s.put(slice)
+	c.apply(slice)
 	return fmt.Sprint(namespace, "/", slice.Name, " ", readyAddresses(slice))
 }
 
-func (w *world) export(s *site) string {
-	namespace := pick(w, shop, shop, depot)
-	export := harness.Export(namespace, pick(w, names[namespace]...))
-	w.somePreference(export.Annotations)
-	if w.oneIn(5) {
+func (s *scenario) export(c *cluster) string {
+	namespace := pick(s, shop, shop, depot)
+	export := harness.Export(namespace, pick(s, serviceNames[namespace]...))
+	s.addRandomPreference(export.Annotations)
+	if s.oneIn(5) {
 		export.Annotations[v1alpha1.AnnotationReach] = string(v1alpha1.ReachNodePort)
 	}
-	s.put(export)
+	c.apply(export)
 	return fmt.Sprint(namespace, "/", export.Name, " ", export.Annotations)
 }
 
-func (w *world) unexport(s *site) string {
-	namespace := pick(w, shop, shop, depot)
-	name := pick(w, names[namespace]...)
-	s.drop(harness.Export(namespace, name))
+func (s *scenario) unexport(c *cluster) string {
+	namespace := pick(s, shop, shop, depot)
+	name := pick(s, serviceNames[namespace]...)
+	c.deleteUserObject(harness.Export(namespace, name))
 	return namespace + "/" + name
 }
 
-func (w *world) relabel(s *site) string {
+func (s *scenario) relabel(c *cluster) string {
 	namespace := harness.Namespace(depot)
-	if w.oneIn(2) {
-		namespace.Labels[pick(w, noExport, noImport)] = "true"
+	if s.oneIn(2) {
+		namespace.Labels[pick(s, noExport, noImport)] = "true"
 	}
-	s.put(namespace)
+	c.apply(namespace)
 	return fmt.Sprint(namespace.Labels)
 }
 
-func (w *world) drain(s *site) string {
-	drained := w.oneIn(3)
-	s.put(federation(drained))
+func (s *scenario) drain(c *cluster) string {
+	drained := s.oneIn(3)
+	c.apply(federation(drained))
 	return fmt.Sprint("drained=", drained)
 }
 
-func (w *world) joinOrLeave(s *site) string {
-	if s == w.north || w.north.down {
+func (s *scenario) joinOrLeave(c *cluster) string {
+	if c == s.north || s.north.down {
 		return ""
 	}
-	w.setJoined(s, !w.oneIn(3))
-	return fmt.Sprint("north joined=", w.joined[s])
+	s.setJoined(c, !s.oneIn(3))
+	return fmt.Sprint("north joined=", s.joined[c])
 }
 
-func (w *world) editWorkload(s *site) string {
-	d := &appsv1.Deployment{ObjectMeta: harness.Meta(apps, pick(w, "a", "b", "c"))}
-	if w.oneIn(4) {
-		s.drop(d)
+func (s *scenario) editWorkload(c *cluster) string {
+	d := &appsv1.Deployment{ObjectMeta: harness.Meta(apps, pick(s, "a", "b", "c"))}
+	if s.oneIn(4) {
+		c.deleteUserObject(d)
 		return "delete " + d.Name
 	}
-	if !w.oneIn(6) {
-		d.Labels[v1alpha1.LabelApp], d.Labels[v1alpha1.LabelVersion] = pick(w, "cart", "pay"), pick(w, "v1", "v2")
+	if !s.oneIn(6) {
+		d.Labels[v1alpha1.LabelApp], d.Labels[v1alpha1.LabelVersion] = pick(s, "cart", "pay"), pick(s, "v1", "v2")
 	}
 	d.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"workload": d.Name}}
 	d.Spec.Template.Labels = maps.Clone(d.Labels)
 	d.Spec.Template.Labels["workload"] = d.Name
-	p := pick(w, httpPort, metricsPort)
+	p := pick(s, httpPort, metricsPort)
 	d.Spec.Template.Spec.Containers = []corev1.Container{{
 		Name: "main", Image: "example.invalid/never-pulled", Ports: []corev1.ContainerPort{{Name: p.Name, ContainerPort: p.Port, Protocol: p.Protocol}},
 	}}
-	s.put(d)
+	c.apply(d)
 	return fmt.Sprint(d.Name, " ", d.Labels, " ", p.Port)
 }
 
-func (w *world) editAttachment(s *site) string {
-	n := w.rng.Int32N(3)
+func (s *scenario) editAttachment(c *cluster) string {
+	n := s.rng.Int32N(3)
 	a := &v1alpha1.PortAttachment{ObjectMeta: harness.Meta(ports, fmt.Sprint(attachedPrefix, n))}
-	if w.oneIn(3) {
-		s.drop(a)
+	if s.oneIn(3) {
+		c.deleteUserObject(a)
 		return "delete " + a.Name
 	}
-	a.Spec.ServiceName = pick(w, names[ports]...)
-	a.Spec.Ports = []v1alpha1.AttachedPort{{Name: a.Name, Port: 7000 + 10*n + w.rng.Int32N(2)}}
-	s.put(a)
+	a.Spec.ServiceName = pick(s, serviceNames[ports]...)
+	a.Spec.Ports = []v1alpha1.AttachedPort{{Name: a.Name, Port: 7000 + 10*n + s.rng.Int32N(2)}}
+	c.apply(a)
 	return fmt.Sprint(a.Name, " ", a.Spec.ServiceName, ":", a.Spec.Ports[0].Port)
 }
 
-func (w *world) toggleVirtualCluster(s *site) string {
-	if s != w.east {
+func (s *scenario) toggleVirtualCluster(c *cluster) string {
+	if c != s.east {
 		return ""
 	}
 	virtual := virtualCluster(spare, corev1.ServiceTypeNodePort)
-	if w.oneIn(3) {
-		s.drop(virtual)
+	if s.oneIn(3) {
+		c.deleteUserObject(virtual)
 		return "remove"
 	}
-	s.put(virtual)
+	c.apply(virtual)
 	return "add"
 }
 
-// someSteady picks a steady Service that the cluster's own users have.
-func (w *world) someSteady(s *site) *corev1.Service {
+// randomSteadyService picks a steady Service that this cluster's users created.
+func (s *scenario) randomSteadyService(c *cluster) *corev1.Service {
 	var choices []*corev1.Service
-	if s != w.north {
-		choices = all[*corev1.Service](s, steady)
+	if c != s.north {
+		choices = userObjectsIn[*corev1.Service](c, steady)
 	}
 	for _, namespace := range []string{tenant, team} {
-		if service := find[*corev1.Service](s, namespace, steady); service != nil {
+		if service := userObject[*corev1.Service](c, namespace, steady); service != nil {
 			choices = append(choices, service)
 		}
 	}
-	return pick(w, choices...)
+	return pick(s, choices...)
 }
 
-// rollSteady replaces a steady Service's backends: in place, or by adding a slice and deleting the old one.
-func (w *world) rollSteady(s *site) string {
-	service := w.someSteady(s)
-	next := w.slice(s, service.Namespace, service.Name, pick(w, "a", "b"), 1+w.rng.IntN(2), w.rng.IntN(2))
-	s.put(next)
-	for _, old := range all[*discoveryv1.EndpointSlice](s, service.Namespace) {
+// replaceSteadyBackends replaces a steady Service's backends: in place, or by adding a slice and deleting the old one.
+func (s *scenario) replaceSteadyBackends(c *cluster) string {
+	service := s.randomSteadyService(c)
+	next := s.newSlice(c, service.Namespace, service.Name, pick(s, "a", "b"), 1+s.rng.IntN(2), s.rng.IntN(2))
+	c.apply(next)
+	for _, old := range userObjectsIn[*discoveryv1.EndpointSlice](c, service.Namespace) {
 		if old.Name != next.Name && old.Labels[discoveryv1.LabelServiceName] == service.Name {
-			s.drop(old)
+			c.deleteUserObject(old)
 		}
 	}
 	return fmt.Sprint(next.Namespace, "/", next.Name, " ", readyAddresses(next))
 }
 
-// moveSteady lets north draw a steady Service's traffic to itself, and then fail or withdraw.
-func (w *world) moveSteady(s *site) string {
-	if s != w.north {
+// moveSteadyTraffic makes north the preferred cluster for a steady Service, with or without a ready endpoint, or
+// withdraws north's copy of it.
+func (s *scenario) moveSteadyTraffic(c *cluster) string {
+	if c != s.north {
 		return ""
 	}
-	name, prefer := pick(w, "sole", "both", "global"), pick(w, "north,*", "north,local,*", "local,*")
+	name, prefer := pick(s, "sole", "both", "global"), pick(s, "north,*", "north,local,*", "local,*")
 	own, export := service(steady, name, corev1.ServiceTypeClusterIP), harness.Export(steady, name)
-	if w.oneIn(3) {
-		s.drop(export)
-		s.drop(own)
+	if s.oneIn(3) {
+		c.deleteUserObject(export)
+		c.deleteUserObject(own)
 		return "withdraw " + name
 	}
-	slice := w.slice(s, steady, name, "north", w.rng.IntN(2), 1)
-	s.put(slice)
+	slice := s.newSlice(c, steady, name, "north", s.rng.IntN(2), 1)
+	c.apply(slice)
 	if name == "global" {
 		own.Annotations[v1alpha1.AnnotationGlobal], own.Annotations[v1alpha1.AnnotationPrefer] = "true", prefer
 	} else {
 		export.Annotations[v1alpha1.AnnotationPrefer] = prefer
-		s.put(export)
+		c.apply(export)
 	}
-	s.put(own)
+	c.apply(own)
 	return fmt.Sprint(name, " ", prefer, " ", readyAddresses(slice))
 }

@@ -11,152 +11,156 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// fault is something that goes wrong in a cluster, or on the way to it.
+// fault is a failure of a cluster, or of a link to it.
 type fault struct {
 	name string
-	// copies is how many of it a deck holds.
-	copies int
-	// inflict returns false if the fault cannot happen there now, and an affliction with no mend if it is over at once.
-	inflict func(w *world, r route) (affliction, bool)
+	// count is how often the fault occurs in each batch of 20.
+	count int
+	// inject returns false if the fault cannot happen there now. For a fault that is over at once, the result has no
+	// end function.
+	inject func(s *scenario, l link) (activeFault, bool)
 }
 
-// affliction is a fault in force.
-type affliction struct {
+// activeFault is a fault that has been injected and has not ended.
+type activeFault struct {
 	name string
-	// link is set if the fault is on one.
-	link  route
+	// link is set if the fault affects a link.
+	link  link
 	until int
-	mend  func()
+	end   func()
 }
 
-// The 20 faults of a deck are dealt in random order, so four rounds have every kind.
+// Each batch of 20 faults is injected in random order, so four rounds include every kind.
 var faults = []fault{
-	{"SIGKILL", 3, (*world).kill},
-	{"API server restart", 1, (*world).stopAPIServer},
-	{"cut link", 3, onLink(func(w *world, link *harness.FaultProxy) { link.Refuse(w.t) })},
-	{"hanging link", 2, onLink(func(w *world, link *harness.FaultProxy) { link.Hang(w.t) })},
-	{"429s", 1, onLink(func(_ *world, link *harness.FaultProxy) { link.Inject(harness.Throttle, 0.5) })},
-	{"500s", 2, onLink(func(_ *world, link *harness.FaultProxy) { link.Inject(harness.Fail, 0.5) })},
-	{"lost replies", 2, onLink(func(_ *world, link *harness.FaultProxy) { link.Inject(harness.LoseReply, 0.5) })},
-	{"compaction", 1, atOnce(func(w *world, s *site) { harness.Must(w.t, s.Compact(w.t.Context())) })},
-	{"wiped outbox", 2, atOnce((*world).wipeOutbox)},
-	{"deleted outbox namespace", 1, atOnce(func(w *world, s *site) { s.Remove(w.t, harness.Namespace(outbox)) })},
-	{"etcd restart for a backup", 1, atOnce(func(_ *world, s *site) { s.backUp() })},
-	{"restore from a backup", 1, atOnce((*world).restore)},
+	{"SIGKILL", 3, (*scenario).kill},
+	{"API server restart", 1, (*scenario).stopAPIServer},
+	{"cut link", 3, linkFault(func(s *scenario, proxy *harness.FaultProxy) { proxy.Refuse(s.t) })},
+	{"hanging link", 2, linkFault(func(s *scenario, proxy *harness.FaultProxy) { proxy.Hang(s.t) })},
+	{"429s", 1, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.Throttle, 0.5) })},
+	{"500s", 2, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.Fail, 0.5) })},
+	{"lost replies", 2, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.LoseReply, 0.5) })},
+	{"compaction", 1, instantFault(func(s *scenario, c *cluster) { harness.Must(s.t, c.Compact(s.t.Context())) })},
+	{"wiped outbox", 2, instantFault((*scenario).wipeOutbox)},
+	{"deleted outbox namespace", 1, instantFault(func(s *scenario, c *cluster) { c.Remove(s.t, harness.Namespace(outbox)) })},
+	{"etcd restart for a backup", 1, instantFault(func(_ *scenario, c *cluster) { c.backUp() })},
+	{"restore from a backup", 1, instantFault((*scenario).restore)},
 }
 
 var outbox = v1alpha1.OutboxNamespace(v1alpha1.DefaultFederation)
 
-func (w *world) inflict(step int) {
-	if len(w.deck) == 0 {
+func (s *scenario) injectNextFault(step int) {
+	if len(s.pendingFaults) == 0 {
 		for _, f := range faults {
-			w.deck = append(w.deck, slices.Repeat([]fault{f}, f.copies)...)
+			s.pendingFaults = append(s.pendingFaults, slices.Repeat([]fault{f}, f.count)...)
 		}
-		w.rng.Shuffle(len(w.deck), func(i, j int) { w.deck[i], w.deck[j] = w.deck[j], w.deck[i] })
+		s.rng.Shuffle(len(s.pendingFaults), func(i, j int) { s.pendingFaults[i], s.pendingFaults[j] = s.pendingFaults[j], s.pendingFaults[i] })
 	}
-	f := w.deck[0]
-	w.deck = w.deck[1:]
+	f := s.pendingFaults[0]
+	s.pendingFaults = s.pendingFaults[1:]
 	for {
-		r := route{pick(w, w.sites...), pick(w, w.sites...)}
-		if w.oneIn(3) {
-			r.from = r.to
+		l := link{pick(s, s.clusters...), pick(s, s.clusters...)}
+		if s.oneIn(3) {
+			l.from = l.to
 		}
-		a, ok := f.inflict(w, r)
+		a, ok := f.inject(s, l)
 		if !ok {
-			// Whatever is in the way passes.
-			w.mendWhere(func(affliction) bool { return w.oneIn(4) })
+			// An active fault prevents this one. End some at random, and try again.
+			s.endFaults(func(activeFault) bool { return s.oneIn(4) })
 			continue
 		}
-		if a.name, a.until = f.name+" in "+r.to.Name, step+5+w.rng.IntN(60); a.link == r {
-			a.name = f.name + " from " + r.from.Name + " to " + r.to.Name
+		a.name, a.until = f.name+" in "+l.to.Name, step+5+s.rng.IntN(60)
+		if a.link == l {
+			a.name = f.name + " from " + l.from.Name + " to " + l.to.Name
 		}
-		w.faults[f.name]++
-		w.note("FAULT %s", a.name)
-		if a.mend != nil {
-			w.inForce = append(w.inForce, a)
+		s.faults[f.name]++
+		s.logStep("FAULT %s", a.name)
+		if a.end != nil {
+			s.activeFaults = append(s.activeFaults, a)
 		}
 		return
 	}
 }
 
-func (w *world) mendWhere(due func(affliction) bool) {
-	w.inForce = slices.DeleteFunc(w.inForce, func(a affliction) bool {
+func (s *scenario) endFaults(due func(activeFault) bool) {
+	s.activeFaults = slices.DeleteFunc(s.activeFaults, func(a activeFault) bool {
 		if !due(a) {
 			return false
 		}
-		a.mend()
-		w.note("MEND %s", a.name)
+		a.end()
+		s.logStep("END %s", a.name)
 		return true
 	})
 }
 
-func (w *world) mendDue(step int) { w.mendWhere(func(a affliction) bool { return a.until <= step }) }
+func (s *scenario) endDueFaults(step int) {
+	s.endFaults(func(a activeFault) bool { return a.until <= step })
+}
 
-// mendAll ends every fault. After a restore it repeats the joins and leaves, as an operator would.
-func (w *world) mendAll() {
-	w.mendWhere(func(affliction) bool { return true })
-	if w.restored {
-		w.restored = false
-		w.setJoined(w.east, w.joined[w.east])
-		w.setJoined(w.west, w.joined[w.west])
+// endAllFaults ends every fault. After a restore it repeats the joins and leaves, as an operator would.
+func (s *scenario) endAllFaults() {
+	s.endFaults(func(activeFault) bool { return true })
+	if s.restored {
+		s.restored = false
+		s.setJoined(s.east, s.joined[s.east])
+		s.setJoined(s.west, s.joined[s.west])
 	}
 }
 
-func onLink(spoil func(*world, *harness.FaultProxy)) func(*world, route) (affliction, bool) {
-	return func(w *world, r route) (affliction, bool) {
-		if slices.ContainsFunc(w.inForce, func(a affliction) bool { return a.link == r }) {
-			return affliction{}, false
+func linkFault(inject func(*scenario, *harness.FaultProxy)) func(*scenario, link) (activeFault, bool) {
+	return func(s *scenario, l link) (activeFault, bool) {
+		if slices.ContainsFunc(s.activeFaults, func(a activeFault) bool { return a.link == l }) {
+			return activeFault{}, false
 		}
-		link := w.links[r]
-		spoil(w, link)
-		return affliction{link: r, mend: func() {
-			link.Inject(harness.Fail, 0)
-			link.Heal(w.t)
+		proxy := s.proxies[l]
+		inject(s, proxy)
+		return activeFault{link: l, end: func() {
+			proxy.Inject(harness.Fail, 0)
+			proxy.Heal(s.t)
 		}}, true
 	}
 }
 
-func atOnce(do func(*world, *site)) func(*world, route) (affliction, bool) {
-	return func(w *world, r route) (affliction, bool) {
-		if !r.to.down {
-			do(w, r.to)
+func instantFault(do func(*scenario, *cluster)) func(*scenario, link) (activeFault, bool) {
+	return func(s *scenario, l link) (activeFault, bool) {
+		if !l.to.down {
+			do(s, l.to)
 		}
-		return affliction{}, !r.to.down
+		return activeFault{}, !l.to.down
 	}
 }
 
-func (w *world) kill(r route) (affliction, bool) {
-	s := r.to
-	if s == w.spared || s.killed {
-		return affliction{}, false
+func (s *scenario) kill(l link) (activeFault, bool) {
+	c := l.to
+	if c == s.neverKilled || c.killed {
+		return activeFault{}, false
 	}
-	s.kill()
-	return affliction{mend: func() { s.killed = false; s.revive() }}, true
+	c.kill()
+	return activeFault{end: func() { c.killed = false; c.restartIfExited() }}, true
 }
 
-func (w *world) stopAPIServer(r route) (affliction, bool) {
-	s := r.to
-	if slices.ContainsFunc(w.sites, func(s *site) bool { return s.down }) {
-		return affliction{}, false
+func (s *scenario) stopAPIServer(l link) (activeFault, bool) {
+	c := l.to
+	if slices.ContainsFunc(s.clusters, func(c *cluster) bool { return c.down }) {
+		return activeFault{}, false
 	}
-	s.StopAPIServer()
-	s.down = true
-	return affliction{mend: func() {
-		harness.Must(w.t, s.StartAPIServer(w.t.Context()))
-		s.down = false
+	c.StopAPIServer()
+	c.down = true
+	return activeFault{end: func() {
+		harness.Must(s.t, c.StartAPIServer(s.t.Context()))
+		c.down = false
 	}}, true
 }
 
-func (w *world) wipeOutbox(s *site) {
+func (s *scenario) wipeOutbox(c *cluster) {
 	for _, kind := range []client.Object{&discoveryv1.EndpointSlice{}, &v1alpha1.PublishedService{}, &coordinationv1.Lease{}} {
-		harness.Eventually(w.t, func() error { return s.DeleteAllOf(w.t.Context(), kind, client.InNamespace(outbox)) })
+		harness.Eventually(s.t, func() error { return c.DeleteAllOf(s.t.Context(), kind, client.InNamespace(outbox)) })
 	}
 }
 
-// restore leaves the controllers running. It takes seconds here and minutes in
-// life, in which a connection that hung would time out; so such links are mended first.
-func (w *world) restore(s *site) {
-	w.mendWhere(func(a affliction) bool { return a.link.to == s })
-	s.restore()
-	w.restored = true
+// restore leaves the controllers running. A real restore takes minutes, during which a hanging connection would time
+// out. This one takes seconds, so it first ends the faults on links to the cluster.
+func (s *scenario) restore(c *cluster) {
+	s.endFaults(func(a activeFault) bool { return a.link.to == c })
+	c.restore()
+	s.restored = true
 }

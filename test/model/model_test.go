@@ -1,5 +1,5 @@
-// Package model_test mixes random user actions with faults on three real control
-// planes, and holds the result to an oracle. docs/faults.md describes it.
+// Package model_test mixes random user actions with faults on three real control planes, and compares the result with
+// an oracle. docs/faults.md describes it.
 package model_test
 
 import (
@@ -16,16 +16,16 @@ import (
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "the seed of the actions and faults; 0 picks one")
-	rounds = flag.Int("rounds", 4, fmt.Sprintf("rounds of %d actions and %d faults", actionsPerRound, faultsPerRound))
-	rest   = flag.Duration("rest", 5*time.Second, "how long no controller may write after the last round")
+	seed       = flag.Uint64("seed", 1, "the seed of the actions and faults; 0 picks one")
+	rounds     = flag.Int("rounds", 4, fmt.Sprintf("rounds of %d actions and %d faults", actionsPerRound, faultsPerRound))
+	finalQuiet = flag.Duration("rest", 5*time.Second, "how long no controller may write after the last round")
 )
 
 const (
 	actionsPerRound = 100
 	faultsPerRound  = 5
-	// restPerRound is how long no controller may write before the next round starts.
-	restPerRound = time.Second
+	// quietPerRound is how long the controllers must go without a write before the next round starts.
+	quietPerRound = time.Second
 )
 
 func TestModel(t *testing.T) {
@@ -33,115 +33,117 @@ func TestModel(t *testing.T) {
 		*seed = rand.Uint64()
 	}
 	t.Logf("seed %d; repeat with: make soak SEED=%[1]d ROUNDS=%d", *seed, *rounds)
-	w := newWorld(t, rand.New(rand.NewPCG(*seed, 0)))
-	w.settle(restPerRound)
-	guard := w.guard()
-	for _, s := range w.sites {
-		s.backUp()
+	s := newScenario(t, rand.New(rand.NewPCG(*seed, 0)))
+	s.waitForConvergence(quietPerRound)
+	invariants := s.watchInvariants()
+	for _, c := range s.clusters {
+		c.backUp()
 	}
 	for round := range *rounds {
-		// Each half of the run spares one controller from SIGKILL, so that a leak would have time to show.
-		w.spared = w.sites[2*round / *rounds]
+		// In each half of the run one controller is never killed, so that a leak has time to show.
+		s.neverKilled = s.clusters[2*round / *rounds]
 		began := time.Now()
-		w.play()
-		w.mendAll()
-		mended := time.Now()
-		w.settle(restPerRound)
-		guard.check()
-		t.Logf("round %d: played in %.0f s, at rest after %.0f s; %s", round+1, mended.Sub(began).Seconds(), time.Since(mended).Seconds(), w.vitals())
+		s.runRound()
+		s.endAllFaults()
+		recovered := time.Now()
+		s.waitForConvergence(quietPerRound)
+		invariants.checkNotRecreated()
+		t.Logf("round %d: ran in %.0f s, converged after %.0f s; %s", round+1, recovered.Sub(began).Seconds(), time.Since(recovered).Seconds(), s.checkControllers())
 		if t.Failed() {
 			return
 		}
 	}
-	w.settle(*rest)
-	guard.check()
-	t.Logf("actions: %s", summary(w.actions))
-	t.Logf("faults: %s", summary(w.faults))
+	s.waitForConvergence(*finalQuiet)
+	invariants.checkNotRecreated()
+	t.Logf("actions: %s", summarizeCounts(s.actions))
+	t.Logf("faults: %s", summarizeCounts(s.faults))
 }
 
-// play makes one round's actions. Faults begin and end among them.
-func (w *world) play() {
-	w.diary = nil
-	faultAt := w.rng.Perm(actionsPerRound)[:faultsPerRound]
-	// Now and then the faults in force outlast staleAfter.
-	lingerAt := -1
-	if w.rng.IntN(3) == 0 {
-		lingerAt = faultAt[0] + 1
+// runRound runs one round's actions, and starts and ends faults between them.
+func (s *scenario) runRound() {
+	s.history = nil
+	faultAt := s.rng.Perm(actionsPerRound)[:faultsPerRound]
+	// In some rounds, pause so that the active faults last longer than staleAfter.
+	pauseAt := -1
+	if s.rng.IntN(3) == 0 {
+		pauseAt = faultAt[0] + 1
 	}
 	for step := range actionsPerRound {
-		if step == lingerAt {
-			w.note("wait for peers to fall silent")
+		if step == pauseAt {
+			s.logStep("wait for longer than staleAfter")
 			time.Sleep(staleAfter + time.Second)
 		}
-		w.mendDue(step)
+		s.endDueFaults(step)
 		if slices.Contains(faultAt, step) {
-			w.inflict(step)
+			s.injectNextFault(step)
 		}
-		w.act()
-		time.Sleep(time.Duration(w.rng.IntN(30)) * time.Millisecond)
+		s.runAction()
+		time.Sleep(time.Duration(s.rng.IntN(30)) * time.Millisecond)
 	}
 }
 
-// settle waits for every cluster to be as the oracle expects, and to stay so for a period without a write.
-func (w *world) settle(period time.Duration) {
+// waitForConvergence waits until every cluster matches the oracle, and then stays that way for a period with no writes.
+func (s *scenario) waitForConvergence(period time.Duration) {
 	slow := time.After(20 * time.Second)
-	harness.Eventually(w.t, func() (err error) {
+	harness.Eventually(s.t, func() (err error) {
 		defer func() {
 			select {
 			case <-slow:
 				if err != nil {
-					w.t.Logf("slow to settle: %v", err)
+					s.t.Logf("slow to converge: %v", err)
 				}
 			default:
 			}
 		}()
-		for _, s := range w.sites {
-			s.revive()
+		for _, c := range s.clusters {
+			c.restartIfExited()
 		}
-		if err := w.compare(); err != nil {
+		if err := s.compareWithOracle(); err != nil {
 			return err
 		}
 		since := time.Now()
 		time.Sleep(period)
-		for route, link := range w.links {
-			if write, at := link.LastWrite(); at.After(since) {
-				return fmt.Errorf("%s's controller writes to %s at rest: %s", route.from.Name, route.to.Name, write)
+		for link, proxy := range s.proxies {
+			if write, at := proxy.LastWrite(); at.After(since) {
+				return fmt.Errorf("%s's controller still writes to %s after converging: %s", link.from.Name, link.to.Name, write)
 			}
 		}
-		return w.compare()
+		return s.compareWithOracle()
 	})
 }
 
-// compare holds every cluster to the oracle.
-func (w *world) compare() error {
-	seen := map[*site]*sight{}
-	for _, s := range w.sites {
+// compareWithOracle returns an error that lists every difference between the clusters and the oracle.
+func (s *scenario) compareWithOracle() error {
+	seen := map[*cluster]*clusterView{}
+	for _, c := range s.clusters {
 		var err error
-		if seen[s], err = s.look(); err != nil {
+		seen[c], err = c.readView()
+		if err != nil {
 			return err
 		}
 	}
 	var wrong []string
-	for _, s := range w.sites {
-		got, want := seen[s].facts, w.expect(s, seen[w.east].balancers)
+	for _, c := range s.clusters {
+		got, want := seen[c].facts, s.expectedState(c, seen[s.east].balancers)
 		for subject, fact := range got {
 			if !slices.Contains(want[subject], fact) {
-				wrong = append(wrong, fmt.Sprintf("%s: %s is %q, want one of %q", s.Name, subject, fact, want[subject]))
+				wrong = append(wrong, fmt.Sprintf("%s: %s is %q, want one of %q", c.Name, subject, fact, want[subject]))
 			}
 		}
 		for subject, facts := range want {
 			if _, ok := got[subject]; !ok {
-				wrong = append(wrong, fmt.Sprintf("%s: %s is missing, want one of %q", s.Name, subject, facts))
+				wrong = append(wrong, fmt.Sprintf("%s: %s is missing, want one of %q", c.Name, subject, facts))
 			}
 		}
 	}
-	if slices.Sort(wrong); len(wrong) > 0 {
+	slices.Sort(wrong)
+	if len(wrong) > 0 {
 		return fmt.Errorf("not as expected:\n%s", strings.Join(wrong, "\n"))
 	}
 	return nil
 }
 
-func summary(counts map[string]int) string {
+func summarizeCounts(counts map[string]int) string {
 	var parts []string
 	total := 0
 	for _, name := range slices.Sorted(maps.Keys(counts)) {

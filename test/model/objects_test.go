@@ -12,14 +12,15 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// names are those that users give Services, by namespace. They are few, so that clusters and features collide.
-var names = map[string][]string{
+// serviceNames are the names that users give Services, by namespace. There are few, so that clusters and features
+// conflict.
+var serviceNames = map[string][]string{
 	shop: {"a", "b", "c"}, depot: {"a", "b"}, apps: {"cart", "pay-v1"}, ports: {"a", "b"},
 	tenant: {"a", "b", "c"}, team: {"a", "b"}, data: {"b"},
 }
 
 const (
-	// headless stands beside the real types of Service.
+	// headless is not a real Service type. It lets actions pick a headless Service like any other type.
 	headless corev1.ServiceType = "Headless"
 
 	// A namespace with one of the first two labels does not export, or does not import.
@@ -28,7 +29,7 @@ const (
 	attachedPrefix     = "attached-"
 )
 
-// A port's name says its number. Clusters may call port 80 either of two things.
+// A port's name determines its number. Port 80 has two names, so that clusters can disagree.
 var httpPort, webPort, metricsPort = port("http", 80), port("web", 80), port("metrics", 9090)
 
 func port(name string, number int32) corev1.ServicePort {
@@ -36,21 +37,21 @@ func port(name string, number int32) corev1.ServicePort {
 }
 
 func service(namespace, name string, kind corev1.ServiceType) *corev1.Service {
-	s := &corev1.Service{ObjectMeta: harness.Meta(namespace, name), Spec: corev1.ServiceSpec{Type: kind, Ports: []corev1.ServicePort{httpPort}}}
+	svc := &corev1.Service{ObjectMeta: harness.Meta(namespace, name), Spec: corev1.ServiceSpec{Type: kind, Ports: []corev1.ServicePort{httpPort}}}
 	switch kind {
 	case headless:
-		s.Spec.Type, s.Spec.ClusterIP = corev1.ServiceTypeClusterIP, corev1.ClusterIPNone
+		svc.Spec.Type, svc.Spec.ClusterIP = corev1.ServiceTypeClusterIP, corev1.ClusterIPNone
 	case corev1.ServiceTypeExternalName:
-		s.Spec.ExternalName = "example.invalid"
+		svc.Spec.ExternalName = "example.invalid"
 	}
-	return s
+	return svc
 }
 
-// slice builds one with new addresses, and every port at a number that only its cluster uses.
-func (w *world) slice(s *site, namespace, name, suffix string, ready, unready int) *discoveryv1.EndpointSlice {
+// newSlice builds an EndpointSlice with new addresses. Its port numbers are unique to its cluster.
+func (s *scenario) newSlice(c *cluster, namespace, name, suffix string, ready, unready int) *discoveryv1.EndpointSlice {
 	var addresses []string
 	for range ready + unready {
-		addresses = append(addresses, w.address())
+		addresses = append(addresses, s.nextAddress())
 	}
 	backing := harness.Service(namespace, name)
 	backing.Spec.Ports = []corev1.ServicePort{httpPort, webPort, metricsPort}
@@ -59,14 +60,14 @@ func (w *world) slice(s *site, namespace, name, suffix string, ready, unready in
 		slice.Endpoints[i].Conditions.Ready = new(false)
 	}
 	for _, p := range slice.Ports {
-		*p.Port += int32(1000 * (s.index + 1))
+		*p.Port += int32(1000 * (c.index + 1))
 	}
 	return slice
 }
 
-func (w *world) address() string {
-	w.addresses++
-	return fmt.Sprintf("10.%d.%d.%d", w.addresses>>16, w.addresses>>8&255, w.addresses&255)
+func (s *scenario) nextAddress() string {
+	s.addresses++
+	return fmt.Sprintf("10.%d.%d.%d", s.addresses>>16, s.addresses>>8&255, s.addresses&255)
 }
 
 func federation(drained bool) *v1alpha1.Federation {

@@ -14,94 +14,100 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// offer is what one cluster brings to a shared Service.
-type offer struct {
-	*site
+// contribution is one cluster's part of a shared Service.
+type contribution struct {
+	*cluster
 	routes
-	// meta is the export's, or the global Service's.
+	// meta is the metadata of the ServiceExport, or of the global Service.
 	meta     metav1.ObjectMeta
 	headless bool
 }
 
-func (s *site) allows(namespace, unless string) bool {
-	return find[*corev1.Namespace](s, "", namespace).Labels[unless] == ""
+func (c *cluster) allows(namespace, unless string) bool {
+	return userObject[*corev1.Namespace](c, "", namespace).Labels[unless] == ""
 }
 
-// offer returns nil unless the cluster's users ask to share the Service in that mode.
-func (s *site) offer(mode v1alpha1.Mode, namespace, name string, toPeer bool) *offer {
-	service := find[*corev1.Service](s, namespace, name)
+// contribution returns nil unless the cluster's users share the Service in that mode.
+func (c *cluster) contribution(mode v1alpha1.Mode, namespace, name string, toPeer bool) *contribution {
+	service := userObject[*corev1.Service](c, namespace, name)
 	if service == nil || service.Spec.Type == corev1.ServiceTypeExternalName {
 		return nil
 	}
-	o := &offer{site: s, routes: s.ownRoutes(service), meta: service.ObjectMeta, headless: isHeadless(service)}
+	part := &contribution{cluster: c, routes: c.ownRoutes(service), meta: service.ObjectMeta, headless: isHeadless(service)}
 	global := service.Annotations[v1alpha1.AnnotationGlobal] != ""
 	if mode == v1alpha1.ModeGlobal {
-		return map[bool]*offer{true: o}[global]
+		if !global {
+			return nil
+		}
+		return part
 	}
-	export := find[*mcs.ServiceExport](s, namespace, name)
+	export := userObject[*mcs.ServiceExport](c, namespace, name)
 	if export == nil {
 		return nil
 	}
-	if o.meta = export.ObjectMeta; !toPeer || export.Annotations[v1alpha1.AnnotationReach] == "" {
-		return o
+	part.meta = export.ObjectMeta
+	if !toPeer || export.Annotations[v1alpha1.AnnotationReach] == "" {
+		return part
 	}
-	reachable := service.Spec.Type == corev1.ServiceTypeNodePort && !global && len(o.addresses) > 0
-	o.routes = routesOf(service.Spec.Ports, nil)
+	reachable := service.Spec.Type == corev1.ServiceTypeNodePort && !global && len(part.addresses) > 0
+	part.routes = routesOf(service.Spec.Ports, nil)
 	if reachable {
-		o.addresses = []string{s.nodeAddress()}
+		part.addresses = []string{c.nodeAddress()}
 		for _, port := range service.Spec.Ports {
-			o.ports[port.Port] = []string{fmt.Sprint(s.nodeAddress(), ":", port.NodePort)}
+			part.ports[port.Port] = []string{fmt.Sprint(c.nodeAddress(), ":", port.NodePort)}
 		}
 	}
-	return o
+	return part
 }
 
-// offers returns a cluster's own offer and those that reach it from peers, and expects the records of both.
-func (w *world) offers(e expectation, s *site, mode v1alpha1.Mode, namespace, name string) (own *offer, remote []*offer) {
-	if own = s.offer(mode, namespace, name, false); own != nil && s.allows(namespace, noExport) {
+// contributions returns a cluster's own contribution and those that it receives from peers. It adds the
+// PublishedService and ReceivedServices for them to e.
+func (s *scenario) contributions(e expectation, c *cluster, mode v1alpha1.Mode, namespace, name string) (own *contribution, remote []*contribution) {
+	own = c.contribution(mode, namespace, name, false)
+	if own != nil && c.allows(namespace, noExport) {
 		e.set(fmt.Sprintf("published %s %s/%s", mode, namespace, name), "exists")
 	}
-	for _, other := range w.sites {
-		if o := other.offer(mode, namespace, name, true); o != nil && w.peers(s, other) && other.allows(namespace, noExport) && s.allows(namespace, noImport) {
-			remote = append(remote, o)
+	for _, other := range s.clusters {
+		if part := other.contribution(mode, namespace, name, true); part != nil && s.arePeers(c, other) && other.allows(namespace, noExport) && c.allows(namespace, noImport) {
+			remote = append(remote, part)
 			e.set(fmt.Sprintf("received %s %s/%s from %s", mode, namespace, name, other.Name), "exists")
 		}
 	}
 	return own, remote
 }
 
-func (w *world) expectImport(e expectation, s *site, namespace, name string) {
-	own, offers := w.offers(e, s, v1alpha1.ModeExport, namespace, name)
-	if own != nil && s.allows(namespace, noExport) {
-		offers = append(offers, own)
+func (s *scenario) expectImport(e expectation, c *cluster, namespace, name string) {
+	own, contributions := s.contributions(e, c, v1alpha1.ModeExport, namespace, name)
+	if own != nil && c.allows(namespace, noExport) {
+		contributions = append(contributions, own)
 	}
-	if find[*mcs.ServiceImport](s, namespace, name) != nil {
+	if userObject[*mcs.ServiceImport](c, namespace, name) != nil {
 		return
 	}
-	merged := spread(s, preferenceIn(own, offers), portsOf(offers), offers)
+	merged := selectBackends(c, effectivePreference(own, contributions), portsOf(contributions), contributions)
 	// While exports disagree on being headless, the import keeps whichever type it had.
-	for _, o := range offers {
-		e["import "+namespace+"/"+name] = append(e["import "+namespace+"/"+name], merged.describe(o.headless))
+	for _, part := range contributions {
+		e["import "+namespace+"/"+name] = append(e["import "+namespace+"/"+name], merged.describe(part.headless))
 	}
 }
 
-func (w *world) expectGlobal(e expectation, s *site, namespace, name string) {
-	own, remote := w.offers(e, s, v1alpha1.ModeGlobal, namespace, name)
-	subject, service := "Service "+namespace+"/"+name, find[*corev1.Service](s, namespace, name)
-	local, definers := own, append(slices.Clone(remote), own)
+func (s *scenario) expectGlobal(e expectation, c *cluster, namespace, name string) {
+	own, remote := s.contributions(e, c, v1alpha1.ModeGlobal, namespace, name)
+	subject, service := "Service "+namespace+"/"+name, userObject[*corev1.Service](c, namespace, name)
+	local, sources := own, append(slices.Clone(remote), own)
 	if service == nil {
-		// A delegate, which local slices of that name serve too.
-		everyPort := routesOf([]corev1.ServicePort{httpPort, metricsPort}, s.backing(namespace, name))
-		local, definers = &offer{site: s, routes: everyPort}, remote
+		// The cluster gets a delegate. Local slices with the same Service name are its endpoints too.
+		everyPort := routesOf([]corev1.ServicePort{httpPort, metricsPort}, c.userSlices(namespace, name))
+		local, sources = &contribution{cluster: c, routes: everyPort}, remote
 	} else if own == nil {
 		return
 	}
-	numbers := portsOf(definers)
+	numbers := portsOf(sources)
 	if service != nil {
-		numbers = portsOf([]*offer{own})
+		numbers = portsOf([]*contribution{own})
 	}
-	merged := spread(s, preferenceIn(own, definers), numbers, append(slices.Clone(remote), local))
-	// Local endpoints are Kubernetes's, and cannot be withheld.
+	merged := selectBackends(c, effectivePreference(own, sources), numbers, append(slices.Clone(remote), local))
+	// Kubernetes manages the local endpoints, so Patchbay cannot withhold them.
 	for _, number := range numbers {
 		merged.ports[number] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(merged.ports[number], local.ports[number]))))
 	}
@@ -109,14 +115,14 @@ func (w *world) expectGlobal(e expectation, s *site, namespace, name string) {
 		e.set(subject, describe(service, merged))
 		return
 	}
-	for _, o := range remote {
-		e[subject] = append(e[subject], merged.describe(o.headless))
+	for _, part := range remote {
+		e[subject] = append(e[subject], merged.describe(part.headless))
 	}
 }
 
-func portsOf(offers []*offer) (numbers []int32) {
-	for _, o := range offers {
-		for number := range o.ports {
+func portsOf(contributions []*contribution) (numbers []int32) {
+	for _, part := range contributions {
+		for number := range part.ports {
 			numbers = append(numbers, number)
 		}
 	}
@@ -128,15 +134,15 @@ type preference struct {
 	minReady int
 }
 
-// preferenceIn takes each value from the cluster's own offer, or else from the oldest that has one.
-func preferenceIn(own *offer, offers []*offer) preference {
-	offers = slices.SortedFunc(slices.Values(offers), func(a, b *offer) int {
+// effectivePreference takes each annotation from the cluster's own contribution, or else from the oldest that has it.
+func effectivePreference(own *contribution, contributions []*contribution) preference {
+	contributions = slices.SortedFunc(slices.Values(contributions), func(a, b *contribution) int {
 		return cmp.Or(a.meta.CreationTimestamp.Compare(b.meta.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 	value := func(key, otherwise string) string {
-		for _, o := range append([]*offer{own}, offers...) {
-			if o != nil && o.meta.Annotations[key] != "" {
-				return o.meta.Annotations[key]
+		for _, part := range append([]*contribution{own}, contributions...) {
+			if part != nil && part.meta.Annotations[key] != "" {
+				return part.meta.Annotations[key]
 			}
 		}
 		return otherwise
@@ -145,36 +151,37 @@ func preferenceIn(own *offer, offers []*offer) preference {
 	return preference{strings.Split(value(v1alpha1.AnnotationPrefer, "*"), ","), minReady}
 }
 
-func (p preference) tierOf(o *offer, here *site) string {
+func (p preference) tierOf(part *contribution, here *cluster) string {
 	for _, tier := range p.tiers {
-		if tier == o.Name || tier == "local" && o.site == here {
+		if tier == part.Name || tier == "local" && part.cluster == here {
 			return tier
 		}
 	}
 	return "*"
 }
 
-// spread fills each port tier by tier, and turns to drained peers only if nothing else is ready.
-func spread(here *site, p preference, numbers []int32, offers []*offer) routes {
+// selectBackends fills each port one preference tier at a time. It uses drained peers only if nothing else is ready.
+func selectBackends(here *cluster, p preference, numbers []int32, contributions []*contribution) routes {
 	r := routes{ports: map[int32][]string{}}
-	for _, o := range offers {
-		r.addresses = append(r.addresses, o.addresses...)
+	for _, part := range contributions {
+		r.addresses = append(r.addresses, part.addresses...)
 	}
 	fill := func(number int32, drained bool) (backends []string) {
 		for _, tier := range p.tiers {
 			if len(backends) >= p.minReady {
 				break
 			}
-			for _, o := range offers {
-				if p.tierOf(o, here) == tier && drained == (o.site != here && o.drained()) {
-					backends = append(backends, o.ports[number]...)
+			for _, part := range contributions {
+				if p.tierOf(part, here) == tier && drained == (part.cluster != here && part.drained()) {
+					backends = append(backends, part.ports[number]...)
 				}
 			}
 		}
 		return backends
 	}
 	for _, number := range numbers {
-		if r.ports[number] = fill(number, false); len(r.ports[number]) == 0 {
+		r.ports[number] = fill(number, false)
+		if len(r.ports[number]) == 0 {
 			r.ports[number] = fill(number, true)
 		}
 	}

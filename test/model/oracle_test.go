@@ -11,55 +11,61 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// The oracle works out from the users' records what the docs promise. It uses none of the controller's code.
+// The oracle computes, from the objects that users wrote, the state that the docs promise. It uses none of the
+// controller's code.
 
-// expectation has, for each subject that a cluster should have, the facts that may be true of it.
+// expectation maps each subject that a cluster should have, such as "Service shop/a", to its acceptable descriptions.
 type expectation map[string][]string
 
 func (e expectation) set(subject, fact string) { e[subject] = []string{fact} }
 
-// expect is given the addresses that the host's load balancer has assigned, by the name of the tenant's Service.
-func (w *world) expect(s *site, balancers map[string]string) expectation {
+// expectedState returns what a cluster should contain. balancers has the addresses that the host's load balancer has
+// assigned, by the name of the tenant's Service.
+func (s *scenario) expectedState(c *cluster, balancers map[string]string) expectation {
 	e := expectation{}
-	expectApps(e, s)
-	w.expectVirtual(e, s, balancers)
+	expectApps(e, c)
+	s.expectVirtual(e, c, balancers)
 	// A user's own Service overrides whatever Patchbay would have made of that name.
 	for _, namespace := range []string{shop, depot, steady, apps, ports, tenant, team, data} {
-		for _, service := range all[*corev1.Service](s, namespace) {
-			e.set("Service "+namespace+"/"+service.Name, describe(service, s.ownRoutes(service)))
+		for _, service := range userObjectsIn[*corev1.Service](c, namespace) {
+			e.set("Service "+namespace+"/"+service.Name, describe(service, c.ownRoutes(service)))
 		}
 	}
-	expectAttachments(e, s)
-	for namespace, list := range map[string][]string{shop: names[shop], depot: names[depot], steady: {"sole", "both", "bare", "global"}} {
+	expectAttachments(e, c)
+	for namespace, list := range map[string][]string{shop: serviceNames[shop], depot: serviceNames[depot], steady: {"sole", "both", "bare", "global"}} {
 		for _, name := range list {
-			w.expectImport(e, s, namespace, name)
-			w.expectGlobal(e, s, namespace, name)
+			s.expectImport(e, c, namespace, name)
+			s.expectGlobal(e, c, namespace, name)
 		}
 	}
-	for _, other := range w.sites {
-		if w.peers(s, other) {
-			e.set("Peer "+other.Name, map[bool]string{false: "Live", true: "Drained"}[other.drained()])
+	for _, other := range s.clusters {
+		if s.arePeers(c, other) {
+			state := "Live"
+			if other.drained() {
+				state = "Drained"
+			}
+			e.set("Peer "+other.Name, state)
 		}
 	}
 	return e
 }
 
-func (s *site) backing(namespace, name string) []*discoveryv1.EndpointSlice {
-	return labelled(all[*discoveryv1.EndpointSlice](s, namespace), namespace, discoveryv1.LabelServiceName, name)
+func (c *cluster) userSlices(namespace, name string) []*discoveryv1.EndpointSlice {
+	return slicesWithLabel(userObjectsIn[*discoveryv1.EndpointSlice](c, namespace), namespace, discoveryv1.LabelServiceName, name)
 }
 
-func (s *site) ownRoutes(service *corev1.Service) routes {
-	return routesOf(service.Spec.Ports, s.backing(service.Namespace, service.Name))
+func (c *cluster) ownRoutes(service *corev1.Service) routes {
+	return routesOf(service.Spec.Ports, c.userSlices(service.Namespace, service.Name))
 }
 
-func (s *site) drained() bool {
-	drained, _ := strconv.ParseBool(find[*v1alpha1.Federation](s, "", v1alpha1.DefaultFederation).Annotations[v1alpha1.AnnotationDrain])
+func (c *cluster) drained() bool {
+	drained, _ := strconv.ParseBool(userObject[*v1alpha1.Federation](c, "", v1alpha1.DefaultFederation).Annotations[v1alpha1.AnnotationDrain])
 	return drained
 }
 
-func expectApps(e expectation, s *site) {
+func expectApps(e expectation, c *cluster) {
 	services := map[string]*corev1.Service{}
-	for _, d := range all[*appsv1.Deployment](s, apps) {
+	for _, d := range userObjectsIn[*appsv1.Deployment](c, apps) {
 		app, version := d.Labels[v1alpha1.LabelApp], d.Labels[v1alpha1.LabelVersion]
 		if app == "" {
 			continue
@@ -77,12 +83,12 @@ func expectApps(e expectation, s *site) {
 	}
 }
 
-func expectAttachments(e expectation, s *site) {
-	attachments := all[*v1alpha1.PortAttachment](s, ports)
+func expectAttachments(e expectation, c *cluster) {
+	attachments := userObjectsIn[*v1alpha1.PortAttachment](c, ports)
 	for _, a := range attachments {
 		e.set("PortAttachment "+a.Name, "ServiceMissing")
 	}
-	for _, service := range all[*corev1.Service](s, ports) {
+	for _, service := range userObjectsIn[*corev1.Service](c, ports) {
 		service = service.DeepCopy()
 		service.Spec.Ports = slices.DeleteFunc(service.Spec.Ports, isAttached)
 		for _, a := range attachments {
@@ -91,27 +97,27 @@ func expectAttachments(e expectation, s *site) {
 				e.set("PortAttachment "+a.Name, "Ready")
 			}
 		}
-		e.set("Service "+ports+"/"+service.Name, describe(service, s.ownRoutes(service)))
+		e.set("Service "+ports+"/"+service.Name, describe(service, c.ownRoutes(service)))
 	}
 }
 
-func (w *world) expectVirtual(e expectation, s *site, balancers map[string]string) {
-	switch s {
-	case w.east:
-		for _, virtual := range append(all[*v1alpha1.VirtualCluster](s, team), all[*v1alpha1.VirtualCluster](s, spare)...) {
+func (s *scenario) expectVirtual(e expectation, c *cluster, balancers map[string]string) {
+	switch c {
+	case s.east:
+		for _, virtual := range append(userObjectsIn[*v1alpha1.VirtualCluster](c, team), userObjectsIn[*v1alpha1.VirtualCluster](c, spare)...) {
 			e.set("VirtualCluster in "+virtual.Namespace, "exists")
-			for _, service := range all[*corev1.Service](w.north, tenant) {
+			for _, service := range userObjectsIn[*corev1.Service](s.north, tenant) {
 				if service.Labels[hostLabel] != "" && service.Spec.Type == virtual.Spec.ToHost.Types[0] {
-					e.set("host Service in "+virtual.Namespace+" for "+service.Name, describe(service, w.north.ownRoutes(service)))
+					e.set("host Service in "+virtual.Namespace+" for "+service.Name, describe(service, s.north.ownRoutes(service)))
 				}
 			}
 		}
-	case w.north:
+	case s.north:
 		for name, address := range balancers {
 			e.set("load balancer of "+name, address)
 		}
-		for _, service := range all[*corev1.Service](w.east, team) {
-			e.set("Service "+data+"/"+service.Name, describe(service, w.east.ownRoutes(service)))
+		for _, service := range userObjectsIn[*corev1.Service](s.east, team) {
+			e.set("Service "+data+"/"+service.Name, describe(service, s.east.ownRoutes(service)))
 		}
 	}
 }

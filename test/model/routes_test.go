@@ -10,11 +10,11 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 )
 
-// routes is where a Service's traffic goes. The oracle and the observer both speak of Services in its terms.
+// routes is where a Service's traffic goes. Expected and actual Services are both reduced to it for comparison.
 type routes struct {
 	// ports has the ready ADDRESS:PORT behind each port number.
 	ports map[int32][]string
-	// addresses are all that are ready, whatever their ports: what a headless Service's name resolves to.
+	// addresses are all the ready addresses, whatever their ports. A headless Service's name resolves to them.
 	addresses []string
 }
 
@@ -48,7 +48,7 @@ func (r routes) describe(headless bool) string {
 	return strings.Join(parts, " ")
 }
 
-// describe says what a client of a Service would find.
+// describe summarizes a Service as a client would see it.
 func describe(service *corev1.Service, r routes) string {
 	if service.Spec.Type == corev1.ServiceTypeExternalName {
 		return "an alias of " + service.Spec.ExternalName
@@ -68,13 +68,15 @@ func readyAddresses(slice *discoveryv1.EndpointSlice) (addresses []string) {
 	return addresses
 }
 
-func labelled(list []*discoveryv1.EndpointSlice, namespace, label, value string) []*discoveryv1.EndpointSlice {
-	return slices.DeleteFunc(slices.Clone(list), func(s *discoveryv1.EndpointSlice) bool { return s.Namespace != namespace || s.Labels[label] != value })
+func slicesWithLabel(list []*discoveryv1.EndpointSlice, namespace, label, value string) []*discoveryv1.EndpointSlice {
+	return slices.DeleteFunc(slices.Clone(list), func(slice *discoveryv1.EndpointSlice) bool {
+		return slice.Namespace != namespace || slice.Labels[label] != value
+	})
 }
 
 func isHeadless(service *corev1.Service) bool { return service.Spec.ClusterIP == corev1.ClusterIPNone }
 
-func numbers(service *corev1.Service) (numbers []int32) {
+func portNumbers(service *corev1.Service) (numbers []int32) {
 	for _, port := range service.Spec.Ports {
 		numbers = append(numbers, port.Port)
 	}

@@ -17,69 +17,69 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// The actions here work on Patchbay's own objects. Which exist depends on timing,
-// so each draws the same random numbers whatever it finds.
+// These actions work on objects that Patchbay generated. Which of those exist depends on timing, so each action draws
+// the same random numbers whatever it finds. That keeps a seed repeatable.
 
-// tamper edits or deletes something that Patchbay made, but never for a steady Service.
-func (w *world) tamper(s *site) string {
-	list := pick[client.ObjectList](w, &corev1.ServiceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &discoveryv1.EndpointSliceList{},
+// tamper edits or deletes an object that Patchbay generated, unless it belongs to a steady Service.
+func (s *scenario) tamper(c *cluster) string {
+	list := pick[client.ObjectList](s, &corev1.ServiceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &discoveryv1.EndpointSliceList{},
 		&mcs.ServiceImportList{}, &v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{})
-	draw, deleting, address := w.rng.Int(), w.oneIn(2), w.address()
-	copies := slices.DeleteFunc(s.copies(list), func(o client.Object) bool { return strings.Contains(o.GetNamespace()+o.GetName(), steady) })
-	if len(copies) == 0 {
+	draw, deleting, address := s.rng.Int(), s.oneIn(2), s.nextAddress()
+	generated := slices.DeleteFunc(c.listGenerated(list), func(o client.Object) bool { return strings.Contains(o.GetNamespace()+o.GetName(), steady) })
+	if len(generated) == 0 {
 		return fmt.Sprintf("found nothing in a %T", list)
 	}
-	victim := copies[draw%len(copies)]
+	target := generated[draw%len(generated)]
 	if deleting {
-		s.tolerate(s.Delete(w.t.Context(), victim))
-		return "delete " + idOf(victim).String()
+		c.ignoreRace(c.Delete(s.t.Context(), target))
+		return "delete " + idOf(target).String()
 	}
 	wrong := []v1alpha1.DefinitionPort{{Name: metricsPort.Name, Protocol: metricsPort.Protocol, Port: metricsPort.Port}}
-	switch victim := victim.(type) {
+	switch target := target.(type) {
 	case *corev1.Service:
-		victim.Spec.Ports = []corev1.ServicePort{metricsPort}
+		target.Spec.Ports = []corev1.ServicePort{metricsPort}
 	case *discoveryv1.EndpointSlice:
-		victim.Endpoints = harness.Endpoints(address)
+		target.Endpoints = harness.Endpoints(address)
 	case *mcs.ServiceImport:
-		victim.Spec.Ports = []mcs.ServicePort{{Port: 1}}
+		target.Spec.Ports = []mcs.ServicePort{{Port: 1}}
 	case *v1alpha1.PublishedService:
-		victim.Spec.Ports = wrong
+		target.Spec.Ports = wrong
 	case *v1alpha1.ReceivedService:
-		victim.Spec.Ports = wrong
+		target.Spec.Ports = wrong
 	}
-	s.tolerate(s.Update(w.t.Context(), victim))
-	return "edit " + idOf(victim).String()
+	c.ignoreRace(c.Update(s.t.Context(), target))
+	return "edit " + idOf(target).String()
 }
 
 // assignAddress stands in for the host's load balancer.
-func (w *world) assignAddress(s *site) string {
-	if s != w.east {
+func (s *scenario) assignAddress(c *cluster) string {
+	if c != s.east {
 		return ""
 	}
-	draw, address := w.rng.Int(), w.address()
-	copies := s.copies(&corev1.ServiceList{}, client.InNamespace(team))
-	service, _ := copies[draw%len(copies)].(*corev1.Service)
+	draw, address := s.rng.Int(), s.nextAddress()
+	generated := c.listGenerated(&corev1.ServiceList{}, client.InNamespace(team))
+	service, _ := generated[draw%len(generated)].(*corev1.Service)
 	service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
-	s.tolerate(s.Status().Update(w.t.Context(), service))
+	c.ignoreRace(c.Status().Update(s.t.Context(), service))
 	return service.Name + " " + address
 }
 
-// copies lists the objects of a kind that Patchbay made, and no user has taken over.
-func (s *site) copies(list client.ObjectList, options ...client.ListOption) (copies []client.Object) {
-	harness.Eventually(s.t, func() error { return s.List(s.t.Context(), list, options...) })
-	harness.Must(s.t, meta.EachListItem(list, func(item runtime.Object) error {
-		if object, _ := item.(client.Object); object.GetAnnotations()[v1alpha1.AnnotationOwner] != "" && s.record[idOf(object)] == nil {
-			copies = append(copies, object)
+// listGenerated lists the objects of a kind that Patchbay generated and no user has taken over.
+func (c *cluster) listGenerated(list client.ObjectList, options ...client.ListOption) (generated []client.Object) {
+	harness.Eventually(c.t, func() error { return c.List(c.t.Context(), list, options...) })
+	harness.Must(c.t, meta.EachListItem(list, func(item runtime.Object) error {
+		if object, _ := item.(client.Object); object.GetAnnotations()[v1alpha1.AnnotationOwner] != "" && c.userObjects[idOf(object)] == nil {
+			generated = append(generated, object)
 		}
 		return nil
 	}))
-	return copies
+	return generated
 }
 
-// tolerate allows for the controller getting there first.
-func (s *site) tolerate(err error) {
-	s.t.Helper()
+// ignoreRace ends the test on an error, unless it only means that the controller changed or deleted the object first.
+func (c *cluster) ignoreRace(err error) {
+	c.t.Helper()
 	if !apierrors.IsConflict(err) {
-		harness.Must(s.t, client.IgnoreNotFound(err))
+		harness.Must(c.t, client.IgnoreNotFound(err))
 	}
 }

@@ -19,41 +19,41 @@ import (
 
 const derivedService = "multicluster.kubernetes.io/derived-service"
 
-// sight is what a cluster holds, in the oracle's terms.
-type sight struct {
-	*site
-	objects map[id]client.Object
+// clusterView is what a cluster actually contains, described in the same form as an expectation.
+type clusterView struct {
+	*cluster
+	objects map[objectID]client.Object
 	slices  []*discoveryv1.EndpointSlice
 	facts   map[string]string
 	// balancers has the address of each host Service that has one, by the name of the tenant's.
 	balancers map[string]string
 }
 
-// look reads a cluster, and ends the test if an object of its users' has been touched.
-func (s *site) look() (*sight, error) {
-	v := &sight{site: s, objects: map[id]client.Object{}, facts: map[string]string{}, balancers: map[string]string{}}
+// readView reads a cluster. It ends the test if a user's object has been changed or deleted.
+func (c *cluster) readView() (*clusterView, error) {
+	v := &clusterView{cluster: c, objects: map[objectID]client.Object{}, facts: map[string]string{}, balancers: map[string]string{}}
 	for _, list := range []client.ObjectList{
 		&corev1.NamespaceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &appsv1.DeploymentList{},
 		&mcs.ServiceExportList{}, &mcs.ServiceImportList{}, &v1alpha1.FederationList{}, &v1alpha1.PeerList{},
 		&v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{}, &v1alpha1.VirtualClusterList{}, &v1alpha1.PortAttachmentList{},
 	} {
-		if err := s.List(s.t.Context(), list); err != nil {
+		if err := c.List(c.t.Context(), list); err != nil {
 			return nil, err
 		}
-		if err := meta.EachListItem(list, v.keep); err != nil {
+		if err := meta.EachListItem(list, v.add); err != nil {
 			return nil, err
 		}
 	}
-	for key, written := range s.record {
-		s.checkSame(written, v.objects[key])
+	for key, written := range c.userObjects {
+		c.checkSame(written, v.objects[key])
 	}
 	for _, object := range v.objects {
-		v.state(object)
+		v.addFacts(object)
 	}
 	return v, nil
 }
 
-func (v *sight) keep(item runtime.Object) error {
+func (v *clusterView) add(item runtime.Object) error {
 	object, _ := item.(client.Object)
 	v.objects[idOf(object)] = object
 	if slice, ok := object.(*discoveryv1.EndpointSlice); ok {
@@ -62,108 +62,108 @@ func (v *sight) keep(item runtime.Object) error {
 	return nil
 }
 
-// has returns the object of a kind and name, or nil.
-func (v *sight) has(kind client.Object, namespace, name string) client.Object {
+// get returns the object of a kind and name, or nil.
+func (v *clusterView) get(kind client.Object, namespace, name string) client.Object {
 	kind.SetNamespace(namespace)
 	kind.SetName(name)
 	return v.objects[idOf(kind)]
 }
 
-func (v *sight) say(subject, fact string) {
+func (v *clusterView) addFact(subject, fact string) {
 	if earlier, repeated := v.facts[subject]; repeated {
 		fact = earlier + ", and again " + fact
 	}
 	v.facts[subject] = fact
 }
 
-func (v *sight) state(object client.Object) {
+func (v *clusterView) addFacts(object client.Object) {
 	switch o := object.(type) {
 	case *corev1.Service:
-		v.stateService(o)
+		v.addServiceFacts(o)
 	case *mcs.ServiceImport:
-		if v.record[idOf(o)] == nil {
-			v.say("import "+o.Namespace+"/"+o.Name, v.describeImport(o))
+		if v.userObjects[idOf(o)] == nil {
+			v.addFact("import "+o.Namespace+"/"+o.Name, v.describeImport(o))
 		}
 	case *discoveryv1.EndpointSlice:
-		if v.record[idOf(o)] == nil && o.Labels[discoveryv1.LabelManagedBy] == v1alpha1.Manager && !v.wanted(o) {
-			v.say(idOf(o).String(), "left over")
+		if v.userObjects[idOf(o)] == nil && o.Labels[discoveryv1.LabelManagedBy] == v1alpha1.Manager && !v.ownerExists(o) {
+			v.addFact(idOf(o).String(), "left over")
 		}
 	case *v1alpha1.PublishedService:
-		v.say(fmt.Sprintf("published %s %s/%s", o.Spec.Mode, o.Spec.Namespace, o.Spec.Name), "exists")
+		v.addFact(fmt.Sprintf("published %s %s/%s", o.Spec.Mode, o.Spec.Namespace, o.Spec.Name), "exists")
 	case *v1alpha1.ReceivedService:
-		v.say(fmt.Sprintf("received %s %s/%s from %s", o.Spec.Mode, o.Namespace, o.Spec.Name, o.Spec.Cluster), "exists")
+		v.addFact(fmt.Sprintf("received %s %s/%s from %s", o.Spec.Mode, o.Namespace, o.Spec.Name, o.Spec.Cluster), "exists")
 	case *v1alpha1.Peer:
 		fact := string(o.Status.State)
 		if ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
 			fact += ": " + ready.Message
 		}
-		v.say("Peer "+o.Name, fact)
+		v.addFact("Peer "+o.Name, fact)
 	case *v1alpha1.VirtualCluster:
-		v.say("VirtualCluster in "+o.Namespace, "exists")
+		v.addFact("VirtualCluster in "+o.Namespace, "exists")
 	case *v1alpha1.PortAttachment:
 		reason := "not yet seen"
 		if ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.ObservedGeneration == o.Generation {
 			reason = ready.Reason
 		}
-		v.say("PortAttachment "+o.Name, reason)
+		v.addFact("PortAttachment "+o.Name, reason)
 	}
 }
 
-func (v *sight) routes(service *corev1.Service) routes {
-	return routesOf(service.Spec.Ports, labelled(v.slices, service.Namespace, discoveryv1.LabelServiceName, service.Name))
+func (v *clusterView) routes(service *corev1.Service) routes {
+	return routesOf(service.Spec.Ports, slicesWithLabel(v.slices, service.Namespace, discoveryv1.LabelServiceName, service.Name))
 }
 
-func (v *sight) stateService(service *corev1.Service) {
+func (v *clusterView) addServiceFacts(service *corev1.Service) {
 	role, name, _ := strings.Cut(service.Annotations[v1alpha1.AnnotationOwner], "/")
 	source, ingress := service.Annotations[v1alpha1.AnnotationSourceName], service.Status.LoadBalancer.Ingress
 	switch {
 	case service.Namespace == metav1.NamespaceDefault:
 	case role == "import":
-		if held, _ := v.has(&mcs.ServiceImport{}, service.Namespace, name).(*mcs.ServiceImport); held == nil || held.Annotations[derivedService] != service.Name {
-			v.say(idOf(service).String(), "left over")
+		if serviceImport, _ := v.get(&mcs.ServiceImport{}, service.Namespace, name).(*mcs.ServiceImport); serviceImport == nil || serviceImport.Annotations[derivedService] != service.Name {
+			v.addFact(idOf(service).String(), "left over")
 		}
 	case role == "host":
-		v.say("host Service in "+service.Namespace+" for "+source, describe(service, v.routes(service)))
+		v.addFact("host Service in "+service.Namespace+" for "+source, describe(service, v.routes(service)))
 		if len(ingress) > 0 {
 			v.balancers[source] = ingress[0].IP
 		}
 	default:
-		v.say(idOf(service).String(), describe(service, v.routes(service)))
+		v.addFact(idOf(service).String(), describe(service, v.routes(service)))
 		if len(ingress) > 0 {
-			v.say("load balancer of "+service.Name, ingress[0].IP)
+			v.addFact("load balancer of "+service.Name, ingress[0].IP)
 		}
 	}
 }
 
-func (v *sight) describeImport(i *mcs.ServiceImport) string {
+func (v *clusterView) describeImport(i *mcs.ServiceImport) string {
 	var listed []corev1.ServicePort
 	for _, p := range i.Spec.Ports {
 		listed = append(listed, port(p.Name, p.Port))
 	}
 	if i.Spec.Type == mcs.Headless {
-		return routesOf(listed, labelled(v.slices, i.Namespace, mcs.LabelServiceName, i.Name)).describe(true)
+		return routesOf(listed, slicesWithLabel(v.slices, i.Namespace, mcs.LabelServiceName, i.Name)).describe(true)
 	}
-	derived, _ := v.has(&corev1.Service{}, i.Namespace, i.Annotations[derivedService]).(*corev1.Service)
+	derived, _ := v.get(&corev1.Service{}, i.Namespace, i.Annotations[derivedService]).(*corev1.Service)
 	switch {
 	case derived == nil || !slices.Equal(derived.Spec.ClusterIPs, i.Spec.IPs):
 		return fmt.Sprint("without a Service at ", i.Spec.IPs)
 	case !slices.EqualFunc(listed, derived.Spec.Ports, func(a, b corev1.ServicePort) bool { return a.Name == b.Name && a.Port == b.Port }):
-		return "at odds with its Service's ports"
+		return "with ports that differ from its Service's"
 	}
 	return v.routes(derived).describe(false)
 }
 
-// wanted reports whether what a slice was made for is still there.
-func (v *sight) wanted(slice *discoveryv1.EndpointSlice) bool {
+// ownerExists reports whether the object that a slice was generated for still exists.
+func (v *clusterView) ownerExists(slice *discoveryv1.EndpointSlice) bool {
 	service := slice.Labels[discoveryv1.LabelServiceName]
 	switch role, name, _ := strings.Cut(slice.Annotations[v1alpha1.AnnotationOwner], "/"); role {
 	case "published":
-		return v.has(&v1alpha1.PublishedService{}, slice.Namespace, service) != nil
+		return v.get(&v1alpha1.PublishedService{}, slice.Namespace, service) != nil
 	case "import":
-		held := v.has(&mcs.ServiceImport{}, slice.Namespace, name)
-		return held != nil && v.record[idOf(held)] == nil
+		serviceImport := v.get(&mcs.ServiceImport{}, slice.Namespace, name)
+		return serviceImport != nil && v.userObjects[idOf(serviceImport)] == nil
 	case "global":
 		service = name
 	}
-	return v.has(&corev1.Service{}, slice.Namespace, service) != nil
+	return v.get(&corev1.Service{}, slice.Namespace, service) != nil
 }
