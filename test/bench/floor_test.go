@@ -15,9 +15,9 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-var runs = flag.Int("runs", 3, "runs of each side whose median is taken")
+var runs = flag.Int("runs", 3, "how often to run the relay and Patchbay; the median is reported")
 
-// figures are what a run measures, in the order that measure returns them.
+// figures are what a run measures, in the order in which measure returns them. A target is a ratio to the relay.
 var figures = []struct {
 	name, unit string
 	target     float64
@@ -36,53 +36,53 @@ func BenchmarkFloor(b *testing.B) {
 	if output, err := exec.CommandContext(b.Context(), "go", "build", "-o", relay, "./relay").CombinedOutput(); err != nil {
 		b.Fatalf("building the relay: %v\n%s", err, output)
 	}
-	b.Run("Headless", func(b *testing.B) { compare(b, relay, shape{services: 200, endpoints: 10}) })
-	b.Run("ClusterSetIP", func(b *testing.B) { compare(b, relay, shape{services: 200, endpoints: 10, virtualIP: true}) })
-	b.Run("TenTimes", func(b *testing.B) { compare(b, relay, shape{services: 2000, endpoints: 10}) })
+	b.Run("Headless", func(b *testing.B) { compare(b, relay, loadSize{services: 200, endpoints: 10}) })
+	b.Run("ClusterSetIP", func(b *testing.B) { compare(b, relay, loadSize{services: 200, endpoints: 10, virtualIP: true}) })
+	b.Run("TenTimes", func(b *testing.B) { compare(b, relay, loadSize{services: 2000, endpoints: 10}) })
 }
 
-func compare(b *testing.B, relay string, s shape) {
-	var floor, ours [][]float64
+func compare(b *testing.B, relay string, s loadSize) {
+	var relayRuns, patchbayRuns [][]float64
 	for range *runs {
 		b.Run("relay", func(b *testing.B) {
-			env := start(b, "east", "west")
+			env := startClusters(b, "east", "west")
 			process, err := sandbox.StartProcess(exec.CommandContext(b.Context(), relay, env.Kubeconfig, "east", "west", namespace), filepath.Join(b.TempDir(), "log"))
 			harness.Must(b, err)
 			b.Cleanup(process.Kill)
-			awaitLog(b, process.Log, 0, "synced")
-			floor = append(floor, measure(b, env, s, false, process.PID()))
+			waitForLog(b, process.Log, 0, "synced")
+			relayRuns = append(relayRuns, measure(b, env, s, false, process.PID()))
 		})
 		b.Run("patchbay", func(b *testing.B) {
-			env := start(b, "east", "west")
+			env := startClusters(b, "east", "west")
 			east, west := startPatchbay(b, env)
-			ours = append(ours, measure(b, env, s, true, east.PID(), west.PID()))
+			patchbayRuns = append(patchbayRuns, measure(b, env, s, true, east.PID(), west.PID()))
 		})
 	}
-	if len(floor) == 0 || len(ours) == 0 {
+	if len(relayRuns) == 0 || len(patchbayRuns) == 0 {
 		return
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(table, "\n%d Services, medians of %d\tRelay\tPatchbay\tRatio\tTarget\n", s.services, *runs)
 	for i, figure := range figures {
-		relay, patchbay := median(floor, i), median(ours, i)
+		relay, patchbay := median(relayRuns, i), median(patchbayRuns, i)
 		fmt.Fprintf(table, "%s\t%.2f %s\t%.2f %s\t%.1f x\t%g x\n", figure.name, relay, figure.unit, patchbay, figure.unit, patchbay/relay, figure.target)
 	}
 	fmt.Fprintln(table)
 	harness.Must(b, table.Flush())
 }
 
-func measure(b *testing.B, env *harness.Env, s shape, export bool, pids ...int) []float64 {
+func measure(b *testing.B, env *harness.Env, s loadSize, export bool, pids ...int) []float64 {
 	l := newLoad(b, env, s)
-	settle(b, pids...)
+	waitForLowCPU(b, pids...)
 	create := l.create(b, export)
-	settle(b, pids...)
+	waitForLowCPU(b, pids...)
 	single := l.changeEach(b)
-	settle(b, pids...)
+	waitForLowCPU(b, pids...)
 	all := l.change(b, l.slices...)
-	settle(b, pids...)
+	waitForLowCPU(b, pids...)
 	measured := []float64{
 		milliseconds(percentile(single, 50)), milliseconds(percentile(single, 99)),
-		all.Seconds(), create.Seconds(), cpu(b, pids...).Seconds(), peakMiB(b, pids...),
+		all.Seconds(), create.Seconds(), cpuTime(b, pids...).Seconds(), peakMiB(b, pids...),
 	}
 	b.ReportMetric(0, "ns/op")
 	for i, unit := range []string{"median-ms", "p99-ms", "all-s", "create-s", "cpu-s", "peak-MiB"} {

@@ -28,8 +28,9 @@ const (
 	writers   = 16
 )
 
-// start starts fresh control planes, with the namespace and without the audit log that would tax one side only.
-func start(b *testing.B, names ...string) *harness.Env {
+// startClusters starts fresh control planes and creates the namespace. The audit log is off, because it would record
+// Patchbay's requests but not the relay's.
+func startClusters(b *testing.B, names ...string) *harness.Env {
 	var options []sandbox.Options
 	for _, name := range names {
 		options = append(options, sandbox.Options{Name: name, APIServerFlags: []string{"--audit-log-path="}})
@@ -61,7 +62,7 @@ func inParallel(b *testing.B, count int, do func(i int) error) {
 
 var lastAddress atomic.Int32
 
-// freshAddresses have never been used, so seeing one proves that a change has arrived.
+// freshAddresses returns addresses that have never been used, so seeing one proves that a change has arrived.
 func freshAddresses(count int) []string {
 	addresses := make([]string, count)
 	for i := range addresses {
@@ -71,45 +72,46 @@ func freshAddresses(count int) []string {
 	return addresses
 }
 
-// observer watches a cluster's slices for first addresses.
+// observer watches a cluster's slices, and reports when each expected address is the first in some slice.
 type observer struct {
-	mu      sync.Mutex
-	awaited map[string]bool
-	done    chan time.Time
+	mu       sync.Mutex
+	expected map[string]bool
+	done     chan time.Time
 }
 
-func observe(b *testing.B, c *harness.Cluster) *observer {
+func startObserver(b *testing.B, c *harness.Cluster) *observer {
 	config := rest.CopyConfig(c.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	o := &observer{done: make(chan time.Time, 1)}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewListWatchFromClient(kubernetes.NewForConfigOrDie(config).DiscoveryV1().RESTClient(), "endpointslices", namespace, fields.Everything()),
 		ObjectType:    &discoveryv1.EndpointSlice{},
-		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: o.see, UpdateFunc: func(_, now any) { o.see(now) }},
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: o.onSlice, UpdateFunc: func(_, now any) { o.onSlice(now) }},
 	})
 	go informer.RunWithContext(b.Context())
 	cache.WaitForCacheSync(b.Context().Done(), informer.HasSynced)
 	return o
 }
 
-func (o *observer) see(object any) {
+func (o *observer) onSlice(object any) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if slice, ok := object.(*discoveryv1.EndpointSlice); ok && len(slice.Endpoints) > 0 && o.awaited[slice.Endpoints[0].Addresses[0]] {
-		if delete(o.awaited, slice.Endpoints[0].Addresses[0]); len(o.awaited) == 0 {
+	if slice, ok := object.(*discoveryv1.EndpointSlice); ok && len(slice.Endpoints) > 0 && o.expected[slice.Endpoints[0].Addresses[0]] {
+		delete(o.expected, slice.Endpoints[0].Addresses[0])
+		if len(o.expected) == 0 {
 			o.done <- time.Now()
 		}
 	}
 }
 
-// time gives each slice a fresh first address and writes them. It returns the
-// time from the first write until the last of those addresses is seen.
-func (o *observer) time(b *testing.B, list []*discoveryv1.EndpointSlice, write func(i int) error) time.Duration {
+// timeWrites gives each slice a fresh first address and writes the slices. It returns the time from the first write
+// until the last of those addresses is seen.
+func (o *observer) timeWrites(b *testing.B, list []*discoveryv1.EndpointSlice, write func(i int) error) time.Duration {
 	o.mu.Lock()
-	o.awaited = map[string]bool{}
+	o.expected = map[string]bool{}
 	for _, slice := range list {
 		slice.ManagedFields, slice.Endpoints[0].Addresses = nil, freshAddresses(1)
-		o.awaited[slice.Endpoints[0].Addresses[0]] = true
+		o.expected[slice.Endpoints[0].Addresses[0]] = true
 	}
 	o.mu.Unlock()
 	began := time.Now()
@@ -123,21 +125,21 @@ func (o *observer) time(b *testing.B, list []*discoveryv1.EndpointSlice, write f
 	}
 }
 
-// load is selectorless Services in one cluster, each with one slice, watched from another.
+// load is a set of Services without selectors in one cluster, each with one slice, and an observer in another.
 type load struct {
 	source   *harness.Cluster
 	observer *observer
 	slices   []*discoveryv1.EndpointSlice
 }
 
-type shape struct {
+type loadSize struct {
 	services, endpoints int
 	virtualIP           bool
 }
 
-// newLoad creates the Services, and not yet their slices.
-func newLoad(b *testing.B, env *harness.Env, s shape) *load {
-	l := &load{source: env.Cluster("east"), observer: observe(b, env.Cluster("west")), slices: make([]*discoveryv1.EndpointSlice, s.services)}
+// newLoad creates the Services. Their slices are created later, by create.
+func newLoad(b *testing.B, env *harness.Env, s loadSize) *load {
+	l := &load{source: env.Cluster("east"), observer: startObserver(b, env.Cluster("west")), slices: make([]*discoveryv1.EndpointSlice, s.services)}
 	inParallel(b, s.services, func(i int) error {
 		service := harness.Service(namespace, fmt.Sprint("s", i))
 		if !s.virtualIP {
@@ -150,7 +152,7 @@ func newLoad(b *testing.B, env *harness.Env, s shape) *load {
 }
 
 func (l *load) create(b *testing.B, export bool) time.Duration {
-	return l.observer.time(b, l.slices, func(i int) error {
+	return l.observer.timeWrites(b, l.slices, func(i int) error {
 		if err := l.source.Create(b.Context(), l.slices[i]); err != nil || !export {
 			return err
 		}
@@ -159,7 +161,7 @@ func (l *load) create(b *testing.B, export bool) time.Duration {
 }
 
 func (l *load) change(b *testing.B, list ...*discoveryv1.EndpointSlice) time.Duration {
-	return l.observer.time(b, list, func(i int) error { return l.source.Update(b.Context(), list[i]) })
+	return l.observer.timeWrites(b, list, func(i int) error { return l.source.Update(b.Context(), list[i]) })
 }
 
 // changeEach makes 100 single changes, one after another.

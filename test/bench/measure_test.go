@@ -17,8 +17,8 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// cpu is the processor time that processes have used.
-func cpu(b *testing.B, pids ...int) (total time.Duration) {
+// cpuTime returns the total processor time that the processes have used.
+func cpuTime(b *testing.B, pids ...int) (total time.Duration) {
 	for _, pid := range pids {
 		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		harness.Must(b, err)
@@ -45,11 +45,11 @@ func peakMiB(b *testing.B, pids ...int) (peak float64) {
 	return peak
 }
 
-// settle waits until processes have all but stopped working.
-func settle(b *testing.B, pids ...int) {
-	for before := cpu(b, pids...); ; {
+// waitForLowCPU waits until the processes use almost no CPU for a second.
+func waitForLowCPU(b *testing.B, pids ...int) {
+	for before := cpuTime(b, pids...); ; {
 		time.Sleep(time.Second)
-		after := cpu(b, pids...)
+		after := cpuTime(b, pids...)
 		if after-before <= 30*time.Millisecond {
 			return
 		}
@@ -57,8 +57,8 @@ func settle(b *testing.B, pids ...int) {
 	}
 }
 
-// awaitLog waits until a log, from an offset, has a line with each of the texts.
-func awaitLog(b *testing.B, log func() string, offset int, texts ...string) {
+// waitForLog waits until a log, from an offset, has a line with each of the texts.
+func waitForLog(b *testing.B, log func() string, offset int, texts ...string) {
 	for deadline := time.Now().Add(harness.Timeout); ; time.Sleep(5 * time.Millisecond) {
 		written := log()[offset:]
 		if !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(written, text) }) {
@@ -70,7 +70,7 @@ func awaitLog(b *testing.B, log func() string, offset int, texts ...string) {
 	}
 }
 
-// percentile is by nearest rank.
+// percentile uses the nearest-rank method.
 func percentile[T cmp.Ordered](samples []T, percent int) T {
 	return slices.Sorted(slices.Values(samples))[(len(samples)*percent+99)/100-1]
 }

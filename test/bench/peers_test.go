@@ -27,25 +27,26 @@ const servicesPerPeer = 10
 func BenchmarkPeers(b *testing.B) {
 	for _, count := range []int{1, 50} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			env := start(b, "west", "one", "two")
+			env := startClusters(b, "west", "one", "two")
 			west, hosts := env.Clusters[0], env.Clusters[1:]
 			for _, c := range env.Clusters {
 				c.Install(b)
 			}
 			controller := west.StartController(b)
-			o := observe(b, west)
+			o := startObserver(b, west)
 			var first *load
 			for i := range count {
 				l := addPeer(b, west, hosts[i%len(hosts)], fmt.Sprint("p", i))
 				l.observer = o
-				if l.create(b, false); i == 0 {
+				l.create(b, false)
+				if i == 0 {
 					first = l
 				}
 			}
 			time.Sleep(3 * time.Second)
-			began, before := time.Now(), cpu(b, controller.PID())
+			began, before := time.Now(), cpuTime(b, controller.PID())
 			time.Sleep(5 * time.Second)
-			b.ReportMetric(milliseconds(cpu(b, controller.PID())-before)/time.Since(began).Seconds(), "rest-cpu-ms/s")
+			b.ReportMetric(milliseconds(cpuTime(b, controller.PID())-before)/time.Since(began).Seconds(), "rest-cpu-ms/s")
 			times := first.changeEach(b)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(milliseconds(percentile(times, 50)), "median-ms")
@@ -66,7 +67,7 @@ func addPeer(b *testing.B, west, host *harness.Cluster, name string) *load {
 	go func() {
 		for ctx := b.Context(); ctx.Err() == nil; time.Sleep(time.Second) {
 			lease.Spec.RenewTime = new(metav1.NowMicro())
-			_ = host.Update(ctx, lease) // a missed heartbeat changes no figure
+			_ = host.Update(ctx, lease) // a missed heartbeat does not affect the results
 		}
 	}()
 

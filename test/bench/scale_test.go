@@ -15,13 +15,13 @@ import (
 // BenchmarkLargeFleet shares 100,000 endpoints, then restarts each controller
 // and makes a change the moment that its caches have synced.
 func BenchmarkLargeFleet(b *testing.B) {
-	env := start(b, "east", "west")
+	env := startClusters(b, "east", "west")
 	east, west := startPatchbay(b, env)
-	l := newLoad(b, env, shape{services: 2000, endpoints: 50})
+	l := newLoad(b, env, loadSize{services: 2000, endpoints: 50})
 	l.create(b, true)
-	settle(b, east.PID(), west.PID())
+	waitForLowCPU(b, east.PID(), west.PID())
 	l.change(b, l.slices...)
-	settle(b, east.PID(), west.PID())
+	waitForLowCPU(b, east.PID(), west.PID())
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(peakMiB(b, east.PID()), "exporter-MiB")
 	b.ReportMetric(peakMiB(b, west.PID()), "importer-MiB")
@@ -30,9 +30,9 @@ func BenchmarkLargeFleet(b *testing.B) {
 		controller.Stop(b)
 		offset := len(controller.Log())
 		controller.Start(b)
-		awaitLog(b, controller.Log, offset, `"msg":"Starting workers","controller":"importer"`, `"msg":"synced an outbox"`)
+		waitForLog(b, controller.Log, offset, `"msg":"Starting workers","controller":"importer"`, `"msg":"synced an outbox"`)
 		b.ReportMetric(milliseconds(l.change(b, l.slices[len(l.slices)-1])), role+"-backlog-ms")
-		settle(b, east.PID(), west.PID())
+		waitForLowCPU(b, east.PID(), west.PID())
 		b.ReportMetric(peakMiB(b, controller.PID()), role+"-restarted-MiB")
 	}
 }
@@ -44,18 +44,18 @@ func BenchmarkLargeService(b *testing.B) {
 		c.Add(b, harness.Namespace(namespace))
 	}
 	east, west := startPatchbay(b, env)
-	l := &load{source: env.Cluster("east"), observer: observe(b, env.Cluster("west"))}
+	l := &load{source: env.Cluster("east"), observer: startObserver(b, env.Cluster("west"))}
 	service := harness.Service(namespace, "large")
 	for i := range 100 {
 		l.slices = append(l.slices, harness.Slice(service, fmt.Sprint(i), freshAddresses(100)...))
 	}
 	l.source.Add(b, service, harness.Export(namespace, service.Name))
 	l.create(b, false)
-	settle(b, east.PID(), west.PID())
+	waitForLowCPU(b, east.PID(), west.PID())
 
 	since := time.Now()
 	times := l.changeEach(b)
-	settle(b, east.PID(), west.PID())
+	waitForLowCPU(b, east.PID(), west.PID())
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(milliseconds(percentile(times, 50)), "median-ms")
 	for _, c := range env.Clusters {
@@ -66,15 +66,15 @@ func BenchmarkLargeService(b *testing.B) {
 // BenchmarkUnexportedChurn creates and changes 10,000 slices that are not
 // shared, and compares west's CPU with what it uses at rest.
 func BenchmarkUnexportedChurn(b *testing.B) {
-	env := start(b, "east", "west")
+	env := startClusters(b, "east", "west")
 	_, west := startPatchbay(b, env)
-	l := newLoad(b, env, shape{services: 200, endpoints: 10})
+	l := newLoad(b, env, loadSize{services: 200, endpoints: 10})
 	l.create(b, true)
 	rate := func(during func()) float64 {
-		settle(b, west.PID())
-		began, before := time.Now(), cpu(b, west.PID())
+		waitForLowCPU(b, west.PID())
+		began, before := time.Now(), cpuTime(b, west.PID())
 		during()
-		return milliseconds(cpu(b, west.PID())-before) / time.Since(began).Seconds()
+		return milliseconds(cpuTime(b, west.PID())-before) / time.Since(began).Seconds()
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(rate(func() { time.Sleep(20 * time.Second) }), "rest-cpu-ms/s")

@@ -18,7 +18,7 @@ import (
 
 // BenchmarkTenantStatus times a load balancer address from the host's Service to the tenant's.
 func BenchmarkTenantStatus(b *testing.B) {
-	env := start(b, "host", "tenant")
+	env := startClusters(b, "host", "tenant")
 	host, tenant := env.Cluster("host"), env.Cluster("tenant")
 	host.Install(b, "virtualClusters.secretAccess.all=true")
 	controller := host.StartController(b)
@@ -38,14 +38,14 @@ func BenchmarkTenantStatus(b *testing.B) {
 		}
 		return errors.New("the host has no Service")
 	})
-	settle(b, controller.PID())
+	waitForLowCPU(b, controller.PID())
 	watcher, err := tenant.Watch(b.Context(), &corev1.ServiceList{}, client.InNamespace(namespace))
 	harness.Must(b, err)
 	defer watcher.Stop()
 
 	var times []time.Duration
 	for _, address := range freshAddresses(100) {
-		time.Sleep(100 * time.Millisecond) // a tenant's loop rests after each pass
+		time.Sleep(100 * time.Millisecond) // a tenant's sync loop pauses after each pass
 		copies.Items[0].Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
 		began := time.Now()
 		harness.Must(b, host.Status().Update(b.Context(), &copies.Items[0]))

@@ -1,5 +1,5 @@
-// Package browser drives headless Chromium for tests, by the DevTools protocol
-// over a pair of pipes. The page needs a handful of calls, too few for a dependency.
+// Package browser drives headless Chromium for tests, using the DevTools protocol over a pair of pipes. The tests need
+// only a few calls, which is too few to justify a dependency.
 package browser
 
 import (
@@ -21,8 +21,8 @@ import (
 // EnvChromium names the browser to run, if it is not on PATH.
 const EnvChromium = "PATCHBAY_CHROMIUM"
 
-// Page is one tab of a browser that ends with the test. The test fails if the
-// page throws, or logs an error such as a breach of its security policy.
+// Page is one tab of a browser that is stopped when the test ends. The test fails if the page throws an exception or
+// logs an error, such as a Content Security Policy violation.
 type Page struct {
 	t        *testing.T
 	process  *sandbox.Process
@@ -50,14 +50,14 @@ func Start(t *testing.T) *Page {
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // Chromium refuses root without it
 	}
-	theirIn, commands, err := os.Pipe()
+	browserIn, commands, err := os.Pipe()
 	harness.Must(t, err)
-	defer theirIn.Close()
-	replies, theirOut, err := os.Pipe()
+	defer browserIn.Close()
+	replies, browserOut, err := os.Pipe()
 	harness.Must(t, err)
-	defer theirOut.Close()
-	cmd := exec.CommandContext(context.Background(), find(t), append(args, "about:blank")...)
-	cmd.ExtraFiles = []*os.File{theirIn, theirOut}
+	defer browserOut.Close()
+	cmd := exec.CommandContext(context.Background(), findChromium(t), append(args, "about:blank")...)
+	cmd.ExtraFiles = []*os.File{browserIn, browserOut}
 	process, err := sandbox.StartProcess(cmd, filepath.Join(dir, "chromium.log"))
 	harness.Must(t, err)
 	t.Cleanup(func() {
@@ -77,7 +77,7 @@ func Start(t *testing.T) *Page {
 	return p
 }
 
-func find(t *testing.T) string {
+func findChromium(t *testing.T) string {
 	for _, name := range []string{os.Getenv(EnvChromium), "chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
@@ -92,7 +92,7 @@ func (p *Page) do(method string, arguments params) {
 	call[struct{}](p, method, arguments)
 }
 
-// call sends a command, and takes in the events that come before its reply.
+// call sends a command, and handles the events that arrive before its reply.
 func call[T any](p *Page, method string, arguments params) (result T) {
 	p.t.Helper()
 	p.lastID++
@@ -119,7 +119,7 @@ func call[T any](p *Page, method string, arguments params) (result T) {
 		harness.Must(p.t, json.Unmarshal(data[:len(data)-1], &message))
 		switch {
 		case message.ID != p.lastID:
-			p.observe(message.Method, message.Params)
+			p.handleEvent(message.Method, message.Params)
 		case message.Error != nil:
 			p.t.Fatalf("%s: %s", method, message.Error)
 		default:
@@ -129,7 +129,7 @@ func call[T any](p *Page, method string, arguments params) (result T) {
 	}
 }
 
-func (p *Page) observe(method string, data json.RawMessage) {
+func (p *Page) handleEvent(method string, data json.RawMessage) {
 	var event struct {
 		Request struct{ URL string }
 		Entry   struct{ Level, Source string }
@@ -143,7 +143,7 @@ func (p *Page) observe(method string, data json.RawMessage) {
 	}
 }
 
-// Open goes to a URL. Follow it with Wait.
+// Open navigates to a URL without waiting for it to load. Follow it with Wait.
 func (p *Page) Open(url string) { p.do("Page.navigate", params{"url": url}) }
 
 // Resize sets the size of the window.
@@ -151,7 +151,7 @@ func (p *Page) Resize(width, height int) {
 	p.do("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
 }
 
-// Scheme sets the system's preference to "light" or "dark".
+// Scheme sets the preferred color scheme to "light" or "dark".
 func (p *Page) Scheme(scheme string) {
 	p.do("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}})
 }
@@ -163,7 +163,7 @@ func (p *Page) Eval(expression string) string {
 	return call[struct{ Result struct{ Value string } }](p, "Runtime.evaluate", params{"expression": wrapped}).Result.Value
 }
 
-// Wait waits until an expression has a value.
+// Wait waits until an expression has the wanted value.
 func (p *Page) Wait(expression, want string) {
 	p.t.Helper()
 	harness.Eventually(p.t, func() error {
@@ -189,7 +189,11 @@ func (p *Page) WaitForText(selector, want string) {
 func (p *Page) Click(selector string) {
 	p.t.Helper()
 	var x, y float64
-	at := p.Eval(fmt.Sprintf(`(e => (e.scrollIntoView({block: "nearest"}), e = e.getBoundingClientRect(), (e.x + e.width/2) + " " + (e.y + e.height/2)))(document.querySelector(%q))`, selector))
+	at := p.Eval(fmt.Sprintf(`(element => {
+		element.scrollIntoView({block: "nearest"})
+		const box = element.getBoundingClientRect()
+		return (box.x + box.width/2) + " " + (box.y + box.height/2)
+	})(document.querySelector(%q))`, selector))
 	if _, err := fmt.Sscan(at, &x, &y); err != nil {
 		p.t.Fatalf("finding %s: %s", selector, at)
 	}
@@ -214,7 +218,7 @@ func (p *Page) Press(keys ...string) {
 	}
 }
 
-// Type types a text into what has the focus.
+// Type types text into the focused element.
 func (p *Page) Type(text string) { p.Press(strings.Split(text, "")...) }
 
 // EnvScreenshots names a directory for Screenshot to write to.

@@ -14,28 +14,28 @@ import (
 )
 
 func TestAppAcrossTwoRevisions(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	namespace := newNamespace(t, "app")
 	caller := east.newClient(t, namespace)
 	old := revision(namespace, "v1", 8080)
 	east.create(t, old)
-	caller.awaitAnswers(t, "shop:8080", "v1")
-	loop := caller.call(t, "shop:8080")
+	caller.waitForAnswers(t, "shop:8080", "v1")
+	loop := caller.startTraffic(t, "shop:8080")
 
 	t.Log("A second revision listens on another port; clients keep theirs")
 	east.create(t, revision(namespace, "v2", 9090))
-	loop.settle(t, "v1", "v2")
+	loop.waitForBackends(t, "v1", "v2")
 	for _, version := range []string{"v1", "v2"} {
-		own := &corev1.Service{ObjectMeta: named(namespace, "shop-"+version)}
-		eventually(t, func() error { return east.refresh(own) })
-		caller.awaitAnswers(t, fmt.Sprintf("%s:%d", own.Name, own.Spec.Ports[0].Port), version)
+		own := &corev1.Service{ObjectMeta: objectMeta(namespace, "shop-"+version)}
+		eventually(t, func() error { return east.reload(own) })
+		caller.waitForAnswers(t, fmt.Sprintf("%s:%d", own.Name, own.Spec.Ports[0].Port), version)
 	}
 
-	t.Log("The first revision goes")
+	t.Log("The first revision is deleted")
 	must(t, east.Delete(t.Context(), old))
-	east.awaitGone(t, &corev1.Service{ObjectMeta: named(namespace, "shop-v1")})
-	loop.settle(t, "v2")
-	loop.finishClean(t, "v1", "v2")
+	east.waitForDeletion(t, &corev1.Service{ObjectMeta: objectMeta(namespace, "shop-v1")})
+	loop.waitForBackends(t, "v2")
+	loop.finishWithoutFailures(t, "v1", "v2")
 }
 
 // revision is a version of the app shop, which answers with that version.

@@ -23,22 +23,22 @@ const (
 	agentImage    = "lab.test/konnectivity-agent:1"
 )
 
-// conformanceImages are the names that the official suite asks for. The toolbox stands in for both.
+// conformanceImages are the image names that the official suite uses. The toolbox image is tagged with both.
 var conformanceImages = []string{"docker.io/alpine/socat:1.7.4.4", "docker.io/nicolaka/netshoot:v0.15"}
 
-// built names something that a run builds or logs.
-func built(path ...string) string {
+// outputPath returns a path in the directory for a run's programs, images and logs.
+func outputPath(path ...string) string {
 	return filepath.Join(append([]string{checkout, "bin", "e2e"}, path...)...)
 }
 
 // buildAll makes every program and image, and returns the PATH for the lab.
 func buildAll(ctx context.Context) (string, error) {
-	// Programs stay from run to run, since Go relinks only what has changed.
+	// Programs are kept between runs, so that Go relinks only what has changed.
 	for _, dir := range []string{"images", "logs", "dist", "path", "source"} {
-		if err := os.RemoveAll(built(dir)); err != nil {
+		if err := os.RemoveAll(outputPath(dir)); err != nil {
 			return "", err
 		}
-		if err := os.MkdirAll(built(dir), 0o750); err != nil {
+		if err := os.MkdirAll(outputPath(dir), 0o750); err != nil {
 			return "", err
 		}
 	}
@@ -56,38 +56,38 @@ func buildAll(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("building %s: %w", step.what, err)
 		}
 	}
-	return lab.Path(ctx, built("path"), os.Stderr)
+	return lab.Path(ctx, outputPath("path"), os.Stderr)
 }
 
 func buildRelease(ctx context.Context) error {
 	return runIn(ctx, checkout, []string{
 		"make", "--silent", "image", "dist", "VERSION=" + testVersion, "IMAGE=" + patchbayImage,
 		"PLATFORMS=linux/" + runtime.GOARCH, "ARCH=" + runtime.GOARCH,
-		"IMAGE_ARCHIVE=" + built("images", "patchbay.tar"), "DIST=" + built("dist"),
+		"IMAGE_ARCHIVE=" + outputPath("images", "patchbay.tar"), "DIST=" + outputPath("dist"),
 	})
 }
 
-// installFromClone clones the working tree as it would be committed, so that a
-// file that git ignores is missed here as it would be by a user.
+// installFromClone builds from a clone of the working tree as it would be committed. If the build needs a file that git
+// ignores, it fails here as it would for a user.
 func installFromClone(ctx context.Context) error {
-	repository, clone := built("source", "snapshot.git"), built("source", "clone")
+	repository, clone := outputPath("source", "snapshot.git"), outputPath("source", "clone")
 	snapshot := []string{"git", "--git-dir", repository, "--work-tree", checkout, "-c", "user.name=e2e", "-c", "user.email=e2e@lab.test"}
 	err := runIn(ctx, checkout,
 		[]string{"git", "init", "--quiet", "--bare", repository},
 		append(snapshot, "add", "--all"),
 		append(snapshot, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "--message", "Snapshot"),
 		[]string{"git", "clone", "--quiet", repository, clone},
-		[]string{"env", "GOBIN=" + built("from-clone"), "go", "-C", clone, "install", "./cmd/patchbay"},
+		[]string{"env", "GOBIN=" + outputPath("from-clone"), "go", "-C", clone, "install", "./cmd/patchbay"},
 	)
 	if err != nil {
 		return err
 	}
 	// The binary must not need its source.
-	return os.RemoveAll(built("source"))
+	return os.RemoveAll(outputPath("source"))
 }
 
 func buildPrograms(ctx context.Context) error {
-	programs := built("programs") + "/"
+	programs := outputPath("programs") + "/"
 	return runIn(ctx, filepath.Join(checkout, "test", "e2e"),
 		[]string{"go", "build", "-o", programs, "./internal/probe"},
 		[]string{"go", "-C", "programs", "build", "-ldflags", "-s -w", "-o", programs, "./coredns", "tool"},
@@ -97,11 +97,11 @@ func buildPrograms(ctx context.Context) error {
 
 func buildImages(ctx context.Context) error {
 	for program, tag := range map[string]string{"probe": probeImage, "coredns": lab.CoreDNSImage, "server": serverImage, "agent": agentImage} {
-		if err := lab.ProgramImage(built("images", program+".tar"), tag, built("programs", program)); err != nil {
+		if err := lab.ProgramImage(outputPath("images", program+".tar"), tag, outputPath("programs", program)); err != nil {
 			return err
 		}
 	}
-	return lab.Toolbox(ctx, built("images", "toolbox.tar"), conformanceImages...)
+	return lab.Toolbox(ctx, outputPath("images", "toolbox.tar"), conformanceImages...)
 }
 
 func runIn(ctx context.Context, dir string, commands ...[]string) error {

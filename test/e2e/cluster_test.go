@@ -20,8 +20,8 @@ import (
 	"patchbay.dev/patchbay/test/e2e/internal/lab"
 )
 
-// patience bounds every wait. It is far above what an idle machine needs.
-const patience = 3 * time.Minute
+// waitTimeout limits every wait. It is far more than an idle machine needs.
+const waitTimeout = 3 * time.Minute
 
 // cluster is a lab cluster as its administrator sees it.
 type cluster struct {
@@ -32,7 +32,7 @@ type cluster struct {
 }
 
 func newCluster(c *lab.Cluster) (*cluster, error) {
-	// Not kube.NewClient, which would write the user's objects under Patchbay's name.
+	// kube.NewClient would write the user's objects with Patchbay's field manager.
 	config := *c.Config
 	config.QPS = -1
 	admin, err := client.New(&config, client.Options{Scheme: kube.Scheme, FieldOwner: "e2e"})
@@ -46,18 +46,18 @@ func newCluster(c *lab.Cluster) (*cluster, error) {
 	return &cluster{Cluster: c, Client: admin, stockCorefile: stock.Data["Corefile"]}, nil
 }
 
-func both() []*cluster { return []*cluster{east, west} }
+func bothClusters() []*cluster { return []*cluster{east, west} }
 
-// newNamespace makes a namespace of one name in both clusters. That of a failed test stays.
+// newNamespace creates a namespace with the same name in both clusters. It is kept if the test fails.
 func newNamespace(t *testing.T, prefix string) string {
 	t.Helper()
 	name := prefix + "-" + rand.String(5)
-	for _, c := range both() {
+	for _, c := range bothClusters() {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		c.create(t, namespace)
 		t.Cleanup(func() {
 			if t.Failed() {
-				c.describe(t, name)
+				c.logNamespace(t, name)
 				return
 			}
 			must(t, c.Delete(context.Background(), namespace))
@@ -66,22 +66,22 @@ func newNamespace(t *testing.T, prefix string) string {
 	return name
 }
 
-// describe logs what a namespace holds. Kinds that are not installed show as errors.
-func (c *cluster) describe(t *testing.T, namespace string) {
+// logNamespace logs what a namespace contains. Kinds that are not installed show as errors.
+func (c *cluster) logNamespace(t *testing.T, namespace string) {
 	t.Helper()
 	for _, query := range []string{
 		"pods,services,endpointslices --output wide",
 		"patchbay,serviceexports,serviceimports",
 		"events --field-selector type=Warning",
 	} {
-		// A discovery cache may be from before the CRDs.
+		// Turn off the discovery cache, which may be older than the CRDs.
 		args := append([]string{"--cache-dir=", "--context", c.Name, "--namespace", namespace, "get"}, strings.Fields(query)...)
 		output, _ := exec.CommandContext(context.Background(), "kubectl", args...).CombinedOutput()
 		t.Logf("%s:\n%s", c.Name, output)
 	}
 }
 
-func named(namespace, name string) metav1.ObjectMeta {
+func objectMeta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name}
 }
 
@@ -92,16 +92,16 @@ func (c *cluster) create(t *testing.T, objects ...client.Object) {
 	}
 }
 
-// refresh reads the object again by its name.
-func (c *cluster) refresh(object client.Object) error {
+// reload reads the object again by its name.
+func (c *cluster) reload(object client.Object) error {
 	return c.Get(context.Background(), client.ObjectKeyFromObject(object), object)
 }
 
-// edit reads the object, calls change and writes it back. Cleanups may call it.
+// edit reads the object, calls change and writes it back. It is safe to call in a cleanup function.
 func (c *cluster) edit(t *testing.T, object client.Object, change func()) {
 	t.Helper()
 	must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if err := c.refresh(object); err != nil {
+		if err := c.reload(object); err != nil {
 			return err
 		}
 		change()
@@ -124,25 +124,25 @@ func (c *cluster) restart(t *testing.T, namespace, name string) {
 	for _, pod := range before.Items {
 		owner := metav1.GetControllerOf(&pod)
 		if owner != nil && owner.Name == name+"-"+pod.Labels["pod-template-hash"] {
-			c.awaitGone(t, &pod)
+			c.waitForDeletion(t, &pod)
 		}
 	}
 }
 
-func (c *cluster) awaitGone(t *testing.T, object client.Object) {
+func (c *cluster) waitForDeletion(t *testing.T, object client.Object) {
 	t.Helper()
 	eventually(t, func() error {
-		if err := c.refresh(object); err != nil {
+		if err := c.reload(object); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 		return fmt.Errorf("%T %s is still in %s", object, client.ObjectKeyFromObject(object), c.Name)
 	})
 }
 
-// run returns a command's output. It runs outside the checkout, and cleanups may call it.
+// run runs a command outside the checkout, and returns its output. It is safe to call in a cleanup function.
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*waitTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir = lab.Home
@@ -163,13 +163,13 @@ func must(t *testing.T, err error) {
 // eventually waits for check to pass, and returns the time at which it did.
 func eventually(t *testing.T, check func() error) time.Time {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(50 * time.Millisecond) {
 		err := check()
 		if err == nil {
 			return time.Now()
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("after %s: %v", patience, err)
+			t.Fatalf("after %s: %v", waitTimeout, err)
 		}
 	}
 }

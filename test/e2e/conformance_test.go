@@ -12,18 +12,18 @@ import (
 
 const conformanceSpecs = 28
 
-// TestConformance runs the official Multi-Cluster Services suite. Its report stays among the logs.
+// TestConformance runs the official Multi-Cluster Services suite. Its report is saved with the logs.
 func TestConformance(t *testing.T) {
-	needJoined(t)
-	suite := exec.CommandContext(t.Context(), built("programs", "conformance.test"),
+	ensureJoined(t)
+	suite := exec.CommandContext(t.Context(), outputPath("programs", "conformance.test"),
 		"-contexts", "east,west", "-project", "Patchbay", "-version", testVersion, "-ginkgo.no-color")
-	suite.Dir, suite.Stdout, suite.Stderr = built("logs"), t.Output(), t.Output()
+	suite.Dir, suite.Stdout, suite.Stderr = outputPath("logs"), t.Output(), t.Output()
 	if err := suite.Run(); err != nil {
 		t.Errorf("the suite failed: %v", err)
 	}
 
-	// The suite's exit status says nothing of specs that were skipped.
-	text, err := os.ReadFile(built("logs", "report.yaml"))
+	// The suite exits with 0 even if specs were skipped.
+	text, err := os.ReadFile(outputPath("logs", "report.yaml"))
 	must(t, err)
 	var report struct {
 		Passed int `json:"passed"`

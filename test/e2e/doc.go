@@ -1,5 +1,5 @@
-// Package e2e proves Patchbay on whole clusters, with real Pods and real traffic.
-// The tests need Linux, root and the build tag e2e; `make e2e` runs them.
+// Package e2e tests Patchbay on whole clusters, with real Pods and real traffic. The tests need Linux, root and the
+// build tag e2e; `make e2e` runs them.
 //
 // Two clusters, east and west, get Patchbay from the image of `make image` and the
 // CLI of `make dist`. The tests share them, and so run one at a time.

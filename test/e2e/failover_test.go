@@ -24,114 +24,114 @@ import (
 // The times in these tests are logged as "measured" and never asserted: they depend on the machine.
 
 func TestFailoverWhenLocalBackendsGo(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	namespace := newNamespace(t, "prefer")
 	prefer := map[string]string{v1alpha1.AnnotationPrefer: "local,*"}
-	east.podOf(t, east.exportBackend(t, service(namespace, "web"), prefer))
+	east.waitForPod(t, east.exportBackend(t, service(namespace, "web"), prefer))
 	local := west.exportBackend(t, service(namespace, "web"), prefer)
-	loop := west.callOnceSettled(t, namespace, "west")
+	loop := west.startTrafficWhenReady(t, namespace, "west")
 
 	west.edit(t, local, func() { local.Spec.Replicas = new(int32(0)) })
-	gone := west.awaitEndpoints(t, namespace, "web")
-	measure(t, "from the last local endpoint going to east's arriving", gone, west.awaitImported(t, namespace, "east"))
-	loop.settle(t, "east")
+	gone := west.waitForEndpoints(t, namespace, "web")
+	logDuration(t, "from the last local endpoint going to east's arriving", gone, west.waitForImported(t, namespace, "east"))
+	loop.waitForBackends(t, "east")
 
 	west.edit(t, local, func() { local.Spec.Replicas = new(int32(1)) })
-	back := west.awaitEndpoints(t, namespace, "web", "west")
-	measure(t, "from a local endpoint returning to east's leaving", back, west.awaitImported(t, namespace, "west"))
-	loop.settle(t, "west")
+	back := west.waitForEndpoints(t, namespace, "web", "west")
+	logDuration(t, "from a local endpoint returning to east's leaving", back, west.waitForImported(t, namespace, "west"))
+	loop.waitForBackends(t, "west")
 	loop.finish(t)
 }
 
 func TestFailoverWhenAClusterIsCutOff(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	staleAfter := shortenStaleAfter(t)
 	namespace := newNamespace(t, "cut-off")
-	for _, c := range both() {
+	for _, c := range bothClusters() {
 		c.exportBackend(t, service(namespace, "web"), nil)
 	}
-	loop := west.callOnceSettled(t, namespace, "east", "west")
+	loop := west.startTrafficWhenReady(t, namespace, "east", "west")
 
-	healAtEnd(t, east)
+	healOnCleanup(t, east)
 	must(t, east.CutOff(t.Context(), west.Cluster))
 	cut := time.Now()
-	measure(t, "from the cut to east's endpoints leaving, with staleAfter "+staleAfter.String(), cut, west.awaitImported(t, namespace, "west"))
-	west.awaitPeer(t, east, v1alpha1.PeerSilent)
-	measure(t, "from the cut to all requests succeeding", cut, loop.settle(t, "west"))
+	logDuration(t, "from the cut to east's endpoints leaving, with staleAfter "+staleAfter.String(), cut, west.waitForImported(t, namespace, "west"))
+	west.waitForPeer(t, east, v1alpha1.PeerSilent)
+	logDuration(t, "from the cut to all requests succeeding", cut, loop.waitForBackends(t, "west"))
 
 	must(t, east.Heal(t.Context()))
 	healed := time.Now()
-	measure(t, "from the healing to east's endpoints returning", healed, west.awaitImported(t, namespace, "east", "west"))
-	loop.settle(t, "east", "west")
+	logDuration(t, "from restoring the network to east's endpoints returning", healed, west.waitForImported(t, namespace, "east", "west"))
+	loop.waitForBackends(t, "east", "west")
 	if loop.finish(t).failed == 0 {
 		t.Error("no request failed, so east was never cut off")
 	}
 }
 
 func TestFailoverKeepsTheOnlyExporterWhenItsAPIIsCutOff(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	shortenStaleAfter(t)
 	namespace := newNamespace(t, "api-cut-off")
 	east.exportBackend(t, service(namespace, "web"), nil)
-	loop := west.callOnceSettled(t, namespace, "east")
+	loop := west.startTrafficWhenReady(t, namespace, "east")
 
-	healAtEnd(t, east)
+	healOnCleanup(t, east)
 	must(t, east.CutOffAPI(t.Context(), west.Cluster))
-	west.awaitPeer(t, east, v1alpha1.PeerSilent)
-	loop.settle(t, "east")
+	west.waitForPeer(t, east, v1alpha1.PeerSilent)
+	loop.waitForBackends(t, "east")
 
 	t.Log("The importer restarts during the outage")
 	west.restart(t, v1alpha1.SystemNamespace, "patchbay")
-	loop.settle(t, "east")
+	loop.waitForBackends(t, "east")
 
 	must(t, east.Heal(t.Context()))
-	west.awaitPeer(t, east, v1alpha1.PeerLive)
-	loop.settle(t, "east")
-	loop.finishClean(t, "east")
+	west.waitForPeer(t, east, v1alpha1.PeerLive)
+	loop.waitForBackends(t, "east")
+	loop.finishWithoutFailures(t, "east")
 }
 
 func TestFailoverByDrain(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	namespace := newNamespace(t, "drain")
-	for _, c := range both() {
+	for _, c := range bothClusters() {
 		c.exportBackend(t, service(namespace, "web"), nil)
 	}
-	loop := west.callOnceSettled(t, namespace, "east", "west")
+	loop := west.startTrafficWhenReady(t, namespace, "east", "west")
 
 	t.Cleanup(func() { east.patchbay(t, "undrain") })
 	asked := time.Now()
 	east.patchbay(t, "drain")
-	measure(t, "from starting drain to east's endpoints leaving", asked, west.awaitImported(t, namespace, "west"))
-	loop.settle(t, "west")
+	logDuration(t, "from starting drain to east's endpoints leaving", asked, west.waitForImported(t, namespace, "west"))
+	loop.waitForBackends(t, "west")
 
 	asked = time.Now()
 	east.patchbay(t, "undrain")
-	measure(t, "from starting undrain to east's endpoints returning", asked, west.awaitImported(t, namespace, "east", "west"))
-	loop.settle(t, "east", "west")
-	loop.finishClean(t, "east", "west")
+	logDuration(t, "from starting undrain to east's endpoints returning", asked, west.waitForImported(t, namespace, "east", "west"))
+	loop.waitForBackends(t, "east", "west")
+	loop.finishWithoutFailures(t, "east", "west")
 }
 
 func TestFailoverIsNotCausedByARollingRestart(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	namespace := newNamespace(t, "restart")
-	// West's backend is a standby: an answer from it means that east was taken for dead.
+	// West's backend is a standby. An answer from it means that east was wrongly treated as down.
 	prefer := map[string]string{v1alpha1.AnnotationPrefer: "east,west"}
 	east.exportBackend(t, service(namespace, "web"), prefer)
-	west.podOf(t, west.exportBackend(t, service(namespace, "web"), prefer))
-	loop := west.callOnceSettled(t, namespace, "east")
+	west.waitForPod(t, west.exportBackend(t, service(namespace, "web"), prefer))
+	loop := west.startTrafficWhenReady(t, namespace, "east")
 
-	for _, c := range both() {
+	for _, c := range bothClusters() {
 		c.restart(t, v1alpha1.SystemNamespace, "patchbay")
 	}
-	// A new import shows that both new leaders are at work.
-	east.create(t, service(namespace, "later"), &mcs.ServiceExport{ObjectMeta: named(namespace, "later")})
-	eventually(t, func() error { return west.refresh(&mcs.ServiceImport{ObjectMeta: named(namespace, "later")}) })
-	loop.settle(t, "east")
-	loop.finishClean(t, "east")
+	// A new import shows that both new leaders are reconciling.
+	east.create(t, service(namespace, "later"), &mcs.ServiceExport{ObjectMeta: objectMeta(namespace, "later")})
+	eventually(t, func() error { return west.reload(&mcs.ServiceImport{ObjectMeta: objectMeta(namespace, "later")}) })
+	loop.waitForBackends(t, "east")
+	loop.finishWithoutFailures(t, "east")
 }
 
 func TestNodePortsCrossNetworksWithNoPodRoute(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	namespace := newNamespace(t, "node-port")
 	pods := map[*cluster]pod{}
 	for c, other := range map[*cluster]*cluster{east: west, west: east} {
@@ -139,47 +139,48 @@ func TestNodePortsCrossNetworksWithNoPodRoute(t *testing.T) {
 		must(t, c.UnroutePods(t.Context(), other.Cluster))
 		web := service(namespace, "web")
 		web.Spec.Type = corev1.ServiceTypeNodePort
-		pods[c] = c.podOf(t, c.exportBackend(t, web, map[string]string{v1alpha1.AnnotationReach: "NodePort"}))
+		pods[c] = c.waitForPod(t, c.exportBackend(t, web, map[string]string{v1alpha1.AnnotationReach: "NodePort"}))
 	}
-	if _, err := pods[west].ask(fetch, fmt.Sprintf("%s:%d", pods[east].ip, probePort)); err == nil {
+	if _, err := pods[west].query(fetch, fmt.Sprintf("%s:%d", pods[east].ip, probePort)); err == nil {
 		t.Fatal("west's Pods still reach east's")
 	}
 
-	for _, c := range both() {
-		loop := c.callOnceSettled(t, namespace, "east", "west")
-		loop.settle(t, "east", "west")
-		loop.finishClean(t, "east", "west")
+	for _, c := range bothClusters() {
+		loop := c.startTrafficWhenReady(t, namespace, "east", "west")
+		loop.waitForBackends(t, "east", "west")
+		loop.finishWithoutFailures(t, "east", "west")
 	}
 }
 
 // exportBackend creates the Service, a backend for it, and an export with the annotations.
 func (c *cluster) exportBackend(t *testing.T, web *corev1.Service, annotations map[string]string) *appsv1.Deployment {
 	t.Helper()
-	export := &mcs.ServiceExport{ObjectMeta: named(web.Namespace, web.Name)}
+	export := &mcs.ServiceExport{ObjectMeta: objectMeta(web.Namespace, web.Name)}
 	export.Annotations = maps.Clone(annotations)
 	c.create(t, web, export)
-	return c.backend(t, web.Namespace)
+	return c.createBackend(t, web.Namespace)
 }
 
-// callOnceSettled starts a new client's loop once the import leads to the wanted
-// clusters, so that the loop counts no failure from before the Service was there.
-func (c *cluster) callOnceSettled(t *testing.T, namespace string, want ...string) *traffic {
+// startTrafficWhenReady starts requests from a new client once the import reaches the wanted clusters, so that no
+// failure from before the Service existed is counted.
+func (c *cluster) startTrafficWhenReady(t *testing.T, namespace string, want ...string) *traffic {
 	t.Helper()
 	caller := c.newClient(t, namespace)
-	caller.awaitAnswers(t, clustersetName(namespace), want...)
-	return caller.call(t, clustersetName(namespace))
+	caller.waitForAnswers(t, clustersetName(namespace), want...)
+	return caller.startTraffic(t, clustersetName(namespace))
 }
 
-// awaitImported waits until the import of web has ready endpoints in exactly the wanted clusters.
-func (c *cluster) awaitImported(t *testing.T, namespace string, want ...string) time.Time {
+// waitForImported waits until the import of web has ready endpoints in exactly the wanted clusters.
+func (c *cluster) waitForImported(t *testing.T, namespace string, want ...string) time.Time {
 	t.Helper()
-	imported := &mcs.ServiceImport{ObjectMeta: named(namespace, "web")}
-	must(t, c.refresh(imported))
-	return c.awaitEndpoints(t, namespace, imported.Annotations[v1alpha1.AnnotationDerivedService], want...)
+	imported := &mcs.ServiceImport{ObjectMeta: objectMeta(namespace, "web")}
+	must(t, c.reload(imported))
+	return c.waitForEndpoints(t, namespace, imported.Annotations[v1alpha1.AnnotationDerivedService], want...)
 }
 
-// awaitEndpoints reads a Service's slices as kube-proxy does. Want is sorted.
-func (c *cluster) awaitEndpoints(t *testing.T, namespace, name string, want ...string) time.Time {
+// waitForEndpoints waits until a Service has ready endpoints in exactly the wanted clusters, which must be sorted. It
+// reads the slices as kube-proxy does.
+func (c *cluster) waitForEndpoints(t *testing.T, namespace, name string, want ...string) time.Time {
 	t.Helper()
 	return eventually(t, func() error {
 		var list discoveryv1.EndpointSliceList
@@ -187,7 +188,7 @@ func (c *cluster) awaitEndpoints(t *testing.T, namespace, name string, want ...s
 			return err
 		}
 		var got []string
-		for _, source := range both() {
+		for _, source := range bothClusters() {
 			if slices.ContainsFunc(list.Items, source.hasReadyPodIn) {
 				got = append(got, source.Name)
 			}
@@ -206,11 +207,11 @@ func (c *cluster) hasReadyPodIn(slice discoveryv1.EndpointSlice) bool {
 	})
 }
 
-func (c *cluster) awaitPeer(t *testing.T, other *cluster, want v1alpha1.PeerState) {
+func (c *cluster) waitForPeer(t *testing.T, other *cluster, want v1alpha1.PeerState) {
 	t.Helper()
 	eventually(t, func() error {
-		peer := &v1alpha1.Peer{ObjectMeta: named("", other.Name)}
-		if err := c.refresh(peer); err != nil {
+		peer := &v1alpha1.Peer{ObjectMeta: objectMeta("", other.Name)}
+		if err := c.reload(peer); err != nil {
 			return err
 		}
 		if peer.Status.State != want {
@@ -220,26 +221,26 @@ func (c *cluster) awaitPeer(t *testing.T, other *cluster, want v1alpha1.PeerStat
 	})
 }
 
-// shortenStaleAfter makes west give up on east sooner, for the length of the test.
+// shortenStaleAfter makes west treat east as silent sooner, until the test ends.
 func shortenStaleAfter(t *testing.T) time.Duration {
 	t.Helper()
 	const short = 10 * time.Second
-	peer := &v1alpha1.Peer{ObjectMeta: named("", east.Name)}
+	peer := &v1alpha1.Peer{ObjectMeta: objectMeta("", east.Name)}
 	west.edit(t, peer, func() { peer.Spec.StaleAfter = &metav1.Duration{Duration: short} })
 	t.Cleanup(func() { west.edit(t, peer, func() { peer.Spec.StaleAfter = nil }) })
 	return short
 }
 
-// healAtEnd leaves the next test two clusters that hear each other.
-func healAtEnd(t *testing.T, c *cluster) {
+// healOnCleanup restores the network when the test ends, and waits until both Peers are live for the next test.
+func healOnCleanup(t *testing.T, c *cluster) {
 	t.Cleanup(func() {
 		must(t, c.Heal(context.Background()))
-		west.awaitPeer(t, east, v1alpha1.PeerLive)
-		east.awaitPeer(t, west, v1alpha1.PeerLive)
+		west.waitForPeer(t, east, v1alpha1.PeerLive)
+		east.waitForPeer(t, west, v1alpha1.PeerLive)
 	})
 }
 
-func measure(t *testing.T, what string, from, to time.Time) {
+func logDuration(t *testing.T, what string, from, to time.Time) {
 	t.Helper()
 	t.Logf("measured: %.2f s %s", to.Sub(from).Seconds(), what)
 }

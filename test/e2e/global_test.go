@@ -11,24 +11,24 @@ import (
 )
 
 func TestGlobalService(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	namespace := newNamespace(t, "global")
 	web := service(namespace, "web")
 	web.Annotations = map[string]string{v1alpha1.AnnotationGlobal: "true"}
 	east.create(t, web)
-	east.backend(t, namespace)
+	east.createBackend(t, namespace)
 	caller := west.newClient(t, namespace)
 
 	t.Log("With backends only in east, west reaches them by the ordinary name")
-	caller.awaitAnswers(t, ordinaryName(namespace), "east")
+	caller.waitForAnswers(t, clusterLocalName(namespace), "east")
 
 	t.Log("With backends in both, west reaches both")
-	loop := caller.call(t, ordinaryName(namespace))
-	west.backend(t, namespace)
-	loop.settle(t, "east", "west")
-	loop.finishClean(t, "east", "west")
+	loop := caller.startTraffic(t, clusterLocalName(namespace))
+	west.createBackend(t, namespace)
+	loop.waitForBackends(t, "east", "west")
+	loop.finishWithoutFailures(t, "east", "west")
 
-	t.Log("Opting out takes west's copy away")
+	t.Log("Opting out deletes west's delegate")
 	east.edit(t, web, func() { delete(web.Annotations, v1alpha1.AnnotationGlobal) })
-	west.awaitGone(t, &corev1.Service{ObjectMeta: named(namespace, "web")})
+	west.waitForDeletion(t, &corev1.Service{ObjectMeta: objectMeta(namespace, "web")})
 }

@@ -8,19 +8,19 @@ import (
 	"testing"
 )
 
-// TestLab needs no Patchbay. When it fails, the fault is the lab's or the machine's.
+// TestLab does not use Patchbay. If it fails, the problem is in the lab or the machine.
 func TestLab(t *testing.T) {
 	namespace := newNamespace(t, "lab")
 	east.create(t, service(namespace, "web"))
-	backend := east.podOf(t, east.backend(t, namespace))
+	backend := east.waitForPod(t, east.createBackend(t, namespace))
 	local := east.newClient(t, namespace)
-	local.awaitAnswers(t, ordinaryName(namespace), "east")
+	local.waitForAnswers(t, clusterLocalName(namespace), "east")
 	unused := east.DNSIP.Next().String()
-	if _, err := local.ask(fetch, unused); err == nil || !strings.Contains(err.Error(), "connection refused") {
+	if _, err := local.query(fetch, unused); err == nil || !strings.Contains(err.Error(), "connection refused") {
 		t.Errorf("a request to %s, which no Service has, was not refused: %v", unused, err)
 	}
 
 	remote := west.newClient(t, namespace)
-	remote.await(t, fetch, fmt.Sprintf("%s:%d", backend.ip, probePort), "east")
-	eventually(t, func() error { return remote.checkUnknown("outside.test") })
+	remote.waitFor(t, fetch, fmt.Sprintf("%s:%d", backend.ip, probePort), "east")
+	eventually(t, func() error { return remote.checkNXDomain("outside.test") })
 }

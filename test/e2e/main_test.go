@@ -31,7 +31,8 @@ func TestMain(m *testing.M) {
 	log.SetFlags(log.Ltime)
 	ctrllog.SetLogger(logr.Discard())
 	var err error
-	if checkout, err = filepath.Abs("../.."); err != nil {
+	checkout, err = filepath.Abs("../..")
+	if err != nil {
 		log.Fatal(err)
 	}
 	stage := outsideLab
@@ -45,12 +46,12 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-// outsideLab does all that may need the network, then runs this program again in the lab.
+// outsideLab does everything that may need the network, then runs this program again in the lab.
 func outsideLab(ctx context.Context, _ *testing.M) (int, error) {
 	if err := lab.CheckMachine(); err != nil {
 		return 0, err
 	}
-	// Ctrl-C ends the lab, and leaves this process to sweep up.
+	// Ctrl-C stops the lab, but this process keeps running to clean up.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	path, err := buildAll(ctx)
@@ -62,23 +63,25 @@ func outsideLab(ctx context.Context, _ *testing.M) (int, error) {
 
 func insideLab(ctx context.Context, m *testing.M) (int, error) {
 	log.Print("Starting east and west")
-	images, err := filepath.Glob(built("images", "*.tar"))
+	images, err := filepath.Glob(outputPath("images", "*.tar"))
 	if err != nil {
 		return 0, err
 	}
-	clusters, err := lab.Start(ctx, lab.Options{Names: []string{"east", "west"}, Images: images, Logs: built("logs")})
+	clusters, err := lab.Start(ctx, lab.Options{Names: []string{"east", "west"}, Images: images, Logs: outputPath("logs")})
 	if err != nil {
 		return 0, err
 	}
-	if east, err = newCluster(clusters[0]); err != nil {
+	east, err = newCluster(clusters[0])
+	if err != nil {
 		return 0, err
 	}
-	if west, err = newCluster(clusters[1]); err != nil {
+	west, err = newCluster(clusters[1])
+	if err != nil {
 		return 0, err
 	}
 	status := m.Run()
 	if status != 0 {
-		log.Printf("The clusters' and the Pods' logs are in %s", built("logs"))
+		log.Printf("The clusters' and the Pods' logs are in %s", outputPath("logs"))
 	}
 	if *hold {
 		fmt.Printf("For a shell in the lab: nsenter --all --target $(pgrep -n -f '^/proc/self/exe .*-hold') env KUBECONFIG=%s PATH=%s bash\n",

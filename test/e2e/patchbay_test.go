@@ -19,12 +19,12 @@ import (
 // cli is the path of a patchbay binary outside the checkout.
 type cli string
 
-// released is the binary in the archive that `make dist` built.
-func released(t *testing.T) cli {
+// releaseCLI returns the binary in the archive that `make dist` built.
+func releaseCLI(t *testing.T) cli {
 	t.Helper()
 	binary := filepath.Join(lab.Home, "patchbay")
 	if _, err := os.Stat(binary); err != nil {
-		run(t, "tar", "-xzf", built("dist", fmt.Sprintf("patchbay_%s_linux_%s.tar.gz", testVersion, runtime.GOARCH)), "patchbay")
+		run(t, "tar", "-xzf", outputPath("dist", fmt.Sprintf("patchbay_%s_linux_%s.tar.gz", testVersion, runtime.GOARCH)), "patchbay")
 	}
 	return cli(binary)
 }
@@ -44,7 +44,7 @@ func (p cli) install(t *testing.T, c *cluster, flags ...string) string {
 // setUp follows the quick start.
 func (p cli) setUp(t *testing.T) {
 	t.Helper()
-	for _, c := range both() {
+	for _, c := range bothClusters() {
 		p.install(t, c, "--coredns", "--set", "virtualClusters.secretAccess.all=true")
 	}
 	p.run(t, "join", "east", "west")
@@ -53,36 +53,36 @@ func (p cli) setUp(t *testing.T) {
 
 func (c *cluster) patchbay(t *testing.T, args ...string) string {
 	t.Helper()
-	return released(t).run(t, append([]string{"--context", c.Name}, args...)...)
+	return releaseCLI(t).run(t, append([]string{"--context", c.Name}, args...)...)
 }
 
 // isSetUp is true while the clusters are as setUp left them. It lets tests
 // share one installation, yet run alone or in any order.
 var isSetUp bool
 
-// setUpFailedIn names a test, and spares those after it the same long wait.
+// setUpFailedIn is the test in which setup failed. Later tests then fail at once, instead of waiting as long.
 var setUpFailedIn string
 
-// needJoined starts a test with Patchbay running in both clusters, joined.
-func needJoined(t *testing.T) {
+// ensureJoined makes sure that Patchbay is running in both clusters, and that they are joined.
+func ensureJoined(t *testing.T) {
 	t.Helper()
 	if setUpFailedIn != "" {
 		t.Fatalf("Patchbay could not be set up: see %s", setUpFailedIn)
 	}
 	if !isSetUp {
 		setUpFailedIn = t.Name()
-		needBare(t)
-		released(t).setUp(t)
+		ensureUninstalled(t)
+		releaseCLI(t).setUp(t)
 		setUpFailedIn = ""
 	}
 }
 
-// needBare starts a test with Patchbay in neither cluster.
-func needBare(t *testing.T) {
+// ensureUninstalled makes sure that Patchbay is installed in neither cluster.
+func ensureUninstalled(t *testing.T) {
 	t.Helper()
 	isSetUp = false
-	for _, c := range both() {
-		err := c.refresh(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: named("", "peers.patchbay.dev")})
+	for _, c := range bothClusters() {
+		err := c.reload(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: objectMeta("", "peers.patchbay.dev")})
 		if !apierrors.IsNotFound(err) {
 			must(t, err)
 			c.patchbay(t, "uninstall", "--purge", "--yes")

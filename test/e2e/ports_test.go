@@ -26,14 +26,14 @@ import (
 // The agent in west dials the attached port, and the test, in the API server's
 // role, then reaches one of west's Services through the tunnel.
 func TestKonnectivityThroughAnAttachedPort(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	namespace := newNamespace(t, "konnectivity")
-	// Kubernetes hands out the lowest node ports last.
+	// Kubernetes allocates the lowest node ports last, so this one is free.
 	const agentPort, frontendPort = 30032, 8131
 	certificate, key, err := lab.SelfSigned("konnectivity", east.NodeIP)
 	must(t, err)
-	for _, c := range both() {
-		c.create(t, &corev1.Secret{ObjectMeta: named(namespace, "tls"), Data: map[string][]byte{"crt": certificate, "key": key}})
+	for _, c := range bothClusters() {
+		c.create(t, &corev1.Secret{ObjectMeta: objectMeta(namespace, "tls"), Data: map[string][]byte{"crt": certificate, "key": key}})
 	}
 
 	server := withTLS(deployment(namespace, "tenant", corev1.Container{Image: serverImage, Args: []string{
@@ -48,7 +48,7 @@ func TestKonnectivityThroughAnAttachedPort(t *testing.T) {
 	east.create(t, server, owned)
 	ownersPort := netip.AddrPortFrom(east.NodeIP, uint16(owned.Spec.Ports[0].NodePort)).String()
 
-	attachment := &v1alpha1.PortAttachment{ObjectMeta: named(namespace, "konnectivity"), Spec: v1alpha1.PortAttachmentSpec{
+	attachment := &v1alpha1.PortAttachment{ObjectMeta: objectMeta(namespace, "konnectivity"), Spec: v1alpha1.PortAttachmentSpec{
 		ServiceName:         owned.Name,
 		Ports:               []v1alpha1.AttachedPort{{Name: "konnectivity-server", Port: agentPort}},
 		NodePortFollowsPort: true,
@@ -60,15 +60,15 @@ func TestKonnectivityThroughAnAttachedPort(t *testing.T) {
 		"--proxy-server-host=" + east.NodeIP.String(), fmt.Sprint("--proxy-server-port=", agentPort),
 		"--agent-cert=/tls/crt", "--agent-key=/tls/key", "--ca-cert=/tls/crt", "--sync-interval-cap=2s",
 	}})))
-	worker := west.podOf(t, west.backend(t, namespace))
+	worker := west.waitForPod(t, west.createBackend(t, namespace))
 
 	identity, err := tls.X509KeyPair(certificate, key)
 	must(t, err)
 	dialer := &tls.Dialer{Config: &tls.Config{ServerName: "konnectivity", Certificates: []tls.Certificate{identity}, RootCAs: x509.NewCertPool()}}
 	dialer.Config.RootCAs.AppendCertsFromPEM(certificate)
-	frontend := fmt.Sprintf("%s:%d", east.podOf(t, server).ip, frontendPort)
+	frontend := fmt.Sprintf("%s:%d", east.waitForPod(t, server).ip, frontendPort)
 	eventually(t, func() error {
-		// Only west's node can make sense of this address.
+		// This cluster IP is reachable only from west's node.
 		got, err := tunnel(t.Context(), dialer, frontend, net.JoinHostPort(target.Spec.ClusterIP, "80"))
 		if err == nil && got != "west" {
 			return fmt.Errorf("the tunnel led to %q, want west", got)
@@ -77,13 +77,13 @@ func TestKonnectivityThroughAnAttachedPort(t *testing.T) {
 	})
 
 	t.Log("The owner's port works with the attachment, and after it")
-	worker.awaitAnswers(t, ownersPort, "owner")
-	loop := worker.call(t, ownersPort)
+	worker.waitForAnswers(t, ownersPort, "owner")
+	loop := worker.startTraffic(t, ownersPort)
 	must(t, east.Delete(t.Context(), attachment))
-	east.awaitGone(t, attachment)
-	loop.settle(t, "owner")
-	loop.finishClean(t, "owner")
-	must(t, east.refresh(owned))
+	east.waitForDeletion(t, attachment)
+	loop.waitForBackends(t, "owner")
+	loop.finishWithoutFailures(t, "owner")
+	must(t, east.reload(owned))
 	if len(owned.Spec.Ports) != 1 {
 		t.Errorf("the Service has the ports %v, want only its owner's", owned.Spec.Ports)
 	}

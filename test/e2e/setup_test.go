@@ -19,45 +19,45 @@ import (
 )
 
 func TestUninstallKeepsTrafficAndPurgeKeepsDNS(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	namespace := newNamespace(t, "uninstall")
 	east.exportBackend(t, service(namespace, "web"), nil)
 	local := service(namespace, "web")
 	west.create(t, local)
-	west.backend(t, namespace)
+	west.createBackend(t, namespace)
 	caller := west.newClient(t, namespace)
-	caller.awaitAnswers(t, clustersetName(namespace), "east")
+	caller.waitForAnswers(t, clustersetName(namespace), "east")
 
 	isSetUp = false
-	loop := caller.call(t, clustersetName(namespace))
+	loop := caller.startTraffic(t, clustersetName(namespace))
 	west.patchbay(t, "uninstall")
 	eventually(t, func() error { return west.checkNoPods(t, v1alpha1.SystemNamespace) })
-	loop.settle(t, "east")
-	loop.finishClean(t, "east")
+	loop.waitForBackends(t, "east")
+	loop.finishWithoutFailures(t, "east")
 
-	caller.awaitAnswers(t, ordinaryName(namespace), "west")
-	loop = caller.call(t, ordinaryName(namespace))
+	caller.waitForAnswers(t, clusterLocalName(namespace), "west")
+	loop = caller.startTraffic(t, clusterLocalName(namespace))
 	west.patchbay(t, "uninstall", "--purge", "--yes")
-	// A CoreDNS that still names what the purge removed fails only when it next starts.
+	// If the Corefile still refers to something that the purge removed, CoreDNS fails only when it next starts.
 	west.restart(t, "kube-system", "coredns")
-	loop.settle(t, "west")
-	loop.finishClean(t, "west")
+	loop.waitForBackends(t, "west")
+	loop.finishWithoutFailures(t, "west")
 
-	must(t, caller.check(lookup, ordinaryName(namespace), local.Spec.ClusterIP))
-	must(t, caller.checkUnknown(clustersetName(namespace)))
+	must(t, caller.check(lookup, clusterLocalName(namespace), local.Spec.ClusterIP))
+	must(t, caller.checkNXDomain(clustersetName(namespace)))
 	if got := west.corefile(t); got != west.stockCorefile {
 		t.Errorf("the purge left this Corefile:\n%s\nwant the one from before:\n%s", got, west.stockCorefile)
 	}
-	west.awaitGone(t, &corev1.Namespace{ObjectMeta: named("", v1alpha1.SystemNamespace)})
-	must(t, east.refresh(&mcs.ServiceExport{ObjectMeta: named(namespace, "web")}))
+	west.waitForDeletion(t, &corev1.Namespace{ObjectMeta: objectMeta("", v1alpha1.SystemNamespace)})
+	must(t, east.reload(&mcs.ServiceExport{ObjectMeta: objectMeta(namespace, "web")}))
 }
 
-// serverBlock is the first rule for a Corefile among those that install prints.
+// serverBlock matches the first Corefile forwarding rule that install prints.
 var serverBlock = regexp.MustCompile(`(?s)clusterset\.local:53 \{.*?\n\s*\}`)
 
 func TestChartsOwnCoreDNSBehindTheForwardingRule(t *testing.T) {
-	needBare(t)
-	patchbay := released(t)
+	ensureUninstalled(t)
+	patchbay := releaseCLI(t)
 	patchbay.install(t, east)
 	printed := patchbay.install(t, west, "--set", "dns.enabled=true")
 	patchbay.run(t, "join", "east", "west")
@@ -74,52 +74,52 @@ func TestChartsOwnCoreDNSBehindTheForwardingRule(t *testing.T) {
 
 	namespace := newNamespace(t, "own-dns")
 	east.exportBackend(t, service(namespace, "web"), nil)
-	west.newClient(t, namespace).awaitAnswers(t, clustersetName(namespace), "east")
+	west.newClient(t, namespace).waitForAnswers(t, clustersetName(namespace), "east")
 }
 
 func TestPlainManifestInstalls(t *testing.T) {
-	needBare(t)
-	manifest, err := os.ReadFile(built("dist", "patchbay_"+testVersion+".yaml"))
+	ensureUninstalled(t)
+	manifest, err := os.ReadFile(outputPath("dist", "patchbay_"+testVersion+".yaml"))
 	must(t, err)
-	for _, c := range both() {
+	for _, c := range bothClusters() {
 		file := filepath.Join(t.TempDir(), "patchbay.yaml")
 		must(t, os.WriteFile(file, bytes.ReplaceAll(manifest, []byte("my-cluster-name"), []byte(c.Name)), 0o600))
 		c.kubectl(t, "apply", "--server-side", "--filename", file)
 	}
-	for _, c := range both() {
+	for _, c := range bothClusters() {
 		c.kubectl(t, "rollout", "status", "--namespace", v1alpha1.SystemNamespace, "deployment/patchbay")
 	}
-	released(t).run(t, "join", "east", "west")
-	east.awaitPeer(t, west, v1alpha1.PeerLive)
-	west.awaitPeer(t, east, v1alpha1.PeerLive)
+	releaseCLI(t).run(t, "join", "east", "west")
+	east.waitForPeer(t, west, v1alpha1.PeerLive)
+	west.waitForPeer(t, east, v1alpha1.PeerLive)
 }
 
 // Every other test installs and joins with the binary from the release's archive.
 func TestBinaryFromAGitCloneInstallsAndJoins(t *testing.T) {
-	needBare(t)
+	ensureUninstalled(t)
 	binary := filepath.Join(lab.Home, "patchbay-from-clone")
-	run(t, "cp", built("from-clone", "patchbay"), binary)
+	run(t, "cp", outputPath("from-clone", "patchbay"), binary)
 	cli(binary).setUp(t)
 
 	namespace := newNamespace(t, "clone")
 	east.exportBackend(t, service(namespace, "web"), nil)
-	west.newClient(t, namespace).awaitAnswers(t, clustersetName(namespace), "east")
+	west.newClient(t, namespace).waitForAnswers(t, clustersetName(namespace), "east")
 
-	peer := &v1alpha1.Peer{ObjectMeta: named("", east.Name)}
-	must(t, west.refresh(peer))
+	peer := &v1alpha1.Peer{ObjectMeta: objectMeta("", east.Name)}
+	must(t, west.reload(peer))
 	if peer.Status.Version != testVersion {
-		t.Errorf("east's controller names the version %q, want the image's %s", peer.Status.Version, testVersion)
+		t.Errorf("east's controller reports the version %q, want the image's %s", peer.Status.Version, testVersion)
 	}
 }
 
 func coreDNSConfig() *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: named("kube-system", "coredns")}
+	return &corev1.ConfigMap{ObjectMeta: objectMeta("kube-system", "coredns")}
 }
 
 func (c *cluster) corefile(t *testing.T) string {
 	t.Helper()
 	config := coreDNSConfig()
-	must(t, c.refresh(config))
+	must(t, c.reload(config))
 	return config.Data["Corefile"]
 }
 

@@ -13,14 +13,14 @@ import (
 
 const (
 	requestInterval = 25 * time.Millisecond
-	// settledAfter is how many requests in a row show where traffic goes. A backend
-	// with a third of the traffic is missed by that many once in 10^10 times.
-	settledAfter = 60
+	// stableRequests is how many requests in a row show where traffic goes. The chance that they all miss a backend
+	// with a third of the traffic is about one in 10^10.
+	stableRequests = 60
 	// maxPending keeps requests to a dead cluster from piling up without bound.
 	maxPending = 200
 )
 
-// traffic is a Pod that calls a host in a loop, without waiting for one answer to ask again.
+// traffic is a stream of requests from a Pod to a host. Each is sent without waiting for the previous answer.
 type traffic struct {
 	stop func()
 
@@ -35,8 +35,8 @@ type request struct {
 	err    error
 }
 
-// call starts the loop. It ends with the test at the latest.
-func (p pod) call(t *testing.T, host string) *traffic {
+// startTraffic starts sending requests. They stop when the test ends, if not before.
+func (p pod) startTraffic(t *testing.T, host string) *traffic {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	loop := &traffic{stop: func() { cancel(); running.Wait() }}
@@ -47,7 +47,7 @@ func (p pod) call(t *testing.T, host string) *traffic {
 			pending <- struct{}{}
 			record := loop.begin()
 			running.Go(func() {
-				record(p.ask(fetch, host))
+				record(p.query(fetch, host))
 				<-pending
 			})
 		}
@@ -73,22 +73,22 @@ func (l *traffic) snapshot() []request {
 	return slices.Clone(l.requests)
 }
 
-// settle waits for a run of new requests that all succeed, and are answered by each of
-// want and nobody else. It returns when the first of that run was sent.
-func (l *traffic) settle(t *testing.T, want ...string) time.Time {
+// waitForBackends waits for a series of new requests that all succeed, and are answered by exactly the backends in
+// want. It returns the time at which the first of them was sent.
+func (l *traffic) waitForBackends(t *testing.T, want ...string) time.Time {
 	t.Helper()
 	slices.Sort(want)
 	from := len(l.snapshot())
 	var first time.Time
 	eventually(t, func() error {
 		requests := l.snapshot()[from:]
-		for run := requests; len(run) >= settledAfter; run = run[1:] {
-			if got := summarise(run[:settledAfter]); got.failed+got.pending == 0 && slices.Equal(got.answerers, want) {
+		for run := requests; len(run) >= stableRequests; run = run[1:] {
+			if got := summarize(run[:stableRequests]); got.failed+got.pending == 0 && slices.Equal(got.backends, want) {
 				first = run[0].sent
 				return nil
 			}
 		}
-		return fmt.Errorf("traffic has not settled on %v: %s", want, summarise(requests))
+		return fmt.Errorf("requests do not yet reach exactly %v: %s", want, summarize(requests))
 	})
 	return first
 }
@@ -97,36 +97,36 @@ func (l *traffic) settle(t *testing.T, want ...string) time.Time {
 func (l *traffic) finish(t *testing.T) summary {
 	t.Helper()
 	l.stop()
-	total := summarise(l.snapshot())
+	total := summarize(l.snapshot())
 	t.Logf("measured: %s", total)
 	return total
 }
 
-// finishClean is finish for a loop in which no request may fail, nor reach anyone but the allowed.
-func (l *traffic) finishClean(t *testing.T, allowed ...string) {
+// finishWithoutFailures is like finish, but fails the test if any request failed or reached another backend.
+func (l *traffic) finishWithoutFailures(t *testing.T, allowed ...string) {
 	t.Helper()
 	total := l.finish(t)
-	stray := slices.ContainsFunc(total.answerers, func(name string) bool { return !slices.Contains(allowed, name) })
-	if total.failed > 0 || stray {
+	unexpected := slices.ContainsFunc(total.backends, func(name string) bool { return !slices.Contains(allowed, name) })
+	if total.failed > 0 || unexpected {
 		t.Errorf("want no failure, and answers only from %v: %s", allowed, total)
 	}
 }
 
-// awaitAnswers waits until the Pod's requests to host reach each of want and nobody else.
-func (p pod) awaitAnswers(t *testing.T, host string, want ...string) {
+// waitForAnswers waits until the Pod's requests to host reach exactly the backends in want.
+func (p pod) waitForAnswers(t *testing.T, host string, want ...string) {
 	t.Helper()
-	loop := p.call(t, host)
-	loop.settle(t, want...)
+	loop := p.startTraffic(t, host)
+	loop.waitForBackends(t, want...)
 	loop.stop()
 }
 
 type summary struct {
 	sent, failed, pending int
-	answerers             []string
+	backends              []string
 	lastError             error
 }
 
-func summarise(requests []request) summary {
+func summarize(requests []request) summary {
 	s := summary{sent: len(requests)}
 	for _, r := range requests {
 		switch {
@@ -134,16 +134,16 @@ func summarise(requests []request) summary {
 			s.pending++
 		case r.err != nil:
 			s.failed, s.lastError = s.failed+1, r.err
-		case !slices.Contains(s.answerers, r.answer):
-			s.answerers = append(s.answerers, r.answer)
+		case !slices.Contains(s.backends, r.answer):
+			s.backends = append(s.backends, r.answer)
 		}
 	}
-	slices.Sort(s.answerers)
+	slices.Sort(s.backends)
 	return s
 }
 
 func (s summary) String() string {
-	text := fmt.Sprintf("%d of %d requests failed; answers came from %v", s.failed, s.sent, s.answerers)
+	text := fmt.Sprintf("%d of %d requests failed; answers came from %v", s.failed, s.sent, s.backends)
 	if s.lastError != nil {
 		text += fmt.Sprintf("; last failure: %v", s.lastError)
 	}

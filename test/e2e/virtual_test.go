@@ -15,22 +15,22 @@ import (
 // East is the host and west the tenant. The test stands in for the host's load
 // balancer by writing an address, which kube-proxy then serves.
 func TestTenantPodAnswersForAHostService(t *testing.T) {
-	needJoined(t)
+	ensureJoined(t)
 	host, tenant := east, west
 	const address = "10.201.0.1"
 	namespace := newNamespace(t, "tenant")
 	wanted := service(namespace, "web")
 	wanted.Spec.Type = corev1.ServiceTypeLoadBalancer
 	tenant.create(t, wanted)
-	tenant.backend(t, namespace)
+	tenant.createBackend(t, namespace)
 	// The tenant's selector matches this Pod too, and must not reach it.
-	decoy := host.podOf(t, host.backend(t, namespace))
+	decoy := host.waitForPod(t, host.createBackend(t, namespace))
 
-	virtual := &v1alpha1.VirtualCluster{ObjectMeta: named(namespace, "tenant"), Spec: v1alpha1.VirtualClusterSpec{
+	virtual := &v1alpha1.VirtualCluster{ObjectMeta: objectMeta(namespace, "tenant"), Spec: v1alpha1.VirtualClusterSpec{
 		KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: "tenant-kubeconfig", Key: "kubeconfig"},
 		ToHost:              &v1alpha1.ToHost{AllowedCIDRs: []string{tenant.PodCIDR.String()}},
 	}}
-	host.create(t, &corev1.Secret{ObjectMeta: named(namespace, "tenant-kubeconfig"), Data: map[string][]byte{"kubeconfig": tenant.Kubeconfig}}, virtual)
+	host.create(t, &corev1.Secret{ObjectMeta: objectMeta(namespace, "tenant-kubeconfig"), Data: map[string][]byte{"kubeconfig": tenant.Kubeconfig}}, virtual)
 
 	var copied *corev1.Service
 	eventually(t, func() error {
@@ -46,14 +46,14 @@ func TestTenantPodAnswersForAHostService(t *testing.T) {
 		}
 		return fmt.Errorf("the host has no Service for the tenant's %s", wanted.Name)
 	})
-	decoy.awaitAnswers(t, copied.Name, tenant.Name)
+	decoy.waitForAnswers(t, copied.Name, tenant.Name)
 
 	t.Log("The host's load balancer address reaches the tenant's Service, and leads to its Pod")
 	assigned := copied.DeepCopy()
 	assigned.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
 	must(t, host.Status().Patch(t.Context(), assigned, client.MergeFrom(copied)))
 	eventually(t, func() error {
-		if err := tenant.refresh(wanted); err != nil {
+		if err := tenant.reload(wanted); err != nil {
 			return err
 		}
 		if ingress := wanted.Status.LoadBalancer.Ingress; len(ingress) != 1 || ingress[0].IP != address {
@@ -61,9 +61,9 @@ func TestTenantPodAnswersForAHostService(t *testing.T) {
 		}
 		return nil
 	})
-	decoy.awaitAnswers(t, address, tenant.Name)
+	decoy.waitForAnswers(t, address, tenant.Name)
 
 	must(t, host.Delete(t.Context(), virtual))
-	host.awaitGone(t, virtual)
-	host.awaitGone(t, copied)
+	host.waitForDeletion(t, virtual)
+	host.waitForDeletion(t, copied)
 }

@@ -25,7 +25,7 @@ const probePort = 8080
 func deployment(namespace, name string, container corev1.Container) *appsv1.Deployment {
 	container.Name = "main"
 	return &appsv1.Deployment{
-		ObjectMeta: named(namespace, name),
+		ObjectMeta: objectMeta(namespace, name),
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}},
 			Template: corev1.PodTemplateSpec{
@@ -51,10 +51,10 @@ func probe(port int32, answer string) corev1.Container {
 	}
 }
 
-// service leads from port 80 to the Pods of the deployment of the same name.
+// service builds a Service whose port 80 goes to the Pods of the Deployment with the same name.
 func service(namespace, name string) *corev1.Service {
 	return &corev1.Service{
-		ObjectMeta: named(namespace, name),
+		ObjectMeta: objectMeta(namespace, name),
 		Spec: corev1.ServiceSpec{
 			Selector: map[string]string{"app": name},
 			Ports:    []corev1.ServicePort{{Name: "http", Port: 80, TargetPort: intstr.FromString("http")}},
@@ -62,8 +62,8 @@ func service(namespace, name string) *corev1.Service {
 	}
 }
 
-// backend runs the Deployment web, whose Pod answers with its cluster's name.
-func (c *cluster) backend(t *testing.T, namespace string) *appsv1.Deployment {
+// createBackend creates the Deployment web, whose Pod answers with its cluster's name.
+func (c *cluster) createBackend(t *testing.T, namespace string) *appsv1.Deployment {
 	t.Helper()
 	web := deployment(namespace, "web", probe(probePort, c.Name))
 	c.create(t, web)
@@ -75,7 +75,7 @@ type pod struct {
 	name, ip string
 }
 
-func (c *cluster) podOf(t *testing.T, d *appsv1.Deployment) pod {
+func (c *cluster) waitForPod(t *testing.T, d *appsv1.Deployment) pod {
 	t.Helper()
 	var found pod
 	eventually(t, func() error {
@@ -99,7 +99,7 @@ func (c *cluster) newClient(t *testing.T, namespace string) pod {
 	t.Helper()
 	d := deployment(namespace, "client", probe(probePort, "client"))
 	c.create(t, d)
-	return c.podOf(t, d)
+	return c.waitForPod(t, d)
 }
 
 // What a probe can be asked to do.
@@ -109,8 +109,8 @@ const (
 	reverse = "reverse"
 )
 
-func (p pod) ask(action, subject string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func (p pod) query(action, subject string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	address := fmt.Sprintf("http://%s:%d/%s?q=%s", p.ip, probePort, action, url.QueryEscape(subject))
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
@@ -129,23 +129,23 @@ func (p pod) ask(action, subject string) (string, error) {
 	return string(body), err
 }
 
-// await waits until the Pod gets the wanted answer.
-func (p pod) await(t *testing.T, action, subject, want string) {
+// waitFor waits until the Pod gets the wanted answer.
+func (p pod) waitFor(t *testing.T, action, subject, want string) {
 	t.Helper()
 	eventually(t, func() error { return p.check(action, subject, want) })
 }
 
 func (p pod) check(action, subject, want string) error {
-	got, err := p.ask(action, subject)
+	got, err := p.query(action, subject)
 	if err == nil && got != want {
 		return fmt.Errorf("%s %s from %s gave %q, want %q", action, subject, p.name, got, want)
 	}
 	return err
 }
 
-// checkUnknown passes only on an answer that the name does not exist, not on a timeout.
-func (p pod) checkUnknown(name string) error {
-	got, err := p.ask(lookup, name)
+// checkNXDomain passes only if DNS answers that the name does not exist. A timeout is an error.
+func (p pod) checkNXDomain(name string) error {
+	got, err := p.query(lookup, name)
 	if err == nil {
 		return fmt.Errorf("%s resolves %s to %s, want no such name", p.name, name, got)
 	}
@@ -155,5 +155,5 @@ func (p pod) checkUnknown(name string) error {
 	return err
 }
 
-func clustersetName(namespace string) string { return "web." + namespace + ".svc.clusterset.local" }
-func ordinaryName(namespace string) string   { return "web." + namespace + ".svc.cluster.local" }
+func clustersetName(namespace string) string   { return "web." + namespace + ".svc.clusterset.local" }
+func clusterLocalName(namespace string) string { return "web." + namespace + ".svc.cluster.local" }

@@ -1,6 +1,5 @@
-// Relay is the floor that Patchbay is measured against. It watches one
-// namespace's slices in one cluster and writes each to another, 16 at a time,
-// with protobuf and no throttle, and does nothing else.
+// Relay is the baseline that Patchbay is measured against. It watches one namespace's slices in one cluster and writes
+// each to another, 16 at a time, with protobuf and no rate limit, and does nothing else.
 //
 //	relay KUBECONFIG FROM TO NAMESPACE
 package main

@@ -15,8 +15,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// SelfSigned returns, as PEM, a certificate that is good for a server, for a
-// client and as its own authority.
+// SelfSigned returns, as PEM, a certificate that is valid for a server, for a client and as its own CA.
 func SelfSigned(host string, addresses ...netip.Addr) (certificate, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -61,7 +61,8 @@ func newCluster(name string, index int) (*Cluster, error) {
 	}
 	kubeconfig := clientcmdapi.NewConfig()
 	c.addTo(kubeconfig)
-	if c.Kubeconfig, err = clientcmd.Write(*kubeconfig); err != nil {
+	c.Kubeconfig, err = clientcmd.Write(*kubeconfig)
+	if err != nil {
 		return nil, err
 	}
 	return c, c.writeFiles(map[string][]byte{

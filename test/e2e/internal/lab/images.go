@@ -40,7 +40,7 @@ func ProgramImage(dest, tag, program string) error {
 	}.Write(dest)
 }
 
-// Toolbox writes ToolboxImage from this machine's programs. It also answers to the aliases.
+// Toolbox writes ToolboxImage from this machine's programs. The aliases are more tags for it.
 func Toolbox(ctx context.Context, dest string, aliases ...string) error {
 	applets, err := exec.CommandContext(ctx, "busybox", "--list").Output()
 	if err != nil {

@@ -24,13 +24,13 @@ func Isolated() bool {
 // network namespaces, and returns its exit status. The new process has path as its PATH
 // and none of the caller's environment, so no kubeconfig, proxy or cloud credential.
 //
-// This is the whole of the teardown: however either process ends, even by SIGKILL,
-// the kernel ends every process of the lab and drops its mounts and networks.
+// No other teardown is needed. However either process ends, even by SIGKILL, the kernel kills every process in the lab
+// and removes its mounts and networks.
 func Isolate(ctx context.Context, path string) (int, error) {
-	// The parent-death signal follows the thread that started the child.
+	// The parent-death signal is sent when the thread that started the child exits, so keep that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	defer sweepCgroups()
+	defer removeEmptyCgroups()
 
 	self := exec.CommandContext(ctx, "/proc/self/exe", os.Args[1:]...)
 	self.Env = []string{isolatedVariable + "=1", "PATH=" + path, "HOME=" + Home, "TMPDIR=" + Home, "KUBECONFIG=" + kubeconfigPath}
@@ -58,9 +58,9 @@ func mountState(ctx context.Context) error {
 		mkdir `+Home, "sh", "-e")
 }
 
-// sweepCgroups removes the one thing that outlives the namespaces: the containers' empty
-// control groups, a crashed run's too. The kernel refuses to remove one that is in use.
-func sweepCgroups() {
+// removeEmptyCgroups removes the containers' control groups, including a crashed run's. They are the only thing that
+// outlives the namespaces. The kernel refuses to remove one that is in use.
+func removeEmptyCgroups() {
 	for _, pattern := range []string{"/sys/fs/cgroup/k8s.io/*", "/sys/fs/cgroup/*/k8s.io/*"} {
 		groups, _ := filepath.Glob(pattern)
 		for _, group := range groups {

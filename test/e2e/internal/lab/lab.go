@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// Home is a directory outside the checkout that goes when the lab does.
+	// Home is a directory outside the checkout. It disappears when the lab stops.
 	Home           = "/run/lab"
 	kubeconfigPath = Home + "/kubeconfig"
 	startTimeout   = 5 * time.Minute
@@ -87,7 +87,7 @@ func run(ctx context.Context, stdin string, args ...string) error {
 	return nil
 }
 
-// retry runs a command until it succeeds, and gives its last complaint if ctx ends first.
+// retry runs a command until it succeeds. If ctx ends first, it returns the last error.
 func retry(ctx context.Context, args ...string) error {
 	for {
 		err := run(ctx, "", args...)

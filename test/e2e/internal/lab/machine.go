@@ -36,7 +36,7 @@ var debianPackages = map[string]string{
 	"util-linux":                  "nsenter",
 }
 
-// CheckMachine says what keeps the lab from running here, if anything.
+// CheckMachine returns an error that says why the lab cannot run on this machine, or nil.
 func CheckMachine() error {
 	if os.Geteuid() != 0 {
 		return errors.New("kubelets and network namespaces need root")

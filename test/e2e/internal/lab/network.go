@@ -14,7 +14,7 @@ const gateway = "10.200.0.1"
 
 // connect gives each cluster a network namespace, joins them by a bridge and routes their Pods.
 func connect(ctx context.Context, clusters []*Cluster) error {
-	// The gateway forwards nothing, so a route that a test removes has no detour.
+	// The gateway forwards nothing, so traffic cannot go through it when a test removes a route.
 	var script strings.Builder
 	script.WriteString(`
 		echo 0 >/proc/sys/net/ipv4/ip_forward
@@ -48,12 +48,12 @@ func connect(ctx context.Context, clusters []*Cluster) error {
 	if err != nil {
 		return err
 	}
-	go denyAllNames(upstream)
+	go answerNXDomain(upstream)
 	return nil
 }
 
-// denyAllNames stands in for the resolver outside the clusters: no name exists there.
-func denyAllNames(conn net.PacketConn) {
+// answerNXDomain stands in for the resolver outside the clusters. It answers that no name exists.
+func answerNXDomain(conn net.PacketConn) {
 	const headerSize, response, recursionAvailable, nameError = 12, 0x80, 0x80, 3
 	message := make([]byte, 1500)
 	for {
@@ -74,17 +74,17 @@ func (c *Cluster) RoutePods(ctx context.Context, to *Cluster) error {
 	return c.onNode(ctx, "", "ip", "route", "replace", to.PodCIDR.String(), "via", to.NodeIP.String())
 }
 
-// UnroutePods takes that route away. The other's node stays in reach.
+// UnroutePods removes that route. The other cluster's node is still reachable.
 func (c *Cluster) UnroutePods(ctx context.Context, to *Cluster) error {
 	return c.onNode(ctx, "", "ip", "route", "replace", "unreachable", to.PodCIDR.String())
 }
 
-// CutOff makes every packet between the cluster and the other vanish.
+// CutOff drops every packet between the two clusters.
 func (c *Cluster) CutOff(ctx context.Context, from *Cluster) error {
 	return c.drop(ctx, from, "", "")
 }
 
-// CutOffAPI makes the packets between the cluster's API server and the other cluster vanish.
+// CutOffAPI drops the packets between this cluster's API server and the other cluster.
 func (c *Cluster) CutOffAPI(ctx context.Context, from *Cluster) error {
 	return c.drop(ctx, from, "tcp dport 6443", "tcp sport 6443")
 }

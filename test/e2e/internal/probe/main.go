@@ -20,7 +20,7 @@ func main() {
 	if len(os.Args) != 3 {
 		log.Fatal("usage: probe PORT ANSWER")
 	}
-	// Like a well-behaved server, it outlives its endpoint: the grace period ends it.
+	// Keep serving until the grace period ends, as a well-behaved server does while its endpoint is removed.
 	signal.Ignore(syscall.SIGTERM)
 
 	handle("/{$}", func(*http.Request) (string, error) { return os.Args[2], nil })

@@ -11,7 +11,7 @@ mount --bind "$logs" /var/log
 mount --make-rshared /
 mv pods.conflist net.d/
 
-# The kubelet would set these for the whole machine. It gets files of its own in their place.
+# The kubelet would set these for the whole machine. Mount plain files over them to prevent that.
 for setting in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on_oops kernel/keys/root_max{keys,bytes}; do
   [[ -e /proc/sys/$setting ]] || continue
   echo 0 >"${setting//\//-}"
@@ -51,5 +51,5 @@ start kubelet --kubeconfig kubeconfig --config kubelet.yaml --node-ip {{.NodeIP}
 start kube-proxy --kubeconfig kubeconfig --proxy-mode iptables --cluster-cidr {{.PodCIDR}} \
   --conntrack-max-per-core 0 --oom-score-adj 0
 
-# A node that has lost a program stops, so that tests fail at the cause.
+# Stop the node when any of its programs exits, so that tests fail with the real cause.
 wait -n "${programs[@]}"
