@@ -18,7 +18,7 @@ import (
 // ControllerUser is the name by which the API server knows the controller.
 const ControllerUser = "system:serviceaccount:" + v1alpha1.SystemNamespace + ":" + sandbox.ControllerAccount
 
-// Request is one that a ServiceAccount made, from the API server's audit log.
+// Request is a request that a ServiceAccount made, as the API server's audit log records it.
 type Request struct {
 	Received                     time.Time
 	User, Verb                   string
@@ -31,13 +31,13 @@ func (r Request) String() string {
 	return fmt.Sprintf("%s %s %s (%d)", r.Verb, path.Join(r.Resource, r.Subresource), path.Join(r.Namespace, r.Name), r.Code)
 }
 
-// IsWrite is true of an attempt to change what is stored, Events too, whether or not it succeeded.
+// IsWrite reports whether the request tried to change a stored object. Events and failed attempts count.
 func (r Request) IsWrite() bool {
 	review := r.Group == "authorization.k8s.io" || r.Group == "authentication.k8s.io"
 	return !review && slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, r.Verb)
 }
 
-// Requests lists what ServiceAccounts have asked since a time, but for Leases.
+// Requests lists the requests that ServiceAccounts have made since a time, except those for Leases.
 func (c *Cluster) Requests(t T, since time.Time) []Request {
 	t.Helper()
 	log, err := os.ReadFile(c.AuditLog())
@@ -72,8 +72,8 @@ func (c *Cluster) Requests(t T, since time.Time) []Request {
 	return requests
 }
 
-// Writes lists the controller's writes since a time, but for Leases: those in
-// the given namespaces, or all if none is given.
+// Writes lists the controller's writes since a time, except those to Leases. If namespaces are given, it lists only
+// writes in them.
 func (c *Cluster) Writes(t T, since time.Time, namespaces ...string) []Request {
 	t.Helper()
 	return slices.DeleteFunc(c.Requests(t, since), func(r Request) bool {

@@ -17,7 +17,7 @@ import (
 // Root returns the checkout's top directory.
 func Root(t T) string {
 	t.Helper()
-	dir, err := root()
+	dir, err := findRoot()
 	Must(t, err)
 	return dir
 }
@@ -26,15 +26,15 @@ func Root(t T) string {
 // detector if the test has it.
 func Binary(t T) string {
 	t.Helper()
-	path, err := binary()
+	path, err := buildBinary()
 	Must(t, err)
 	return path
 }
 
-// startDir is taken before any test can change directory.
+// startDir is read before any test can change the working directory.
 var startDir, errStartDir = os.Getwd()
 
-func root() (string, error) {
+func findRoot() (string, error) {
 	if errStartDir != nil {
 		return "", errStartDir
 	}
@@ -46,10 +46,9 @@ func root() (string, error) {
 	return "", fmt.Errorf("%s is not in a checkout of Patchbay", startDir)
 }
 
-// binary builds to one path for all test packages, because go build does not
-// link again when it finds its output up to date.
-var binary = sync.OnceValues(func() (string, error) {
-	top, err := root()
+// buildBinary uses the same output path for all test packages, so that go build links only once.
+var buildBinary = sync.OnceValues(func() (string, error) {
+	top, err := findRoot()
 	if err != nil {
 		return "", err
 	}

@@ -17,7 +17,7 @@ import (
 	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
-// Result is what a command printed, and how it ended.
+// Result is a command's output and exit code.
 type Result struct {
 	Stdout, Stderr string
 	Code           int
@@ -27,8 +27,8 @@ func (r Result) String() string {
 	return fmt.Sprintf("exit code %d\nstdout:\n%s\nstderr:\n%s", r.Code, r.Stdout, r.Stderr)
 }
 
-// Says ends the test unless a command had this exit code, and fails it unless it printed each phrase.
-func Says(t T, result Result, code int, phrases ...string) {
+// ExpectOutput ends the test if a command had another exit code, and fails it for each phrase that was not printed.
+func ExpectOutput(t T, result Result, code int, phrases ...string) {
 	t.Helper()
 	if result.Code != code {
 		t.Fatalf("want exit code %d, got %s", code, result)
@@ -43,7 +43,7 @@ func Says(t T, result Result, code int, phrases ...string) {
 // Try runs the patchbay command line in this process, with Env's kubeconfig.
 func (e *Env) Try(args ...string) Result { return e.TryWithInput("", args...) }
 
-// TryWithInput is Try with something on standard input.
+// TryWithInput is like Try, with text on standard input.
 func (e *Env) TryWithInput(stdin string, args ...string) Result {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*Timeout)
 	defer cancel()
@@ -52,12 +52,12 @@ func (e *Env) TryWithInput(stdin string, args ...string) Result {
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}
 }
 
-// Stream is Try for a command that runs until ctx ends. It returns the exit code.
+// Stream is like Try, for a command that runs until ctx ends. It returns the exit code.
 func (e *Env) Stream(ctx context.Context, streams genericiooptions.IOStreams, args ...string) int {
 	return cli.Run(ctx, append([]string{"patchbay", "--kubeconfig=" + e.Kubeconfig, "--cache-dir=" + filepath.Join(e.dir, "cache")}, args...), streams)
 }
 
-// Run is Try for a command that must succeed.
+// Run is like Try, but ends the test if the command fails.
 func (e *Env) Run(t T, args ...string) Result {
 	t.Helper()
 	result := e.Try(args...)
@@ -85,7 +85,7 @@ func (c *Cluster) Run(t T, args ...string) Result {
 	return c.env.Run(t, append([]string{"--context=" + c.Name}, args...)...)
 }
 
-// Install installs all of the chart but its Deployment. Each value is KEY=VALUE, as for --set.
+// Install installs the chart without the controller's Deployment. Each value is KEY=VALUE, as for --set.
 func (c *Cluster) Install(t T, values ...string) {
 	t.Helper()
 	args := []string{"install", "--cluster-name=" + c.Name, "--no-controller"}
@@ -124,7 +124,7 @@ func (e *Env) Exec(t T, program sandbox.Program, stdin string, args ...string) R
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
 }
 
-// Program returns the path of a program such as sandbox.Helm, fetching it if need be.
+// Program returns the path of a program such as sandbox.Helm. It downloads or builds one that is missing.
 func Program(t T, program sandbox.Program) string {
 	t.Helper()
 	path, err := program.Find(context.Background(), os.Stderr)

@@ -22,11 +22,11 @@ type Cluster struct {
 	env       *Env
 }
 
-// user is the field manager of what tests write, so that nothing of theirs passes for Patchbay's.
-const user = client.FieldOwner("test")
+// fieldManager is used for everything that tests write, so that their objects are never mistaken for Patchbay's.
+const fieldManager = client.FieldOwner("test")
 
-// Add creates objects, and updates each with the server's answer. A Pod gets its
-// status too, and a Node without addresses if the one that it names is missing.
+// Add creates objects, and updates each with the server's response. For a Pod it also writes the status, and creates
+// the Pod's Node, with no addresses, if that does not exist.
 func (c *Cluster) Add(t T, objects ...client.Object) {
 	t.Helper()
 	for _, object := range objects {
@@ -34,7 +34,7 @@ func (c *Cluster) Add(t T, objects ...client.Object) {
 		if pod, ok := object.(*corev1.Pod); ok {
 			err = c.addPod(context.Background(), pod)
 		} else {
-			err = c.Create(context.Background(), object, user)
+			err = c.Create(context.Background(), object, fieldManager)
 		}
 		if err != nil {
 			t.Fatalf("creating %s: %v", c.describe(object), err)
@@ -45,21 +45,21 @@ func (c *Cluster) Add(t T, objects ...client.Object) {
 func (c *Cluster) addPod(ctx context.Context, pod *corev1.Pod) error {
 	// The EndpointSlice controller ignores a Pod whose Node it cannot find.
 	if pod.Spec.NodeName != "" {
-		if err := c.Create(ctx, Node(pod.Spec.NodeName), user); client.IgnoreAlreadyExists(err) != nil {
+		if err := c.Create(ctx, Node(pod.Spec.NodeName), fieldManager); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 	}
 	status := pod.Status.DeepCopy()
-	if err := c.Create(ctx, pod, user); err != nil {
+	if err := c.Create(ctx, pod, fieldManager); err != nil {
 		return err
 	}
 	created := pod.DeepCopy()
 	status.QOSClass = pod.Status.QOSClass
 	pod.Status = *status
-	return c.Status().Patch(ctx, pod, client.MergeFrom(created), user)
+	return c.Status().Patch(ctx, pod, client.MergeFrom(created), fieldManager)
 }
 
-// Reload replaces object with the server's copy. Unlike Get, it keeps nothing of the old one.
+// Reload replaces object with the server's copy. Unlike Get, it first clears all the old fields.
 func (c *Cluster) Reload(object client.Object) error {
 	key := client.ObjectKeyFromObject(object)
 	reflect.ValueOf(object).Elem().SetZero()
@@ -68,16 +68,16 @@ func (c *Cluster) Reload(object client.Object) error {
 	return c.Get(context.Background(), key, object)
 }
 
-// Edit reloads object, calls change and writes the result, again if there is a conflict.
+// Edit reloads object, calls change and writes the result. It retries on a conflict.
 func (c *Cluster) Edit(t T, object client.Object, change func()) {
 	t.Helper()
-	c.edit(t, object, change, func() error { return c.Update(context.Background(), object, user) })
+	c.edit(t, object, change, func() error { return c.Update(context.Background(), object, fieldManager) })
 }
 
 // EditStatus is Edit for the status.
 func (c *Cluster) EditStatus(t T, object client.Object, change func()) {
 	t.Helper()
-	c.edit(t, object, change, func() error { return c.Status().Update(context.Background(), object, user) })
+	c.edit(t, object, change, func() error { return c.Status().Update(context.Background(), object, fieldManager) })
 }
 
 func (c *Cluster) edit(t T, object client.Object, change func(), write func() error) {
@@ -96,7 +96,7 @@ func (c *Cluster) edit(t T, object client.Object, change func(), write func() er
 	}
 }
 
-// Remove deletes objects, and does not wait for their finalizers. One that is already gone is fine.
+// Remove deletes objects without waiting for their finalizers. It ignores objects that are already gone.
 func (c *Cluster) Remove(t T, objects ...client.Object) {
 	t.Helper()
 	for _, object := range objects {

@@ -24,8 +24,8 @@ type Controller struct {
 	// logOffset is where the latest process's output begins in the log.
 	logOffset atomic.Int64
 	process   atomic.Pointer[sandbox.Process]
-	// ended is set when the test ended the process, or saw it end.
-	ended atomic.Bool
+	// exitExpected is set when the test has stopped the process, or has waited for it to exit.
+	exitExpected atomic.Bool
 }
 
 // StartController starts a controller for a cluster that has been installed. It
@@ -36,7 +36,7 @@ func (c *Cluster) StartController(t T, flags ...string) *Controller {
 	return c.StartControllerWith(t, sandbox.ControllerOptions{Flags: flags})
 }
 
-// StartControllerWith is StartController with an environment or another way to the API server.
+// StartControllerWith is like StartController, but can also set environment variables or the API server's URL.
 func (c *Cluster) StartControllerWith(t T, options sandbox.ControllerOptions) *Controller {
 	t.Helper()
 	dir, err := os.MkdirTemp(c.env.dir, "controller-")
@@ -44,7 +44,7 @@ func (c *Cluster) StartControllerWith(t T, options sandbox.ControllerOptions) *C
 	controller := &Controller{Options: options, cluster: c, dir: dir}
 	controller.metricsAddress = metricsAddress(t, options.Flags)
 	controller.Start(t)
-	t.Cleanup(func() { controller.finish(t) })
+	t.Cleanup(func() { controller.cleanUp(t) })
 
 	c.env.mu.Lock()
 	defer c.env.mu.Unlock()
@@ -68,7 +68,7 @@ func metricsAddress(t T, flags []string) string {
 	return port.Address
 }
 
-// Start starts a stopped controller again. It still lasts as long as the T that first started it.
+// Start starts a stopped controller again. Cleanup still belongs to the test that first started it.
 func (c *Controller) Start(t T) {
 	t.Helper()
 	if c.Running() {
@@ -82,24 +82,24 @@ func (c *Controller) Start(t T) {
 	process, err := c.cluster.Cluster.StartController(context.Background(), Binary(t), c.dir, options)
 	Must(t, err)
 	c.process.Store(process)
-	c.ended.Store(false)
+	c.exitExpected.Store(false)
 }
 
 // Stop sends SIGTERM, and fails the test unless the controller shuts down cleanly.
 func (c *Controller) Stop(t T) {
 	t.Helper()
-	c.ended.Store(true)
-	// A process that is signalled before its main function runs has nothing to shut down.
+	c.exitExpected.Store(true)
+	// A process that gets SIGTERM before its main function runs dies of the signal. That is a clean stop too.
 	if err := c.process.Load().Stop(Timeout); err != nil && !diedOfSIGTERM(err) {
 		t.Errorf("%s's controller did not stop cleanly: %v\n%s", c.cluster.Name, err, sandbox.LastLines(c.Log(), logLines))
 	}
 }
 
-// Kill sends SIGKILL, and waits for the process to go.
+// Kill sends SIGKILL, and waits for the process to exit.
 func (c *Controller) Kill(t T) {
 	t.Helper()
 	c.checkAlive(t)
-	c.ended.Store(true)
+	c.exitExpected.Store(true)
 	c.process.Load().Kill()
 }
 
@@ -119,11 +119,11 @@ func (c *Controller) Wait(t T) error {
 	case <-time.After(Timeout):
 		t.Fatalf("%s's controller is still running after %s", c.cluster.Name, Timeout)
 	}
-	c.ended.Store(true)
+	c.exitExpected.Store(true)
 	return process.Wait()
 }
 
-// Running reports whether the process is there.
+// Running reports whether the process is running.
 func (c *Controller) Running() bool {
 	process := c.process.Load()
 	return process != nil && process.Running()
@@ -140,14 +140,14 @@ func (c *Controller) LogSinceStart() string { return c.Log()[c.logOffset.Load():
 
 func (c *Controller) checkAlive(t T) {
 	t.Helper()
-	if err := c.process.Load().Check(); err != nil && !c.ended.Load() {
+	if err := c.process.Load().Check(); err != nil && !c.exitExpected.Load() {
 		t.Errorf("%s's controller: %v", c.cluster.Name, err)
 	}
 }
 
-func (c *Controller) finish(t T) {
+func (c *Controller) cleanUp(t T) {
 	if t.Failed() {
-		c.showLog(t, "")
+		c.printLog(t, "")
 	}
 	if c.Running() {
 		c.Stop(t)
@@ -160,8 +160,8 @@ func (c *Controller) finish(t T) {
 
 const logLines = 30
 
-// showLog logs the last lines that contain text.
-func (c *Controller) showLog(t T, text string) {
+// printLog logs the last lines that contain text.
+func (c *Controller) printLog(t T, text string) {
 	var matching strings.Builder
 	for line := range strings.Lines(c.Log()) {
 		if strings.Contains(line, text) {

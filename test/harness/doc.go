@@ -29,8 +29,8 @@
 //		harness.Eventually(t, west.HasAddresses(ns, "web", "10.1.0.1"))
 //	}
 //
-// Whatever a function starts lasts as long as the T that it was given. A test
-// that stops an API server or a shared controller must not be parallel.
+// Whatever a function starts is stopped when the T that it was given ends. A test that stops an API server or a shared
+// controller must not be parallel.
 //
 // The clusters have no kubelet, scheduler or workload controllers. Their garbage
 // collector and quota controller notice a new CRD within 30 seconds.

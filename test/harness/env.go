@@ -40,10 +40,10 @@ func Start(t T, names ...string) *Env {
 	return StartWith(t, options...)
 }
 
-// StartWith is Start for clusters that need other IP families, controllers or flags.
+// StartWith is like Start, for clusters that need other IP families, controllers or flags.
 func StartWith(t T, options ...sandbox.Options) *Env {
 	t.Helper()
-	Must(t, isolate())
+	Must(t, isolateEnvironment())
 	programs, err := sandbox.FindPrograms(context.Background(), os.Stderr)
 	Must(t, err)
 	options = slices.Clone(options)
@@ -77,8 +77,8 @@ func (e *Env) Cluster(name string) *Cluster {
 	panic("harness: no cluster is named " + name)
 }
 
-// Namespace makes a namespace for this test in every cluster. It is not deleted
-// afterwards, which would cost more than most tests do.
+// Namespace creates a namespace for this test in every cluster. It is not deleted afterwards, because that takes longer
+// than most tests do.
 func (e *Env) Namespace(t T) string {
 	t.Helper()
 	name := e.NamespaceName(t)
@@ -89,15 +89,15 @@ func (e *Env) Namespace(t T) string {
 }
 
 var (
-	namespaces atomic.Int64
-	notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+	namespaceCount atomic.Int64
+	invalidInName  = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-// NamespaceName returns an unused name and creates nothing. If the test fails,
-// it shows what the controllers logged about that namespace.
+// NamespaceName returns an unused namespace name without creating it. If the test fails, the controllers' log lines
+// about that namespace are printed.
 func (e *Env) NamespaceName(t T) string {
-	readable := notInLabel.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
-	name := fmt.Sprintf("t%d-%s", namespaces.Add(1), strings.Trim(fmt.Sprintf("%.30s", readable), "-"))
+	readable := invalidInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
+	name := fmt.Sprintf("t%d-%s", namespaceCount.Add(1), strings.Trim(fmt.Sprintf("%.30s", readable), "-"))
 	name = strings.TrimSuffix(name, "-")
 	t.Cleanup(func() {
 		if !t.Failed() {
@@ -106,7 +106,7 @@ func (e *Env) NamespaceName(t T) string {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		for _, controller := range e.controllers {
-			controller.showLog(t, name)
+			controller.printLog(t, name)
 		}
 	})
 	return name
@@ -117,12 +117,12 @@ func Namespace(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}}}
 }
 
-// noAWS is reserved, and never listened on, for as long as the process lives.
-var noAWS *sandbox.Port
+// closedAWSPort is the default AWS endpoint. It stays reserved, with no listener, until the process exits.
+var closedAWSPort *sandbox.Port
 
-// isolate keeps this process and its children away from the developer's own
-// clusters and AWS account, whatever a test forgets to set.
-var isolate = sync.OnceValue(func() (err error) {
+// isolateEnvironment keeps this process and its children away from the developer's own clusters and AWS account, even
+// if a test forgets to set an endpoint.
+var isolateEnvironment = sync.OnceValue(func() (err error) {
 	log.SetLogger(logr.Discard())
 	for _, entry := range os.Environ() {
 		if key, _, _ := strings.Cut(entry, "="); strings.HasPrefix(key, "AWS_") || strings.HasPrefix(key, "KUBERNETES_") {
@@ -131,7 +131,8 @@ var isolate = sync.OnceValue(func() (err error) {
 			}
 		}
 	}
-	if noAWS, err = sandbox.ReservePort(context.Background()); err != nil {
+	closedAWSPort, err = sandbox.ReservePort(context.Background())
+	if err != nil {
 		return err
 	}
 	for key, value := range map[string]string{
@@ -139,7 +140,7 @@ var isolate = sync.OnceValue(func() (err error) {
 		"AWS_ACCESS_KEY_ID":           "test",
 		"AWS_SECRET_ACCESS_KEY":       "test",
 		"AWS_REGION":                  "us-west-2",
-		"AWS_ENDPOINT_URL":            "http://" + noAWS.Address,
+		"AWS_ENDPOINT_URL":            "http://" + closedAWSPort.Address,
 		"AWS_EC2_METADATA_DISABLED":   "true",
 		"AWS_CONFIG_FILE":             os.DevNull,
 		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull,

@@ -29,60 +29,60 @@ const (
 	Throttle Fault = iota
 	// Fail answers 500.
 	Fail
-	// LoseReply lets the API server act on the request, and drops its answer.
+	// LoseReply lets the API server act on the request, and drops the response.
 	LoseReply
 )
 
-// FaultProxy is a Proxy that reads the requests, and so can spoil some of them.
+// FaultProxy is a Proxy that understands HTTP, so it can also fail, delay or hold single requests.
 type FaultProxy struct {
 	*Proxy
 	forward *httputil.ReverseProxy
 
-	mu        sync.Mutex
-	mishap    Fault
-	share     float64
-	slow      string
-	delay     time.Duration
-	held      *HeldWrites
-	lastWrite string
-	wroteAt   time.Time
-	// endWatches, if not nil, is closed when the watches that the API server has ended may end for the client.
+	mu              sync.Mutex
+	fault           Fault
+	fraction        float64
+	delayedResource string
+	delay           time.Duration
+	held            *HeldWrites
+	lastWrite       string
+	lastWriteTime   time.Time
+	// endWatches is set by HideOutage. Watches that the API server has ended stay open until it is closed.
 	endWatches chan struct{}
 }
 
-// FaultProxy starts a working FaultProxy in front of the cluster's API server.
+// FaultProxy starts a FaultProxy in front of the cluster's API server, with no faults yet.
 func (c *Cluster) FaultProxy(t T) *FaultProxy {
 	t.Helper()
 	certificate, err := c.ServingCertificate()
 	Must(t, err)
 	upstream, err := rest.TransportFor(rest.AnonymousClientConfig(c.Config))
 	Must(t, err)
-	quiet := log.New(io.Discard, "", 0)
-	m := &FaultProxy{forward: &httputil.ReverseProxy{
+	discard := log.New(io.Discard, "", 0)
+	p := &FaultProxy{forward: &httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "https", Host: c.Address()}) },
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
-		Transport:    upstream, ErrorLog: quiet,
+		Transport:    upstream, ErrorLog: discard,
 	}}
-	server := httptest.NewUnstartedServer(m)
-	server.EnableHTTP2, server.TLS, server.Config.ErrorLog = true, &tls.Config{Certificates: []tls.Certificate{certificate}}, quiet
+	server := httptest.NewUnstartedServer(p)
+	server.EnableHTTP2, server.TLS, server.Config.ErrorLog = true, &tls.Config{Certificates: []tls.Certificate{certificate}}, discard
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	m.Proxy = newProxy(t, server.Listener.Addr().String())
-	return m
+	p.Proxy = newProxy(t, server.Listener.Addr().String())
+	return p
 }
 
-// Inject makes a mishap befall a share of requests, from 0 to 1.
-func (m *FaultProxy) Inject(mishap Fault, share float64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.mishap, m.share = mishap, share
+// Inject applies a fault to a random fraction of requests, from 0 to 1.
+func (p *FaultProxy) Inject(fault Fault, fraction float64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fault, p.fraction = fault, fraction
 }
 
-// Delay holds up each request for a resource, such as "peers".
-func (m *FaultProxy) Delay(resource string, delay time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.slow, m.delay = resource, delay
+// Delay delays each request for a resource, such as "peers".
+func (p *FaultProxy) Delay(resource string, delay time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.delayedResource, p.delay = resource, delay
 }
 
 // HeldWrites counts the requests that HoldWrites has stopped.
@@ -111,33 +111,33 @@ func (h *HeldWrites) wait(r *http.Request) {
 }
 
 // HoldWrites leaves every write unanswered until Release. Reads still work, so clients' health probes pass.
-func (m *FaultProxy) HoldWrites(t T) *HeldWrites {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+func (p *FaultProxy) HoldWrites(t T) *HeldWrites {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	held := &HeldWrites{released: make(chan struct{})}
 	held.Release = sync.OnceFunc(func() { close(held.released) })
 	t.Cleanup(held.Release)
-	m.held = held
+	p.held = held
 	return held
 }
 
 // HideOutage keeps clients' watches open when the API server ends them. The function that it returns ends
 // those watches cleanly, so a client that asks again is accepted at once and sees no sign of an outage.
-func (m *FaultProxy) HideOutage(t T) (endWatches func()) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+func (p *FaultProxy) HideOutage(t T) (endWatches func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	ended := make(chan struct{})
-	m.endWatches = ended
+	p.endWatches = ended
 	endWatches = sync.OnceFunc(func() { close(ended) })
 	t.Cleanup(endWatches)
 	return endWatches
 }
 
 // delayWatchEnd is deferred while a watch is forwarded. The reverse proxy panics if the API server dies.
-func (m *FaultProxy) delayWatchEnd(r *http.Request) {
-	m.mu.Lock()
-	ended := m.endWatches
-	m.mu.Unlock()
+func (p *FaultProxy) delayWatchEnd(r *http.Request) {
+	p.mu.Lock()
+	ended := p.endWatches
+	p.mu.Unlock()
 	if ended == nil {
 		return
 	}
@@ -148,50 +148,50 @@ func (m *FaultProxy) delayWatchEnd(r *http.Request) {
 	}
 }
 
-// LastWrite returns the latest attempt to change anything but a Lease, and when it came.
-func (m *FaultProxy) LastWrite() (string, time.Time) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.lastWrite, m.wroteAt
+// LastWrite returns the latest write request, not counting Leases, and the time at which it arrived.
+func (p *FaultProxy) LastWrite() (string, time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.lastWrite, p.lastWriteTime
 }
 
-func (m *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	m.mu.Lock()
+func (p *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
 	if r.Method != http.MethodGet && !strings.HasPrefix(r.URL.Path, "/apis/coordination.k8s.io/") {
-		m.lastWrite, m.wroteAt = r.Method+" "+r.URL.Path, time.Now()
+		p.lastWrite, p.lastWriteTime = r.Method+" "+r.URL.Path, time.Now()
 	}
-	mishap, spoilt := m.mishap, rand.Float64() < m.share
-	slow, delay, held := m.slow, m.delay, m.held
-	m.mu.Unlock()
+	fault, injected := p.fault, rand.Float64() < p.fraction
+	delayedResource, delay, held := p.delayedResource, p.delay, p.held
+	p.mu.Unlock()
 	if held != nil && r.Method != http.MethodGet {
 		held.wait(r)
 	}
-	if path.Base(r.URL.Path) == slow {
+	if path.Base(r.URL.Path) == delayedResource {
 		time.Sleep(delay)
 	}
 	switch {
-	case !spoilt:
+	case !injected:
 		if r.URL.Query().Has("watch") {
-			defer m.delayWatchEnd(r)
+			defer p.delayWatchEnd(r)
 		}
-		m.forward.ServeHTTP(w, r)
-	case mishap == Throttle:
+		p.forward.ServeHTTP(w, r)
+	case fault == Throttle:
 		w.Header().Set("Retry-After", "1")
-		answer(w, http.StatusTooManyRequests)
-	case mishap == Fail:
-		answer(w, http.StatusInternalServerError)
+		writeError(w, http.StatusTooManyRequests)
+	case fault == Fail:
+		writeError(w, http.StatusInternalServerError)
 	default:
 		if !r.URL.Query().Has("watch") {
-			m.forward.ServeHTTP(httptest.NewRecorder(), r)
+			p.forward.ServeHTTP(httptest.NewRecorder(), r)
 		}
 		panic(http.ErrAbortHandler)
 	}
 }
 
-func answer(w http.ResponseWriter, code int) {
-	status := apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", "spoilt by the test", 0, false).Status()
+func writeError(w http.ResponseWriter, code int) {
+	status := apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", "fault injected by the test", 0, false).Status()
 	status.APIVersion, status.Kind = "v1", "Status"
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(status) // a client that has gone needs no answer
+	_ = json.NewEncoder(w).Encode(status) // this fails only if the client has disconnected
 }

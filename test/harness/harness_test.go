@@ -51,7 +51,7 @@ func TestPodsBecomeEndpointsOfBothFamilies(t *testing.T) {
 	harness.Eventually(t, dual.Lacks(pod))
 }
 
-func TestWritesAreTheControllersAlone(t *testing.T) {
+func TestWritesListsOnlyTheControllersWrites(t *testing.T) {
 	ns, ctx := env.Namespace(t), t.Context()
 	dual.Add(t,
 		harness.Namespace(v1alpha1.SystemNamespace),
@@ -91,8 +91,8 @@ func TestProxyRefusesHangsAndHeals(t *testing.T) {
 	config := rest.CopyConfig(dual.Config)
 	config.Host = proxy.URL
 	server := kubernetes.NewForConfigOrDie(config).RESTClient()
-	ping := func(patience time.Duration) error {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ping := func(timeout time.Duration) error {
+		ctx, cancel := context.WithTimeout(t.Context(), timeout)
 		defer cancel()
 		return server.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
 	}
@@ -116,7 +116,7 @@ func TestProxyRefusesHangsAndHeals(t *testing.T) {
 	harness.Must(t, ping(harness.Timeout))
 }
 
-func TestRestoreGoesBackToTheBackup(t *testing.T) {
+func TestRestoreReturnsToTheBackup(t *testing.T) {
 	ns := env.Namespace(t)
 	before, after := harness.Service(ns, "before"), harness.Service(ns, "after")
 	dual.Add(t, before)

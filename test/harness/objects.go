@@ -12,8 +12,8 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 )
 
-// The builders return plain objects, with maps ready for more keys. Change what
-// the test is about, and pass them to Cluster.Add.
+// The builders return plain objects whose label and annotation maps are not nil. Change the fields that the test is
+// about, and pass the objects to Cluster.Add.
 
 // DefaultNode is where Pod puts a Pod.
 const DefaultNode = "node"
@@ -38,8 +38,8 @@ func Export(namespace, name string) *mcs.ServiceExport {
 	return &mcs.ServiceExport{ObjectMeta: Meta(namespace, name)}
 }
 
-// Slice builds the hand-made EndpointSlice SERVICE-SUFFIX, with the Service's
-// target ports and a ready endpoint for each address. They must be of one family.
+// Slice builds an EndpointSlice named SERVICE-SUFFIX, as a user would write it, with the Service's target ports and a
+// ready endpoint for each address. The addresses must be of one IP family.
 func Slice(service *corev1.Service, suffix string, addresses ...string) *discoveryv1.EndpointSlice {
 	slice := &discoveryv1.EndpointSlice{
 		ObjectMeta:  Meta(service.Namespace, service.Name+"-"+suffix),
@@ -47,7 +47,7 @@ func Slice(service *corev1.Service, suffix string, addresses ...string) *discove
 		Endpoints:   Endpoints(addresses...),
 	}
 	slice.Labels[discoveryv1.LabelServiceName] = service.Name
-	slice.Labels[discoveryv1.LabelManagedBy] = string(user)
+	slice.Labels[discoveryv1.LabelManagedBy] = string(fieldManager)
 	if len(addresses) > 0 && strings.Contains(addresses[0], ":") {
 		slice.AddressType = discoveryv1.AddressTypeIPv6
 	}
@@ -74,8 +74,8 @@ func Endpoints(addresses ...string) []discoveryv1.Endpoint {
 	return endpoints
 }
 
-// Pod builds a running, ready Pod on DefaultNode, with the port http: 8080. It has
-// no grace period, since no kubelet would end it; give it one to see it terminate.
+// Pod builds a running, ready Pod on DefaultNode, with the port http: 8080. Its grace period is zero, because there is
+// no kubelet to finish a deletion. Set a grace period to get a Pod that stays terminating.
 func Pod(namespace, name string, labels map[string]string, addresses ...string) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: Meta(namespace, name),

@@ -10,10 +10,10 @@ import (
 	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
-// Proxy is a way to an API server that a test can break. It forwards TCP, so the
-// cluster's certificate and credentials work through it.
+// Proxy is a connection to an API server that a test can break. It forwards TCP, so the cluster's certificate and
+// credentials work through it.
 type Proxy struct {
-	// URL stands in for the API server's, as in `join --address NAME=URL`.
+	// URL is used in place of the API server's, as in `join --address NAME=URL`.
 	URL string
 
 	address, target string
@@ -62,13 +62,13 @@ func (p *Proxy) Refuse(t T) {
 	p.changed.Broadcast()
 }
 
-// Hang leaves connections open, old and new, and passes nothing, like a network that drops packets.
+// Hang keeps old and new connections open but forwards nothing, like a network that drops packets.
 func (p *Proxy) Hang(t T) {
 	t.Helper()
 	Eventually(t, func() error { return p.listen(true) })
 }
 
-// Heal undoes Refuse and Hang. Connections that hung carry on.
+// Heal undoes Refuse and Hang. Connections that were hanging resume.
 func (p *Proxy) Heal(t T) {
 	t.Helper()
 	Eventually(t, func() error { return p.listen(false) })
@@ -81,7 +81,7 @@ func (p *Proxy) Connections() int {
 	return len(p.clients)
 }
 
-// listen can fail for a moment: a child that is being forked holds a copy of the old listener.
+// listen can fail briefly, while a child process that is being forked still holds a copy of the old listener.
 func (p *Proxy) listen(hanging bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -2,11 +2,10 @@ package harness
 
 import "time"
 
-// Timeout is how long Eventually waits. It is set for a machine that is
-// overloaded, and only a failing test spends it.
+// Timeout is how long Eventually waits. It allows for an overloaded machine; only a failing test waits that long.
 const Timeout = 2 * time.Minute
 
-// Eventually waits until check returns nil, and else ends the test with its last error.
+// Eventually waits until check returns nil. After Timeout, it ends the test with the last error.
 func Eventually(t T, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(Timeout)
@@ -16,7 +15,7 @@ func Eventually(t T, check func() error) {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("still, after %s: %v", Timeout, err)
+			t.Fatalf("timed out after %s: %v", Timeout, err)
 		}
 		time.Sleep(pause)
 	}

@@ -35,7 +35,8 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// revision builds the Deployment APP-VERSION, or APP if version is empty. Its selector leaves the labels free to change.
+// revision builds the Deployment APP-VERSION, or APP if version is empty. Its selector uses neither the app label nor
+// the version label, so tests can change them.
 func revision(namespace, app, version string, ports ...corev1.ContainerPort) *appsv1.Deployment {
 	name := strings.TrimSuffix(app+"-"+version, "-")
 	d := &appsv1.Deployment{ObjectMeta: harness.Meta(namespace, name)}
@@ -54,21 +55,21 @@ func port(name string, number int32) corev1.ContainerPort {
 	return corev1.ContainerPort{Name: name, ContainerPort: number}
 }
 
-// podOf builds the Pod that a workload controller would.
+// podOf builds the Pod that a workload controller would create.
 func podOf(d *appsv1.Deployment, address string) *corev1.Pod {
 	pod := harness.Pod(d.Namespace, d.Name, d.Spec.Template.Labels, address)
 	pod.Spec.Containers = d.Spec.Template.Spec.Containers
 	return pod
 }
 
-func service(namespace, name string) *corev1.Service {
+func serviceOf(namespace, name string) *corev1.Service {
 	return &corev1.Service{ObjectMeta: harness.Meta(namespace, name)}
 }
 
-// awaitPorts waits for a Service in east to have just these ports in this order, each NAME=PORT:TARGET/PROTOCOL.
-func awaitPorts(t *testing.T, namespace, name string, want ...string) *corev1.Service {
+// waitForPorts waits until a Service in east has exactly these ports, in order, each NAME=PORT:TARGET/PROTOCOL.
+func waitForPorts(t *testing.T, namespace, name string, want ...string) *corev1.Service {
 	t.Helper()
-	s := service(namespace, name)
+	s := serviceOf(namespace, name)
 	harness.Eventually(t, func() error {
 		if err := east.Reload(s); err != nil {
 			return err
@@ -85,23 +86,24 @@ func awaitPorts(t *testing.T, namespace, name string, want ...string) *corev1.Se
 	return s
 }
 
-func awaitWarning(t *testing.T, c *harness.Cluster, workload client.Object, reason, words string) {
+func waitForWarning(t *testing.T, c *harness.Cluster, workload client.Object, reason, text string) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		var events corev1.EventList
 		harness.Must(t, c.List(t.Context(), &events, client.InNamespace(workload.GetNamespace())))
 		var got []string
 		for _, e := range events.Items {
-			if e.InvolvedObject.UID == workload.GetUID() && e.Type == corev1.EventTypeWarning && e.Reason == reason && strings.Contains(e.Message, words) {
+			if e.InvolvedObject.UID == workload.GetUID() && e.Type == corev1.EventTypeWarning && e.Reason == reason && strings.Contains(e.Message, text) {
 				return nil
 			}
 			got = append(got, e.InvolvedObject.Name+": "+e.Reason+": "+e.Message)
 		}
-		return fmt.Errorf("%s has no warning %s with %q among %q", workload.GetName(), reason, words, got)
+		return fmt.Errorf("%s has no warning %s with %q among %q", workload.GetName(), reason, text, got)
 	})
 }
 
-func sameService(t *testing.T, before, after *corev1.Service) {
+// expectNotRecreated fails the test if a Service's UID or cluster IP has changed.
+func expectNotRecreated(t *testing.T, before, after *corev1.Service) {
 	t.Helper()
 	if before.UID != after.UID || before.Spec.ClusterIP != after.Spec.ClusterIP {
 		t.Errorf("%s was %s at %s, and is now %s at %s", before.Name, before.UID, before.Spec.ClusterIP, after.UID, after.Spec.ClusterIP)

@@ -26,20 +26,20 @@ func TestExample(t *testing.T) {
 		t.Fatal(result)
 	}
 	for _, name := range []string{"shop", "shop-v1", "shop-v2"} {
-		awaitPorts(t, ns, name, "http=80:http/TCP")
+		waitForPorts(t, ns, name, "http=80:http/TCP")
 	}
 }
 
-func TestOnePortNameReachesBothRevisionsAndDoesNotMove(t *testing.T) {
+func TestANamedPortReachesBothRevisionsAndKeepsItsNumber(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	v1, v2 := revision(ns, "shop", "v1", port("http", 8080), port("old", 7000)), revision(ns, "shop", "v2", port("http", 9090), port("", 9100))
 	pod1 := podOf(v1, "10.1.0.1")
 	east.Add(t, v1, pod1)
-	first := awaitPorts(t, ns, "shop", http8080, "old=7000:old/TCP")
+	first := waitForPorts(t, ns, "shop", http8080, "old=7000:old/TCP")
 
 	east.Add(t, v2, podOf(v2, "10.1.0.2"))
-	awaitPorts(t, ns, "shop", http8080, "old=7000:old/TCP", "tcp-9100=9100:9100/TCP")
+	waitForPorts(t, ns, "shop", http8080, "old=7000:old/TCP", "tcp-9100=9100:9100/TCP")
 	harness.Eventually(t, func() error {
 		var list discoveryv1.EndpointSliceList
 		harness.Must(t, east.List(t.Context(), &list, client.InNamespace(ns), client.MatchingLabels{discoveryv1.LabelServiceName: "shop"}))
@@ -54,7 +54,7 @@ func TestOnePortNameReachesBothRevisionsAndDoesNotMove(t *testing.T) {
 			}
 		}
 		if want := map[string]int32{"10.1.0.1": 8080, "10.1.0.2": 9090}; !maps.Equal(got, want) {
-			return fmt.Errorf("port http leads to %v, want %v", got, want)
+			return fmt.Errorf("port http has the endpoints %v, want %v", got, want)
 		}
 		return nil
 	})
@@ -62,54 +62,54 @@ func TestOnePortNameReachesBothRevisionsAndDoesNotMove(t *testing.T) {
 	harness.Eventually(t, east.HasAddresses(ns, "shop-v2", "10.1.0.2"))
 
 	east.Remove(t, v1, pod1)
-	sameService(t, first, awaitPorts(t, ns, "shop", http8080, "tcp-9100=9100:9100/TCP"))
-	harness.Eventually(t, east.Lacks(service(ns, "shop-v1")))
+	expectNotRecreated(t, first, waitForPorts(t, ns, "shop", http8080, "tcp-9100=9100:9100/TCP"))
+	harness.Eventually(t, east.Lacks(serviceOf(ns, "shop-v1")))
 
 	east.Remove(t, v2)
 	harness.Eventually(t, east.Lacks(first))
-	harness.Eventually(t, east.Lacks(service(ns, "shop-v2")))
+	harness.Eventually(t, east.Lacks(serviceOf(ns, "shop-v2")))
 }
 
-func TestEveryKindIsARevision(t *testing.T) {
+func TestEveryWorkloadKindIsSupported(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	deployment := revision(ns, "shop", "")
 	east.Add(t, deployment)
-	first := awaitPorts(t, ns, "shop", "default=80:80/TCP")
+	first := waitForPorts(t, ns, "shop", "default=80:80/TCP")
 
-	like := revision(ns, "shop", "", port("db", 5432))
-	statefulSet := &appsv1.StatefulSet{ObjectMeta: like.ObjectMeta, Spec: appsv1.StatefulSetSpec{Selector: like.Spec.Selector, Template: like.Spec.Template}}
+	template := revision(ns, "shop", "", port("db", 5432))
+	statefulSet := &appsv1.StatefulSet{ObjectMeta: template.ObjectMeta, Spec: appsv1.StatefulSetSpec{Selector: template.Spec.Selector, Template: template.Spec.Template}}
 	east.Add(t, statefulSet)
 	east.Remove(t, deployment)
-	sameService(t, first, awaitPorts(t, ns, "shop", "db=5432:db/TCP"))
+	expectNotRecreated(t, first, waitForPorts(t, ns, "shop", "db=5432:db/TCP"))
 
-	like = revision(ns, "shop", "", corev1.ContainerPort{ContainerPort: 53, Protocol: corev1.ProtocolUDP})
-	like.Spec.Template.Spec.InitContainers = []corev1.Container{
+	template = revision(ns, "shop", "", corev1.ContainerPort{ContainerPort: 53, Protocol: corev1.ProtocolUDP})
+	template.Spec.Template.Spec.InitContainers = []corev1.Container{
 		{Name: "init", Image: "x", Ports: []corev1.ContainerPort{port("setup", 1)}},
 		{Name: "sidecar", Image: "x", Ports: []corev1.ContainerPort{port("metrics", 9090)}, RestartPolicy: new(corev1.ContainerRestartPolicyAlways)},
 	}
-	daemonSet := &appsv1.DaemonSet{ObjectMeta: like.ObjectMeta, Spec: appsv1.DaemonSetSpec{Selector: like.Spec.Selector, Template: like.Spec.Template}}
+	daemonSet := &appsv1.DaemonSet{ObjectMeta: template.ObjectMeta, Spec: appsv1.DaemonSetSpec{Selector: template.Spec.Selector, Template: template.Spec.Template}}
 	east.Add(t, daemonSet)
-	awaitPorts(t, ns, "shop", "db=5432:db/TCP", "metrics=9090:metrics/TCP", "udp-53=53:53/UDP")
+	waitForPorts(t, ns, "shop", "db=5432:db/TCP", "metrics=9090:metrics/TCP", "udp-53=53:53/UDP")
 
 	east.Edit(t, daemonSet, func() {
 		daemonSet.Labels[v1alpha1.LabelApp], daemonSet.Spec.Template.Labels[v1alpha1.LabelApp] = "other", "other"
 	})
-	awaitPorts(t, ns, "other", "metrics=9090:metrics/TCP", "udp-53=53:53/UDP")
-	sameService(t, first, awaitPorts(t, ns, "shop", "db=5432:db/TCP"))
+	waitForPorts(t, ns, "other", "metrics=9090:metrics/TCP", "udp-53=53:53/UDP")
+	expectNotRecreated(t, first, waitForPorts(t, ns, "shop", "db=5432:db/TCP"))
 
 	east.Edit(t, statefulSet, func() { delete(statefulSet.Labels, v1alpha1.LabelApp) })
 	harness.Eventually(t, east.Lacks(first))
 }
 
-func TestAwkwardVersionsGetServices(t *testing.T) {
+func TestVersionsThatAreNotDNSLabelsGetServices(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	for i, version := range []string{"1.2.0", "1-2-0", "1_2_0", "RC1", "rc1", strings.Repeat("f", 62) + "0", strings.Repeat("f", 62) + "1"} {
 		d := revision(ns, "shop", fmt.Sprint(i))
 		d.Labels[v1alpha1.LabelVersion], d.Spec.Template.Labels[v1alpha1.LabelVersion] = version, version
 		east.Add(t, d)
-		if got := awaitPorts(t, ns, apps.ServiceName("shop", version), "default=80:80/TCP").Spec.Selector[v1alpha1.LabelVersion]; got != version {
+		if got := waitForPorts(t, ns, apps.ServiceName("shop", version), "default=80:80/TCP").Spec.Selector[v1alpha1.LabelVersion]; got != version {
 			t.Errorf("the Service of %s selects %s", version, got)
 		}
 	}
@@ -122,51 +122,51 @@ func TestPortsAnnotation(t *testing.T) {
 	d.Annotations[v1alpha1.AnnotationPorts] = "80:http, 9090, 53/udp"
 	east.Add(t, d)
 	chosen := []string{"http=80:http/TCP", "tcp-9090=9090:9090/TCP", "udp-53=53:53/UDP"}
-	first := awaitPorts(t, ns, "shop", chosen...)
+	first := waitForPorts(t, ns, "shop", chosen...)
 
 	east.Edit(t, d, func() { d.Annotations[v1alpha1.AnnotationPorts] = "80:htp, 9090, 53/udp" })
-	awaitWarning(t, east, d, v1alpha1.ReasonInvalidPorts, `"htp"`)
-	if now := awaitPorts(t, ns, "shop", chosen...); now.ResourceVersion != first.ResourceVersion {
-		t.Error("a typing mistake changed the Service")
+	waitForWarning(t, east, d, v1alpha1.ReasonInvalidPorts, `"htp"`)
+	if now := waitForPorts(t, ns, "shop", chosen...); now.ResourceVersion != first.ResourceVersion {
+		t.Error("an invalid annotation changed the Service")
 	}
 
 	east.Edit(t, d, func() { delete(d.Annotations, v1alpha1.AnnotationPorts) })
-	sameService(t, first, awaitPorts(t, ns, "shop", "debug=6060:debug/TCP", http8080))
+	expectNotRecreated(t, first, waitForPorts(t, ns, "shop", "debug=6060:debug/TCP", http8080))
 }
 
 func TestEditedAndDeletedServicesAreRepaired(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	east.Add(t, revision(ns, "shop", "", port("http", 8080)))
-	s := awaitPorts(t, ns, "shop", http8080)
+	s := waitForPorts(t, ns, "shop", http8080)
 
 	east.Edit(t, s, func() {
 		s.Spec.Ports[0].Port, s.Spec.Selector, s.Spec.Type = 1, nil, corev1.ServiceTypeNodePort
 		s.Labels["team"] = "sales"
 		delete(s.Labels, v1alpha1.LabelManagedBy)
 	})
-	repaired := awaitPorts(t, ns, "shop", http8080)
-	sameService(t, s, repaired)
+	repaired := waitForPorts(t, ns, "shop", http8080)
+	expectNotRecreated(t, s, repaired)
 	if repaired.Spec.Type != corev1.ServiceTypeClusterIP || len(repaired.Spec.Selector) != 1 || repaired.Labels["team"] != "sales" {
 		t.Errorf("the repaired Service is %+v", repaired)
 	}
 
 	east.Remove(t, repaired)
-	awaitPorts(t, ns, "shop", http8080)
+	waitForPorts(t, ns, "shop", http8080)
 }
 
-func TestRestartWritesNothingAndSweeps(t *testing.T) {
-	resting, busy := env.Namespace(t), env.Namespace(t)
-	old, clashing := revision(resting, "shop", "v1", port("http", 8080)), revision(resting, "shop", "v2", port("http", 9090), port("admin", 8080))
+func TestARestartWritesNothingAndDeletesOrphans(t *testing.T) {
+	idle, busy := env.Namespace(t), env.Namespace(t)
+	old, clashing := revision(idle, "shop", "v1", port("http", 8080)), revision(idle, "shop", "v2", port("http", 9090), port("admin", 8080))
 	gone, replaced := revision(busy, "gone", "v1"), revision(busy, "shop", "v1", port("http", 8080))
 	east.Add(t, old, clashing, gone, replaced)
-	awaitWarning(t, east, clashing, v1alpha1.ReasonPortClash, "Deployment/shop-v1")
-	awaitPorts(t, resting, "shop", http8080)
-	awaitPorts(t, resting, "shop-v1", http8080)
-	awaitPorts(t, resting, "shop-v2", "admin=8080:admin/TCP", "http=9090:http/TCP")
-	awaitPorts(t, busy, "gone-v1", "default=80:80/TCP")
-	first := awaitPorts(t, busy, "shop", http8080)
-	since := east.Settle(t, time.Second, resting)
+	waitForWarning(t, east, clashing, v1alpha1.ReasonPortClash, "Deployment/shop-v1")
+	waitForPorts(t, idle, "shop", http8080)
+	waitForPorts(t, idle, "shop-v1", http8080)
+	waitForPorts(t, idle, "shop-v2", "admin=8080:admin/TCP", "http=9090:http/TCP")
+	waitForPorts(t, busy, "gone-v1", "default=80:80/TCP")
+	first := waitForPorts(t, busy, "shop", http8080)
+	since := east.Settle(t, time.Second, idle)
 
 	controller.Stop(t)
 	east.Remove(t, gone, replaced)
@@ -174,8 +174,8 @@ func TestRestartWritesNothingAndSweeps(t *testing.T) {
 	controller.Start(t)
 
 	for _, name := range []string{"gone", "gone-v1", "shop-v1"} {
-		harness.Eventually(t, east.Lacks(service(busy, name)))
+		harness.Eventually(t, east.Lacks(serviceOf(busy, name)))
 	}
-	sameService(t, first, awaitPorts(t, busy, "shop", http8080, "new=1:new/TCP"))
-	env.Consistently(t, time.Second, east.NoWrites(t, since, resting))
+	expectNotRecreated(t, first, waitForPorts(t, busy, "shop", http8080, "new=1:new/TCP"))
+	env.Consistently(t, time.Second, east.NoWrites(t, since, idle))
 }

@@ -27,18 +27,18 @@ func TestAppCanBeExported(t *testing.T) {
 	harness.Eventually(t, west.Lacks(imported))
 }
 
-func TestGlobalAppReachesItsClustersOneByOne(t *testing.T) {
+func TestGlobalAppIsDeployedOneClusterAtATime(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	inEast, inWest := revision(ns, "shop", "v1", port("http", 8080)), revision(ns, "shop", "v2", port("http", 9090))
 	inEast.Annotations[v1alpha1.AnnotationGlobal] = "true"
 	east.Add(t, inEast, podOf(inEast, "10.1.0.1"))
 	harness.Eventually(t, west.HasAddresses(ns, "shop", "10.1.0.1"))
-	delegate := service(ns, "shop")
+	delegate := serviceOf(ns, "shop")
 	harness.Must(t, west.Reload(delegate))
 
 	west.Add(t, inWest)
-	awaitWarning(t, west, inWest, v1alpha1.ReasonNameTaken, v1alpha1.AnnotationGlobal)
+	waitForWarning(t, west, inWest, v1alpha1.ReasonNameTaken, v1alpha1.AnnotationGlobal)
 
 	west.Edit(t, inWest, func() { inWest.Annotations = map[string]string{v1alpha1.AnnotationGlobal: "true"} })
 	pod := podOf(inWest, "10.2.0.1")
@@ -46,13 +46,13 @@ func TestGlobalAppReachesItsClustersOneByOne(t *testing.T) {
 	for _, c := range env.Clusters {
 		harness.Eventually(t, c.HasAddresses(ns, "shop", "10.1.0.1", "10.2.0.1"))
 	}
-	own := service(ns, "shop")
+	own := serviceOf(ns, "shop")
 	harness.Must(t, west.Reload(own))
-	sameService(t, delegate, own)
+	expectNotRecreated(t, delegate, own)
 	if own.Labels[v1alpha1.LabelDelegate] != "" || own.Spec.Ports[0].Port != 8080 {
 		t.Errorf("west's Service is %+v, want no delegate, and the port that its clients use", own)
 	}
-	harness.Must(t, west.Lacks(service(ns, "shop-v1"))())
+	harness.Must(t, west.Lacks(serviceOf(ns, "shop-v1"))())
 
 	west.Remove(t, inWest, pod)
 	harness.Eventually(t, func() error {

@@ -14,7 +14,7 @@ import (
 // dnsServer answers A queries on loopback, in place of a cloud's DNS.
 type dnsServer struct {
 	address string
-	records sync.Map // rooted name to address
+	records sync.Map // fully qualified name to address
 }
 
 func startDNS(t harness.T) *dnsServer {

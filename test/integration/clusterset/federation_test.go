@@ -29,70 +29,70 @@ func setPolicy(t *testing.T, c *harness.Cluster, spec v1alpha1.FederationSpec) {
 // editPeer changes a Peer until the test ends.
 func editPeer(t *testing.T, c *harness.Cluster, name string, change func(*v1alpha1.PeerSpec)) {
 	t.Helper()
-	p := peer(name)
+	p := peerNamed(name)
 	harness.Must(t, c.Reload(p))
 	before := *p.Spec.DeepCopy()
 	c.Edit(t, p, func() { change(&p.Spec) })
 	t.Cleanup(func() { c.Edit(t, p, func() { p.Spec = before }) })
 }
 
-// secretOf is the Secret with which a cluster reads a peer.
-func secretOf(t *testing.T, c *harness.Cluster, name string) *corev1.Secret {
+// peerSecret returns the Secret that a cluster uses to read a peer.
+func peerSecret(t *testing.T, c *harness.Cluster, name string) *corev1.Secret {
 	t.Helper()
-	p := peer(name)
+	p := peerNamed(name)
 	harness.Must(t, c.Reload(p))
 	secret := &corev1.Secret{ObjectMeta: harness.Meta(v1alpha1.SystemNamespace, p.Spec.SecretRef.Name)}
 	harness.Must(t, c.Reload(secret))
 	return secret
 }
 
-func TestFederationsAreKeptApart(t *testing.T) {
-	env.Join(t, "east", "west", "--federation", "a", "--address", "east="+toEast.URL)
+func TestFederationsAreIsolated(t *testing.T) {
+	env.Join(t, "east", "west", "--federation", "a", "--address", "east="+eastProxy.URL)
 	env.Join(t, "west", "north", "--federation", "b")
 	ns := env.Namespace(t)
 	exported := serve(t, east, service(ns, "api"), "10.1.0.1").exported(t, v1alpha1.AnnotationFederations, " A ,\r\n")
-	shared := serve(t, east, global(ns, "web", v1alpha1.AnnotationAdmiraltyFederation, "a"), "10.1.0.2")
+	shared := serve(t, east, globalService(ns, "web", v1alpha1.AnnotationAdmiraltyFederation, "a"), "10.1.0.2")
 	harness.Eventually(t, all(imports(west, ns, "api", "10.1.0.1"), west.HasAddresses(ns, "web", "10.1.0.2")))
 	notInNorth := all(north.Lacks(importOf(ns, "api")), north.Lacks(serviceOf(ns, "web")))
 	env.Consistently(t, time.Second, notInNorth)
 
 	t.Run("a credential reads its outboxes and nothing else", func(t *testing.T) {
-		config, err := remote.ParseKubeconfig(secretOf(t, north, "east").Data[v1alpha1.KubeconfigKey])
+		config, err := remote.ParseKubeconfig(peerSecret(t, north, "east").Data[v1alpha1.KubeconfigKey])
 		harness.Must(t, err)
-		as, err := kube.NewClient(config)
+		asPeer, err := kube.NewClient(config)
 		harness.Must(t, err)
 		ctx, own, other := context.Background(), v1alpha1.OutboxNamespace("default"), v1alpha1.OutboxNamespace("a")
 		lease := &coordinationv1.Lease{}
-		harness.Must(t, as.Get(ctx, client.ObjectKey{Namespace: own, Name: v1alpha1.HeartbeatLease}, lease))
+		harness.Must(t, asPeer.Get(ctx, client.ObjectKey{Namespace: own, Name: v1alpha1.HeartbeatLease}, lease))
 		for what, err := range map[string]error{
-			"read a Service":                   as.Get(ctx, client.ObjectKeyFromObject(exported.service), &corev1.Service{}),
-			"list a namespace's slices":        as.List(ctx, &discoveryv1.EndpointSliceList{}, client.InNamespace(ns)),
-			"list Secrets":                     as.List(ctx, &corev1.SecretList{}, client.InNamespace(v1alpha1.SystemNamespace)),
-			"list its outbox's Secrets":        as.List(ctx, &corev1.SecretList{}, client.InNamespace(own)),
-			"list another outbox's Services":   as.List(ctx, &v1alpha1.PublishedServiceList{}, client.InNamespace(other)),
-			"list another outbox's slices":     as.List(ctx, &discoveryv1.EndpointSliceList{}, client.InNamespace(other)),
-			"list what east has received":      as.List(ctx, &v1alpha1.ReceivedServiceList{}),
-			"write a slice to its outbox":      as.Create(ctx, harness.Slice(service(own, "x"), "x", "10.9.9.9")),
-			"write a definition to its outbox": as.Create(ctx, &v1alpha1.PublishedService{ObjectMeta: harness.Meta(own, "x")}),
-			"renew the heartbeat":              as.Update(ctx, lease.DeepCopy()),
-			"delete the heartbeat":             as.Delete(ctx, lease),
+			"read a Service":                   asPeer.Get(ctx, client.ObjectKeyFromObject(exported.service), &corev1.Service{}),
+			"list a namespace's slices":        asPeer.List(ctx, &discoveryv1.EndpointSliceList{}, client.InNamespace(ns)),
+			"list Secrets":                     asPeer.List(ctx, &corev1.SecretList{}, client.InNamespace(v1alpha1.SystemNamespace)),
+			"list its outbox's Secrets":        asPeer.List(ctx, &corev1.SecretList{}, client.InNamespace(own)),
+			"list another outbox's Services":   asPeer.List(ctx, &v1alpha1.PublishedServiceList{}, client.InNamespace(other)),
+			"list another outbox's slices":     asPeer.List(ctx, &discoveryv1.EndpointSliceList{}, client.InNamespace(other)),
+			"list what east has received":      asPeer.List(ctx, &v1alpha1.ReceivedServiceList{}),
+			"write a slice to its outbox":      asPeer.Create(ctx, harness.Slice(service(own, "x"), "x", "10.9.9.9")),
+			"write a definition to its outbox": asPeer.Create(ctx, &v1alpha1.PublishedService{ObjectMeta: harness.Meta(own, "x")}),
+			"renew the heartbeat":              asPeer.Update(ctx, lease.DeepCopy()),
+			"delete the heartbeat":             asPeer.Delete(ctx, lease),
 		} {
 			if !apierrors.IsForbidden(err) {
-				t.Errorf("a peer's attempt to %s gave %v", what, err)
+				t.Errorf("a peer's attempt to %s: got %v, want Forbidden", what, err)
 			}
 		}
 	})
 
-	t.Run("an unknown name never widens sharing", func(t *testing.T) {
+	t.Run("an unknown federation name never shares with more peers", func(t *testing.T) {
 		exported.annotate(t, v1alpha1.AnnotationFederations, "a,b")
-		harness.Eventually(t, all(exported.says("Degraded", "True", "UnknownFederation"), imports(west, ns, "api", "10.1.0.1")))
+		harness.Eventually(t, all(exported.exportHasCondition("Degraded", "True", "UnknownFederation"), imports(west, ns, "api", "10.1.0.1")))
 		shared.annotate(t, v1alpha1.AnnotationAdmiraltyFederation, "typo")
-		harness.Eventually(t, all(warned(east, shared.service, "UnknownFederation"), west.Lacks(serviceOf(ns, "web"))))
+		harness.Eventually(t, all(hasEvent(east, shared.service, "UnknownFederation"), west.Lacks(serviceOf(ns, "web"))))
 		harness.Must(t, notInNorth())
 	})
 
-	t.Run("a peer met twice counts once", func(t *testing.T) {
-		imported := readyImport(t, west, ns, "api")
+	t.Run("a peer in two federations is counted once", func(t *testing.T) {
+		imported := waitForImport(t, west, ns, "api")
 		untouched := all(unchanged(t, west, imported), imports(west, ns, "api", "10.1.0.1"))
 		exported.annotate(t, v1alpha1.AnnotationFederations, "a,default")
 		harness.Eventually(t, imports(north, ns, "api", "10.1.0.1"))
@@ -110,19 +110,19 @@ func TestFederationsAreKeptApart(t *testing.T) {
 		c                *harness.Cluster
 		peer, federation string
 	}{{east, "west", "a"}, {west, "east", "a"}, {west, "north", "b"}, {north, "west", "b"}} {
-		p := peer(m.peer)
+		p := peerNamed(m.peer)
 		m.c.Edit(t, p, func() { p.Spec.Federations = []string{"default"} })
 		m.c.Remove(t, &v1alpha1.Federation{ObjectMeta: harness.Meta("", m.federation)})
 	}
 }
 
-func TestPoliciesApplyLive(t *testing.T) {
+func TestPolicyChangesApplyWithoutARestart(t *testing.T) {
 	ns, other := env.Namespace(t), env.Namespace(t)
 	web := serve(t, east, service(ns, "web"), "10.1.0.1", "10.7.0.1").exported(t)
 	serve(t, east, service(other, "web"), "10.1.0.2").exported(t)
 	present := imports(west, ns, "web", "10.1.0.1", "10.7.0.1")
 	harness.Eventually(t, present)
-	bystander := unchanged(t, west, readyImport(t, west, other, "web"))
+	otherUnchanged := unchanged(t, west, waitForImport(t, west, other, "web"))
 	unlabelled := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "private", Operator: "DoesNotExist"}}}
 	label := func(t *testing.T, c *harness.Cluster, labels map[string]string) {
 		namespace := harness.Namespace(ns)
@@ -132,20 +132,20 @@ func TestPoliciesApplyLive(t *testing.T) {
 	t.Run("exportFrom", func(t *testing.T) {
 		setPolicy(t, east, v1alpha1.FederationSpec{ExportFrom: unlabelled})
 		label(t, east, map[string]string{"private": "yes"})
-		harness.Eventually(t, all(web.says("Ready", "False", "NotPermitted"), west.Lacks(importOf(ns, "web"))))
+		harness.Eventually(t, all(web.exportHasCondition("Ready", "False", "NotPermitted"), west.Lacks(importOf(ns, "web"))))
 		label(t, east, nil)
-		harness.Eventually(t, all(present, bystander))
+		harness.Eventually(t, all(present, otherUnchanged))
 	})
 	t.Run("importInto", func(t *testing.T) {
 		label(t, west, map[string]string{"private": "yes"})
 		setPolicy(t, west, v1alpha1.FederationSpec{ImportInto: unlabelled})
-		harness.Eventually(t, all(west.Lacks(importOf(ns, "web")), imports(north, ns, "web", "10.1.0.1", "10.7.0.1"), bystander))
+		harness.Eventually(t, all(west.Lacks(importOf(ns, "web")), imports(north, ns, "web", "10.1.0.1", "10.7.0.1"), otherUnchanged))
 	})
 	t.Run("allowedCIDRs", func(t *testing.T) {
 		editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.AllowedCIDRs = []string{"10.1.0.0/16"} })
-		harness.Eventually(t, all(imports(west, ns, "web", "10.1.0.1"), peerSays(west, "east", "Degraded", "True", "RejectedData")))
+		harness.Eventually(t, all(imports(west, ns, "web", "10.1.0.1"), peerHasCondition(west, "east", "Degraded", "True", "RejectedData")))
 	})
-	harness.Eventually(t, all(present, bystander))
+	harness.Eventually(t, all(present, otherUnchanged))
 
 	t.Run("createNamespaces", func(t *testing.T) {
 		fresh := env.NamespaceName(t)
@@ -156,20 +156,20 @@ func TestPoliciesApplyLive(t *testing.T) {
 		east.Remove(t, b.export)
 		namespace := harness.Namespace(fresh)
 		harness.Eventually(t, all(west.Lacks(importOf(fresh, "web")), north.Lacks(namespace), west.Has(namespace),
-			is("the namespace", func() corev1.NamespacePhase { return namespace.Status.Phase }, corev1.NamespaceActive)))
+			equals("the namespace", func() corev1.NamespacePhase { return namespace.Status.Phase }, corev1.NamespaceActive)))
 	})
 	t.Run("a selector with a wrong operator is refused", func(t *testing.T) {
 		federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "typo")}
 		federation.Spec.ImportInto = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "a", Operator: "in", Values: []string{"b"}}}}
 		if err := west.Create(context.Background(), federation); !apierrors.IsInvalid(err) {
-			t.Errorf("got %v", err)
+			t.Errorf("got %v, want Invalid", err)
 		}
 	})
 }
 
 func TestDelegatePolicies(t *testing.T) {
 	ns := env.Namespace(t)
-	s := global(ns, "web")
+	s := globalService(ns, "web")
 	s.Spec.Selector = map[string]string{"app": "web"}
 	source := serve(t, east, s, "10.1.0.1")
 	west.Add(t, harness.Pod(ns, "web", s.Spec.Selector, "10.2.0.1"))
@@ -183,14 +183,14 @@ func TestDelegatePolicies(t *testing.T) {
 	t.Run("globalEndpoints: false", func(t *testing.T) {
 		setPolicy(t, north, v1alpha1.FederationSpec{GlobalEndpoints: new(false)})
 		harness.Eventually(t, all(north.Has(delegate), north.HasAddresses(ns, "web"),
-			is("Cilium's annotation", func() string { return delegate.Annotations[v1alpha1.AnnotationCiliumGlobal] }, "true")))
+			equals("Cilium's annotation", func() string { return delegate.Annotations[v1alpha1.AnnotationCiliumGlobal] }, "true")))
 	})
 	t.Run("shareDelegateEndpoints", func(t *testing.T) {
 		for _, c := range env.Clusters {
 			setPolicy(t, c, v1alpha1.FederationSpec{ShareDelegateEndpoints: true})
 		}
 		for _, c := range env.Clusters {
-			harness.Eventually(t, routes(c, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1", "10.2.0.1"}))
+			harness.Eventually(t, hasEndpoints(c, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1", "10.2.0.1"}))
 		}
 		east.Remove(t, source.service, source.slice)
 		for _, c := range env.Clusters {

@@ -28,16 +28,16 @@ func TestDelegatesFollowTheirSource(t *testing.T) {
 			delegate.Annotations["note"], delegate.Annotations["external-dns.alpha.kubernetes.io/hostname"])
 	}
 	harness.Eventually(t, all(west.HasAddresses(ns, "web", "10.1.0.1"), north.HasAddresses(ns, "web", "10.1.0.1"), west.Has(delegate),
-		is("the delegate", summary, "ClusterIP map[app:web] 0 map[app.kubernetes.io/managed-by:patchbay.dev patchbay.dev/delegate:true team:shop] note=kept dns=")))
+		equals("the delegate", summary, "ClusterIP map[app:web] 0 map[app.kubernetes.io/managed-by:patchbay.dev patchbay.dev/delegate:true team:shop] note=kept dns=")))
 	ip := delegate.Spec.ClusterIP
 
 	east.Edit(t, s, func() { delete(s.Annotations, "note") })
-	harness.Eventually(t, all(west.Has(delegate), is("the note", func() string { return delegate.Annotations["note"] }, "")))
+	harness.Eventually(t, all(west.Has(delegate), equals("the note", func() string { return delegate.Annotations["note"] }, "")))
 	east.Edit(t, s, func() { s.Spec.SessionAffinity = corev1.ServiceAffinityClientIP })
-	harness.Eventually(t, all(west.Has(delegate), is("the affinity", func() corev1.ServiceAffinity { return delegate.Spec.SessionAffinity }, "ClientIP"),
-		is("the IP", func() string { return delegate.Spec.ClusterIP }, ip)))
+	harness.Eventually(t, all(west.Has(delegate), equals("the affinity", func() corev1.ServiceAffinity { return delegate.Spec.SessionAffinity }, "ClientIP"),
+		equals("the IP", func() string { return delegate.Spec.ClusterIP }, ip)))
 
-	// A local Pod serves the delegate, and by default no other cluster.
+	// A local Pod is an endpoint of the delegate. By default it is not shared with other clusters.
 	west.Add(t, harness.Pod(ns, "web", s.Spec.Selector, "10.2.0.1"))
 	harness.Eventually(t, west.HasAddresses(ns, "web", "10.1.0.1", "10.2.0.1"))
 	env.Consistently(t, time.Second, east.HasAddresses(ns, "web", "10.1.0.1"))
@@ -46,10 +46,10 @@ func TestDelegatesFollowTheirSource(t *testing.T) {
 	harness.Eventually(t, all(west.Lacks(delegate), north.Lacks(serviceOf(ns, "web")), west.HasAddresses(ns, "web")))
 }
 
-func TestOwnServicesAreNeverEdited(t *testing.T) {
+func TestUsersServicesAreNeverEdited(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	renamed := global(ns, "web")
+	renamed := globalService(ns, "web")
 	renamed.Spec.Ports[0].Name = "web"
 	ordinary := serve(t, north, service(ns, "web"), "10.3.0.1")
 	inEast := serve(t, east, service(ns, "web"), "10.1.0.1")
@@ -59,15 +59,15 @@ func TestOwnServicesAreNeverEdited(t *testing.T) {
 	inEast.exported(t)
 
 	harness.Eventually(t, all(
-		routes(west, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1:web=8080", "10.2.0.1:web=8080"}),
-		routes(east, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1:http=8080", "10.2.0.1:http=8080"}),
-		warned(north, ordinary.service, "NotGlobal"), north.HasAddresses(ns, "web", "10.3.0.1"),
-		// It is exported too, and the export does not echo what west attached.
+		hasEndpoints(west, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1:web=8080", "10.2.0.1:web=8080"}),
+		hasEndpoints(east, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1:http=8080", "10.2.0.1:http=8080"}),
+		hasEvent(north, ordinary.service, "NotGlobal"), north.HasAddresses(ns, "web", "10.3.0.1"),
+		// East also exports the Service. The export must not include the endpoints that east received from west.
 		imports(north, ns, "web", "10.1.0.1"), untouched))
 
 	ordinary.annotate(t, v1alpha1.AnnotationCiliumGlobal, "true")
 	for _, c := range env.Clusters {
-		harness.Eventually(t, routes(c, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1", "10.2.0.1", "10.3.0.1"}))
+		harness.Eventually(t, hasEndpoints(c, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1", "10.2.0.1", "10.3.0.1"}))
 	}
 
 	inWest.annotate(t, v1alpha1.AnnotationCiliumShared, "false")
@@ -77,24 +77,24 @@ func TestOwnServicesAreNeverEdited(t *testing.T) {
 func TestHeadlessDelegate(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	s := global(ns, "db", v1alpha1.AnnotationPrefer, "nowhere")
+	s := globalService(ns, "db", v1alpha1.AnnotationPrefer, "nowhere")
 	s.Spec.ClusterIP = corev1.ClusterIPNone
 	serve(t, east, s, "10.1.0.1")
 	delegate := serviceOf(ns, "db")
-	harness.Eventually(t, all(west.HasAddresses(ns, "db", "10.1.0.1"), west.Has(delegate), is("the IP", func() string { return delegate.Spec.ClusterIP }, "None")))
+	harness.Eventually(t, all(west.HasAddresses(ns, "db", "10.1.0.1"), west.Has(delegate), equals("the IP", func() string { return delegate.Spec.ClusterIP }, "None")))
 }
 
-func TestAdmiraltysDelegateDefinesNothing(t *testing.T) {
+func TestAnAdmiraltyDelegateIsNotShared(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	theirs := serve(t, west, global(ns, "web", v1alpha1.KeyAdmiraltyDelegate, ""), "10.2.0.1")
-	source := serve(t, east, global(ns, "web"), "10.1.0.1")
+	theirs := serve(t, west, globalService(ns, "web", v1alpha1.KeyAdmiraltyDelegate, ""), "10.2.0.1")
+	source := serve(t, east, globalService(ns, "web"), "10.1.0.1")
 	harness.Eventually(t, all(west.HasAddresses(ns, "web", "10.1.0.1", "10.2.0.1"), north.HasAddresses(ns, "web", "10.1.0.1")))
 	east.Remove(t, source.service)
 	harness.Eventually(t, all(north.Lacks(serviceOf(ns, "web")), west.HasAddresses(ns, "web", "10.2.0.1"), west.Has(theirs.service), east.Lacks(source.service)))
 }
 
-func TestApplyingOverADelegateMakesItYours(t *testing.T) {
+func TestApplyingOverADelegateTakesOwnership(t *testing.T) {
 	t.Parallel()
 	const manifest = `apiVersion: v1
 kind: Service
@@ -124,15 +124,15 @@ spec:
 			t.Run(fmt.Sprint(name, "-", isGlobal), func(t *testing.T) {
 				t.Parallel()
 				ns := env.Namespace(t)
-				source := serve(t, east, global(ns, "web"), "10.1.0.1")
+				source := serve(t, east, globalService(ns, "web"), "10.1.0.1")
 				mine := serviceOf(ns, "web")
 				harness.Eventually(t, all(west.HasAddresses(ns, "web", "10.1.0.1"), west.Has(mine)))
 				ip := mine.Spec.ClusterIP
 				if result := apply(t, ns, fmt.Sprintf(manifest, isGlobal)); result.Code != 0 {
 					t.Fatal(result)
 				}
-				untouched := all(unchanged(t, west, mine), is("the IP", func() string { return mine.Spec.ClusterIP }, ip),
-					is("the selector", func() string { return mine.Spec.Selector["app"] }, "mine"))
+				untouched := all(unchanged(t, west, mine), equals("the IP", func() string { return mine.Spec.ClusterIP }, ip),
+					equals("the selector", func() string { return mine.Spec.Selector["app"] }, "mine"))
 
 				source.scale(t, "10.1.0.2")
 				if isGlobal {

@@ -27,9 +27,9 @@ var (
 	env               *harness.Env
 	east, west, north *harness.Cluster
 	controllers       = map[*harness.Cluster]*harness.Controller{}
-	// toEast is the way by which the others reach east.
-	toEast *harness.Proxy
-	dns    *dnsServer
+	// eastProxy is the proxy through which the other clusters reach east.
+	eastProxy *harness.Proxy
+	dns       *dnsServer
 )
 
 func TestMain(m *testing.M) {
@@ -44,18 +44,19 @@ func TestMain(m *testing.M) {
 			c.Install(t)
 			controllers[c] = c.StartController(t, "--dns-server", dns.address)
 		}
-		toEast = east.Proxy(t)
-		env.Join(t, "east", "west", "north", "--address", "east="+toEast.URL)
+		eastProxy = east.Proxy(t)
+		env.Join(t, "east", "west", "north", "--address", "east="+eastProxy.URL)
 	})
 }
 
-// service builds an IPv4 Service, whichever family its cluster has first.
+// service builds an IPv4 Service, even in a cluster whose primary family is IPv6.
 func service(namespace, name string) *corev1.Service {
 	s := harness.Service(namespace, name)
 	s.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol}
 	return s
 }
 
+// annotated sets annotations, given as key, value, key, value.
 func annotated[P client.Object](object P, pairs ...string) P {
 	annotations := object.GetAnnotations()
 	if annotations == nil {
@@ -68,11 +69,12 @@ func annotated[P client.Object](object P, pairs ...string) P {
 	return object
 }
 
-func global(namespace, name string, pairs ...string) *corev1.Service {
+// globalService builds a global Service, with more annotations as for annotated.
+func globalService(namespace, name string, pairs ...string) *corev1.Service {
 	return annotated(service(namespace, name), append([]string{v1alpha1.AnnotationGlobal, "true"}, pairs...)...)
 }
 
-// backend is a Service in one cluster with one slice, and perhaps an export.
+// backend is a Service in one cluster, with one EndpointSlice and optionally a ServiceExport.
 type backend struct {
 	*harness.Cluster
 	service *corev1.Service
@@ -80,6 +82,7 @@ type backend struct {
 	export  *mcs.ServiceExport
 }
 
+// serve creates a Service, and an EndpointSlice with these ready addresses.
 func serve(t *testing.T, c *harness.Cluster, s *corev1.Service, addresses ...string) *backend {
 	t.Helper()
 	b := &backend{Cluster: c, service: s, slice: harness.Slice(s, "own", addresses...)}
@@ -87,6 +90,7 @@ func serve(t *testing.T, c *harness.Cluster, s *corev1.Service, addresses ...str
 	return b
 }
 
+// exported creates the backend's ServiceExport.
 func (b *backend) exported(t *testing.T, annotations ...string) *backend {
 	t.Helper()
 	b.export = annotated(harness.Export(b.service.Namespace, b.service.Name), annotations...)
@@ -94,11 +98,13 @@ func (b *backend) exported(t *testing.T, annotations ...string) *backend {
 	return b
 }
 
+// scale replaces the backend's endpoints.
 func (b *backend) scale(t *testing.T, addresses ...string) {
 	t.Helper()
 	b.Edit(t, b.slice, func() { b.slice.Endpoints = harness.Endpoints(addresses...) })
 }
 
+// annotate sets annotations on the ServiceExport, or on the Service if it is not exported.
 func (b *backend) annotate(t *testing.T, pairs ...string) {
 	t.Helper()
 	var object client.Object = b.service
@@ -108,8 +114,8 @@ func (b *backend) annotate(t *testing.T, pairs ...string) {
 	b.Edit(t, object, func() { annotated(object, pairs...) })
 }
 
-// says checks a condition of the export.
-func (b *backend) says(conditionType string, status metav1.ConditionStatus, reason string) func() error {
+// exportHasCondition checks a condition of the ServiceExport.
+func (b *backend) exportHasCondition(conditionType string, status metav1.ConditionStatus, reason string) func() error {
 	return func() error {
 		if err := b.Reload(b.export); err != nil {
 			return err
@@ -133,11 +139,11 @@ func serviceOf(namespace, name string) *corev1.Service {
 	return &corev1.Service{ObjectMeta: harness.Meta(namespace, name)}
 }
 
-func peer(name string) *v1alpha1.Peer { return &v1alpha1.Peer{ObjectMeta: harness.Meta("", name)} }
+func peerNamed(name string) *v1alpha1.Peer { return &v1alpha1.Peer{ObjectMeta: harness.Meta("", name)} }
 
-func peerSays(c *harness.Cluster, name, conditionType string, status metav1.ConditionStatus, reason string) func() error {
+func peerHasCondition(c *harness.Cluster, name, conditionType string, status metav1.ConditionStatus, reason string) func() error {
 	return func() error {
-		p := peer(name)
+		p := peerNamed(name)
 		if err := c.Reload(p); err != nil {
 			return err
 		}
@@ -145,15 +151,15 @@ func peerSays(c *harness.Cluster, name, conditionType string, status metav1.Cond
 	}
 }
 
-// readyImport waits for an import to be ready, and returns it.
-func readyImport(t *testing.T, c *harness.Cluster, namespace, name string) *mcs.ServiceImport {
+// waitForImport waits for an import to be ready, and returns it.
+func waitForImport(t *testing.T, c *harness.Cluster, namespace, name string) *mcs.ServiceImport {
 	t.Helper()
 	object := importOf(namespace, name)
 	harness.Eventually(t, all(c.Has(object), func() error { return hasCondition(object.Status.Conditions, "Ready", "True", "Ready") }))
 	return object
 }
 
-func slicesOf(c *harness.Cluster, namespace, label, value string) ([]discoveryv1.EndpointSlice, error) {
+func listSlices(c *harness.Cluster, namespace, label, value string) ([]discoveryv1.EndpointSlice, error) {
 	var list discoveryv1.EndpointSliceList
 	err := c.List(context.Background(), &list, client.InNamespace(namespace), client.MatchingLabels{label: value})
 	return list.Items, err
@@ -162,17 +168,18 @@ func slicesOf(c *harness.Cluster, namespace, label, value string) ([]discoveryv1
 // imports checks an import's ready addresses. Write them as "ADDRESS:NAME=NUMBER" to check ports too.
 // With no addresses, it checks that the import exists and has no ready endpoint.
 func imports(c *harness.Cluster, namespace, name string, want ...string) func() error {
-	addresses := routes(c, namespace, mcs.LabelServiceName, name, want)
+	addresses := hasEndpoints(c, namespace, mcs.LabelServiceName, name, want)
 	if len(want) == 0 {
 		return all(c.Has(importOf(namespace, name)), addresses)
 	}
 	return addresses
 }
 
-func routes(c *harness.Cluster, namespace, label, name string, want []string) func() error {
+// hasEndpoints checks the ready addresses in the EndpointSlices whose label has the value name.
+func hasEndpoints(c *harness.Cluster, namespace, label, name string, want []string) func() error {
 	withPorts := slices.ContainsFunc(want, func(s string) bool { return strings.Contains(s, "=") })
 	return func() error {
-		list, err := slicesOf(c, namespace, label, name)
+		list, err := listSlices(c, namespace, label, name)
 		var have []string
 		for _, slice := range list {
 			for _, endpoint := range slice.Endpoints {
@@ -188,15 +195,16 @@ func routes(c *harness.Cluster, namespace, label, name string, want []string) fu
 				}
 			}
 		}
-		if slices.Sort(have); err == nil && !slices.Equal(have, slices.Sorted(slices.Values(want))) {
-			return fmt.Errorf("%s: %s/%s leads to %v, want %v", c.Name, namespace, name, have, want)
+		slices.Sort(have)
+		if err == nil && !slices.Equal(have, slices.Sorted(slices.Values(want))) {
+			return fmt.Errorf("%s: %s/%s has the endpoints %v, want %v", c.Name, namespace, name, have, want)
 		}
 		return err
 	}
 }
 
-// warned checks for a warning on an object.
-func warned(c *harness.Cluster, object client.Object, reason string) func() error {
+// hasEvent checks that an object has an Event with this reason.
+func hasEvent(c *harness.Cluster, object client.Object, reason string) func() error {
 	return func() error {
 		var events corev1.EventList
 		err := c.List(context.Background(), &events, client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason})
@@ -207,6 +215,7 @@ func warned(c *harness.Cluster, object client.Object, reason string) func() erro
 	}
 }
 
+// all combines checks. It runs them in order, and stops at the first error.
 func all(checks ...func() error) func() error {
 	return func() error {
 		for _, check := range checks {
@@ -218,8 +227,8 @@ func all(checks ...func() error) func() error {
 	}
 }
 
-// is checks a value that an earlier check has reloaded.
-func is[T any](what string, have func() T, want T) func() error {
+// equals checks a value. It reads the value each time, so put it after a check that reloads the object.
+func equals[T any](what string, have func() T, want T) func() error {
 	return func() error {
 		if got := have(); fmt.Sprint(got) != fmt.Sprint(want) {
 			return fmt.Errorf("%s is %v, want %v", what, got, want)
@@ -228,10 +237,10 @@ func is[T any](what string, have func() T, want T) func() error {
 	}
 }
 
-// unchanged checks that an object is not written again.
+// unchanged returns a check that an object still has the resourceVersion that it has now.
 func unchanged(t *testing.T, c *harness.Cluster, object client.Object) func() error {
 	t.Helper()
 	harness.Must(t, c.Reload(object))
 	version := object.GetResourceVersion()
-	return all(c.Has(object), is(object.GetName()+"'s version", object.GetResourceVersion, version))
+	return all(c.Has(object), equals(object.GetName()+"'s version", object.GetResourceVersion, version))
 }

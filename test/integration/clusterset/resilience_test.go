@@ -25,9 +25,10 @@ import (
 
 var outbox = v1alpha1.OutboxNamespace("default")
 
-func beating(log string) bool { return strings.Contains(log, `"msg":"heartbeat"`) }
+// loggedHeartbeat reports whether a controller has started its heartbeat, which only the leader does.
+func loggedHeartbeat(log string) bool { return strings.Contains(log, `"msg":"heartbeat"`) }
 
-// stop stops a controller until the test ends, or starts it again itself.
+// stop stops a controller. When the test ends it is started again, unless the test has done that.
 func stop(t *testing.T, c *harness.Cluster) {
 	controllers[c].Stop(t)
 	t.Cleanup(func() {
@@ -36,22 +37,22 @@ func stop(t *testing.T, c *harness.Cluster) {
 		}
 		for _, other := range env.Clusters {
 			if other != c {
-				harness.Eventually(t, peerSays(other, c.Name, "Ready", "True", "Ready"))
+				harness.Eventually(t, peerHasCondition(other, c.Name, "Ready", "True", "Ready"))
 			}
 		}
 	})
 }
 
-// impersonateHeart renews east's heartbeat as it stands, with a clock that is hours out.
-func impersonateHeart(t *testing.T) {
+// renewEastHeartbeat renews east's Lease in place of its controller, with a clock that is hours behind.
+func renewEastHeartbeat(t *testing.T) {
 	lease := &coordinationv1.Lease{ObjectMeta: harness.Meta(outbox, v1alpha1.HeartbeatLease)}
 	east.Edit(t, lease, func() { lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(-7 * time.Hour))) })
 }
 
-func TestARestartWritesNothingAndSweeps(t *testing.T) {
-	r := newRotation(t)
-	shared := serve(t, east, global(r.ns, "shared"), "10.1.0.9")
-	harness.Eventually(t, west.HasAddresses(r.ns, "shared", "10.1.0.9"))
+func TestARestartWritesNothingAndDeletesOrphans(t *testing.T) {
+	f := newFailoverFixture(t)
+	shared := serve(t, east, globalService(f.ns, "shared"), "10.1.0.9")
+	harness.Eventually(t, west.HasAddresses(f.ns, "shared", "10.1.0.9"))
 	since := east.Settle(t, 2*time.Second)
 	west.Settle(t, time.Second)
 	sinceWest := time.Now()
@@ -61,15 +62,15 @@ func TestARestartWritesNothingAndSweeps(t *testing.T) {
 
 	stop(t, east)
 	stop(t, west)
-	east.Remove(t, shared.service, harness.Export(r.ns, "only"))
+	east.Remove(t, shared.service, harness.Export(f.ns, "only"))
 	controllers[west].Start(t)
 	controllers[east].Start(t)
-	harness.Eventually(t, all(west.Lacks(serviceOf(r.ns, "shared")), west.Lacks(importOf(r.ns, "only")), east.Lacks(importOf(r.ns, "only"))))
+	harness.Eventually(t, all(west.Lacks(serviceOf(f.ns, "shared")), west.Lacks(importOf(f.ns, "only")), east.Lacks(importOf(f.ns, "only"))))
 }
 
-func TestAWipedOutboxCostsImportersNothing(t *testing.T) {
+func TestAWipedOutboxChangesNoImport(t *testing.T) {
 	ns := env.Namespace(t)
-	web := serve(t, east, global(ns, "web"), "10.1.0.1").exported(t)
+	web := serve(t, east, globalService(ns, "web"), "10.1.0.1").exported(t)
 	harness.Eventually(t, all(imports(west, ns, "web", "10.1.0.1"), west.HasAddresses(ns, "web", "10.1.0.1")))
 	since := west.Settle(t, 2*time.Second, ns)
 
@@ -79,17 +80,17 @@ func TestAWipedOutboxCostsImportersNothing(t *testing.T) {
 	harness.Must(t, east.DeleteAllOf(ctx, &discoveryv1.EndpointSlice{}, client.InNamespace(outbox)))
 	restart(t, west)
 	env.Consistently(t, 2*time.Second, func() error {
-		impersonateHeart(t)
+		renewEastHeartbeat(t)
 		return west.NoWrites(t, since, ns)()
 	})
 
-	// The namespace too, with the binding that lets peers in.
+	// Now delete the namespace too, and with it the RoleBinding that lets peers read the outbox.
 	namespace := harness.Namespace(outbox)
 	harness.Must(t, east.Reload(namespace))
 	uid := namespace.UID
 	east.Remove(t, namespace)
 	controllers[east].Start(t)
-	harness.Eventually(t, all(east.Has(namespace), is("the outbox is new", func() bool { return namespace.UID != uid }, true)))
+	harness.Eventually(t, all(east.Has(namespace), equals("the outbox is new", func() bool { return namespace.UID != uid }, true)))
 	other := serve(t, east, service(env.Namespace(t), "sign"), "10.1.0.2").exported(t)
 	harness.Eventually(t, imports(west, other.service.Namespace, "sign", "10.1.0.2"))
 	env.Consistently(t, 2*time.Second, west.NoWrites(t, since, ns))
@@ -98,7 +99,7 @@ func TestAWipedOutboxCostsImportersNothing(t *testing.T) {
 	harness.Eventually(t, imports(west, ns, "web", "10.1.0.3"))
 }
 
-func TestBadDataHarmsNothing(t *testing.T) {
+func TestInvalidPeerDataIsRejected(t *testing.T) {
 	ns := env.Namespace(t)
 	serve(t, east, service(ns, "web"), "10.1.0.1").exported(t)
 	harness.Eventually(t, imports(west, ns, "web", "10.1.0.1"))
@@ -109,25 +110,25 @@ func TestBadDataHarmsNothing(t *testing.T) {
 	good := &v1alpha1.PublishedService{ObjectMeta: harness.Meta(outbox, wire.PublishedName(key, v1alpha1.ModeExport))}
 	harness.Must(t, east.Reload(good))
 	spec := *good.Spec.DeepCopy()
-	reported := func(words string) func() error {
-		p := peer("east")
-		return all(func() error { impersonateHeart(t); return nil }, west.Has(p), func() error {
+	reported := func(message string) func() error {
+		p := peerNamed("east")
+		return all(func() error { renewEastHeartbeat(t); return nil }, west.Has(p), func() error {
 			for _, c := range p.Status.Conditions {
-				if c.Reason == v1alpha1.ReasonRejectedData && strings.Contains(c.Message, words) {
+				if c.Reason == v1alpha1.ReasonRejectedData && strings.Contains(c.Message, message) {
 					return nil
 				}
 			}
-			return errors.New("the Peer does not say: " + words)
+			return errors.New("the Peer's conditions do not mention: " + message)
 		})
 	}
-	for words, spoil := range map[string]func(*v1alpha1.Definition){
+	for message, corrupt := range map[string]func(*v1alpha1.Definition){
 		"port at index 0":  func(d *v1alpha1.Definition) { d.Ports[0].Port = 70000 },
 		"over the limit":   func(d *v1alpha1.Definition) { d.Annotations = map[string]string{"a": strings.Repeat("x", 200_000)} },
 		"claims to come":   func(d *v1alpha1.Definition) { d.Cluster = "north" },
 		"is not a Service": func(d *v1alpha1.Definition) { d.Name = "../\x1b[2J" },
 	} {
-		east.Edit(t, good, func() { good.Spec = *spec.DeepCopy(); spoil(&good.Spec) })
-		harness.Eventually(t, reported(words))
+		east.Edit(t, good, func() { good.Spec = *spec.DeepCopy(); corrupt(&good.Spec) })
+		harness.Eventually(t, reported(message))
 	}
 	east.Edit(t, good, func() { good.Spec = spec })
 
@@ -142,23 +143,23 @@ func TestBadDataHarmsNothing(t *testing.T) {
 	harness.Must(t, west.NoWrites(t, since, ns, "kube-system")())
 }
 
-func TestAPeersClockDoesNotMatter(t *testing.T) {
-	r := newRotation(t)
+func TestClockSkewDoesNotAffectLiveness(t *testing.T) {
+	f := newFailoverFixture(t)
 	editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
 	stop(t, east)
 	lease := &coordinationv1.Lease{ObjectMeta: harness.Meta(outbox, v1alpha1.HeartbeatLease)}
 	east.Edit(t, lease, func() { lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(7 * time.Hour))) })
-	harness.Eventually(t, r.eastOut())
+	harness.Eventually(t, f.westAvoidsEast())
 	harness.Eventually(t, func() error {
-		impersonateHeart(t)
-		return r.eastIn()()
+		renewEastHeartbeat(t)
+		return f.westUsesEast()()
 	})
 }
 
-func TestCredentialsChangeLive(t *testing.T) {
-	r := newRotation(t)
-	web := serve(t, east, service(r.ns, "web"), "10.1.0.1").exported(t)
-	secret := secretOf(t, west, "east")
+func TestCredentialsChangeWithoutARestart(t *testing.T) {
+	f := newFailoverFixture(t)
+	web := serve(t, east, service(f.ns, "web"), "10.1.0.1").exported(t)
+	secret := peerSecret(t, west, "east")
 	good := secret.Data[v1alpha1.KubeconfigKey]
 	config, err := remote.ParseKubeconfig(good)
 	harness.Must(t, err)
@@ -166,66 +167,66 @@ func TestCredentialsChangeLive(t *testing.T) {
 		west.Edit(t, secret, func() { secret.Data[v1alpha1.KubeconfigKey] = kubeconfig })
 	}
 
-	// A bad credential is reported, and the old one goes on working.
+	// A bad credential is reported, and the old connection keeps working.
 	set(bytes.ReplaceAll(good, []byte(config.BearerToken), []byte("wrong")))
-	harness.Eventually(t, peerSays(west, "east", "Ready", "False", "Unauthorized"))
-	set(secretOf(t, west, "north").Data[v1alpha1.KubeconfigKey])
-	harness.Eventually(t, peerSays(west, "east", "Ready", "False", "WrongCluster"))
+	harness.Eventually(t, peerHasCondition(west, "east", "Ready", "False", "Unauthorized"))
+	set(peerSecret(t, west, "north").Data[v1alpha1.KubeconfigKey])
+	harness.Eventually(t, peerHasCondition(west, "east", "Ready", "False", "WrongCluster"))
 	web.scale(t, "10.1.0.2")
-	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.2"))
+	harness.Eventually(t, imports(west, f.ns, "web", "10.1.0.2"))
 
-	since := west.Settle(t, time.Second, r.ns)
+	since := west.Settle(t, time.Second, f.ns)
 	set(append([]byte("\uFEFF"), bytes.ReplaceAll(good, []byte("\n"), []byte("\r\n"))...))
-	harness.Eventually(t, peerSays(west, "east", "Ready", "True", "Ready"))
-	env.Join(t, "east", "west", "--rotate", "--address", "east="+toEast.URL)
-	harness.Must(t, west.NoWrites(t, since, r.ns)())
+	harness.Eventually(t, peerHasCondition(west, "east", "Ready", "True", "Ready"))
+	env.Join(t, "east", "west", "--rotate", "--address", "east="+eastProxy.URL)
+	harness.Must(t, west.NoWrites(t, since, f.ns)())
 	web.scale(t, "10.1.0.3")
-	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.3"))
+	harness.Eventually(t, imports(west, f.ns, "web", "10.1.0.3"))
 	if log := controllers[west].Log(); strings.Contains(log, config.BearerToken) {
 		t.Error("the token is in the log")
 	}
 }
 
 func TestAStandbyTakesOverWithoutMovingTraffic(t *testing.T) {
-	r := newRotation(t)
-	web := serve(t, east, service(r.ns, "web"), "10.1.0.1").exported(t)
-	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.1"))
+	f := newFailoverFixture(t)
+	web := serve(t, east, service(f.ns, "web"), "10.1.0.1").exported(t)
+	harness.Eventually(t, imports(west, f.ns, "web", "10.1.0.1"))
 	stop(t, east)
-	leads := func(c *harness.Controller) func() error {
-		return is("the replica leads", func() bool { return beating(c.Log()) }, true)
+	isLeader := func(c *harness.Controller) func() error {
+		return equals("the replica is the leader", func() bool { return loggedHeartbeat(c.Log()) }, true)
 	}
 	first := east.StartController(t, "--leader-elect")
-	harness.Eventually(t, leads(first))
+	harness.Eventually(t, isLeader(first))
 	second := east.StartController(t, "--leader-elect")
-	sinceEast, sinceWest := east.Settle(t, 2*time.Second, r.ns, outbox), west.Settle(t, time.Second, r.ns)
-	if leads(second)() == nil {
-		t.Fatal("both replicas lead")
+	sinceEast, sinceWest := east.Settle(t, 2*time.Second, f.ns, outbox), west.Settle(t, time.Second, f.ns)
+	if isLeader(second)() == nil {
+		t.Fatal("both replicas are leaders")
 	}
 
 	first.Stop(t)
-	harness.Eventually(t, leads(second))
-	env.Consistently(t, 2*time.Second, all(east.NoWrites(t, sinceEast, r.ns, outbox), west.NoWrites(t, sinceWest, r.ns)))
+	harness.Eventually(t, isLeader(second))
+	env.Consistently(t, 2*time.Second, all(east.NoWrites(t, sinceEast, f.ns, outbox), west.NoWrites(t, sinceWest, f.ns)))
 	web.scale(t, "10.1.0.2")
-	harness.Eventually(t, imports(west, r.ns, "web", "10.1.0.2"))
+	harness.Eventually(t, imports(west, f.ns, "web", "10.1.0.2"))
 }
 
-func TestAnExporterThatCannotWriteFallsSilent(t *testing.T) {
-	r := newRotation(t)
+func TestAnExporterThatCannotWriteStopsItsHeartbeat(t *testing.T) {
+	f := newFailoverFixture(t)
 	editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
 	// This quota refuses every new slice.
 	quota := &corev1.ResourceQuota{ObjectMeta: harness.Meta(outbox, "none")}
 	quota.Spec.Hard = corev1.ResourceList{"count/endpointslices.discovery.k8s.io": {}}
 	east.Add(t, quota)
-	harness.Eventually(t, all(east.Has(quota), is("the quota is in force", func() int { return len(quota.Status.Used) }, 1)))
-	web := serve(t, east, service(r.ns, "web"), "10.1.0.1").exported(t)
+	harness.Eventually(t, all(east.Has(quota), equals("the number of resources that the quota tracks", func() int { return len(quota.Status.Used) }, 1)))
+	web := serve(t, east, service(f.ns, "web"), "10.1.0.1").exported(t)
 	federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")}
-	harness.Eventually(t, all(web.says("Ready", "False", "Failed"), r.eastOut(), east.Has(federation),
+	harness.Eventually(t, all(web.exportHasCondition("Ready", "False", "Failed"), f.westAvoidsEast(), east.Has(federation),
 		func() error { return hasCondition(federation.Status.Conditions, "Ready", "False", "OutboxPending") }))
 	east.Remove(t, quota)
-	harness.Eventually(t, all(web.says("Ready", "True", "Exported"), r.eastIn()))
+	harness.Eventually(t, all(web.exportHasCondition("Ready", "True", "Exported"), f.westUsesEast()))
 }
 
-// A restored API server accepts a watch from a revision that it has not reached, and tells it nothing.
+// A restored API server accepts a watch from a revision that it has not reached, and then sends no events.
 func TestARunningControllerNoticesARestore(t *testing.T) {
 	ns := env.Namespace(t)
 	web := serve(t, east, service(ns, "web"), "10.1.0.1").exported(t)
@@ -243,16 +244,16 @@ func TestARunningControllerNoticesARestore(t *testing.T) {
 	harness.Eventually(t, all(imports(west, ns, "web", "10.1.0.3"), west.Lacks(importOf(ns, "later"))))
 }
 
-func TestACacheThatIsSlowToFillIsNotEmpty(t *testing.T) {
-	r := newRotation(t)
-	since := west.Settle(t, 2*time.Second, r.ns)
+func TestNothingIsDeletedBeforeCachesSync(t *testing.T) {
+	f := newFailoverFixture(t)
+	since := west.Settle(t, 2*time.Second, f.ns)
 	stop(t, west)
-	way := west.FaultProxy(t)
+	proxy := west.FaultProxy(t)
 	for _, resource := range []string{"peers", "federations"} {
-		way.Delay(resource, 2*time.Second)
-		controller := west.StartControllerWith(t, sandbox.ControllerOptions{Server: way.URL})
-		harness.Eventually(t, is("it has read a peer", func() bool { return strings.Contains(controller.Log(), "synced an outbox") }, true))
-		env.Consistently(t, 2*time.Second, west.NoWrites(t, since, r.ns))
+		proxy.Delay(resource, 2*time.Second)
+		controller := west.StartControllerWith(t, sandbox.ControllerOptions{Server: proxy.URL})
+		harness.Eventually(t, equals("it has read a peer", func() bool { return strings.Contains(controller.Log(), "synced an outbox") }, true))
+		env.Consistently(t, 2*time.Second, west.NoWrites(t, since, f.ns))
 		controller.Stop(t)
 	}
 }

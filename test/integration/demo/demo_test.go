@@ -23,8 +23,8 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// user is someone with no checkout and no Go: only a copy of the binary, and
-// the control plane's programs on PATH.
+// user is someone with no checkout and no Go. They have only a copy of the binary, and the control plane's programs on
+// PATH.
 type user struct {
 	home, temp string
 	binary     string
@@ -42,7 +42,7 @@ func newUser(t *testing.T) user {
 	return u
 }
 
-func (u user) demo(t *testing.T, flags ...string) *sandbox.Process {
+func (u user) startDemo(t *testing.T, flags ...string) *sandbox.Process {
 	cmd := exec.CommandContext(t.Context(), u.binary, append([]string{"demo"}, flags...)...)
 	cmd.Dir, cmd.Env = u.home, u.env
 	demo, err := sandbox.StartProcess(cmd, filepath.Join(t.TempDir(), "output"))
@@ -58,7 +58,7 @@ func (u user) checkNothingIsLeft(t *testing.T) {
 	t.Helper()
 	for _, dir := range []string{u.home, u.temp} {
 		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
-			t.Errorf("%s holds %v (%v), want nothing", dir, left, err)
+			t.Errorf("%s contains %v (%v), want nothing", dir, left, err)
 		}
 	}
 	// Every server's command line names a file in the temporary directory.
@@ -71,9 +71,9 @@ func (u user) checkNothingIsLeft(t *testing.T) {
 	}
 }
 
-// awaitOutput returns the first group of the pattern's first match. The demo
-// has time limits of its own, and ends when it passes one.
-func awaitOutput(t *testing.T, demo *sandbox.Process, pattern string) string {
+// waitForOutput waits for a pattern in the demo's output, and returns its last group, or else the whole match. It needs
+// no timeout, because the demo exits when one of its own expires.
+func waitForOutput(t *testing.T, demo *sandbox.Process, pattern string) string {
 	t.Helper()
 	for re := regexp.MustCompile(pattern); ; {
 		running := demo.Running()
@@ -88,7 +88,7 @@ func awaitOutput(t *testing.T, demo *sandbox.Process, pattern string) string {
 
 func TestTour(t *testing.T) {
 	u := newUser(t)
-	demo := u.demo(t, "--once")
+	demo := u.startDemo(t, "--once")
 	harness.Must(t, demo.Wait())
 	rest := demo.Log()
 	for _, want := range []string{
@@ -106,7 +106,7 @@ func TestTour(t *testing.T) {
 	} {
 		at := regexp.MustCompile(want).FindStringIndex(rest)
 		if at == nil {
-			t.Fatalf("the tour does not go on to %q", want)
+			t.Fatalf("the rest of the tour's output does not match %q", want)
 		}
 		rest = rest[at[1]:]
 	}
@@ -115,18 +115,18 @@ func TestTour(t *testing.T) {
 
 func TestExploreUntilInterrupted(t *testing.T) {
 	u := newUser(t)
-	demo := u.demo(t)
-	awaitOutput(t, demo, `Ctrl-C`)
+	demo := u.startDemo(t)
+	waitForOutput(t, demo, `Ctrl-C`)
 
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		&clientcmd.ClientConfigLoadingRules{ExplicitPath: awaitOutput(t, demo, `export KUBECONFIG=(\S+)`)},
+		&clientcmd.ClientConfigLoadingRules{ExplicitPath: waitForOutput(t, demo, `export KUBECONFIG=(\S+)`)},
 		&clientcmd.ConfigOverrides{CurrentContext: "west"}).ClientConfig()
 	harness.Must(t, err)
 	west, err := kube.NewClient(config)
 	harness.Must(t, err)
 	harness.Must(t, west.Get(t.Context(), client.ObjectKey{Namespace: "shop", Name: "web"}, &mcs.ServiceImport{}))
 
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, awaitOutput(t, demo, `map is at (\S+)`), nil)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, waitForOutput(t, demo, `map is at (\S+)`), nil)
 	harness.Must(t, err)
 	page, err := http.DefaultClient.Do(request)
 	harness.Must(t, err)
@@ -142,7 +142,7 @@ func TestExploreUntilInterrupted(t *testing.T) {
 
 func TestInterruptedWhileStarting(t *testing.T) {
 	u := newUser(t)
-	demo := u.demo(t)
+	demo := u.startDemo(t)
 	harness.Eventually(t, func() error {
 		if started, _ := filepath.Glob(filepath.Join(u.temp, "*", "east", "kube-apiserver.log")); len(started) == 0 {
 			return errors.New("no API server has started")

@@ -1,6 +1,6 @@
-// Package frozen holds what released versions wrote, a folder of testdata each,
-// and checks that this version reads it and rewrites nothing. A failure here
-// means that an upgrade would disturb traffic: mend the code, never the files.
+// Package frozen tests upgrades. Each folder in testdata has the objects that a released version wrote, and this
+// version must read them without rewriting any. A failure means that an upgrade would disturb traffic, so fix the code
+// and never the files.
 package frozen
 
 import (
@@ -31,8 +31,8 @@ const (
 	outbox = v1alpha1.OutboxPrefix + v1alpha1.DefaultFederation
 )
 
-// start returns joined clusters with no controller. West is also a tenant of east.
-func start(t *testing.T) (east, west *harness.Cluster) {
+// startClusters returns joined clusters with no controller. West is also a tenant of east.
+func startClusters(t *testing.T) (east, west *harness.Cluster) {
 	env := harness.Start(t, "east", "west")
 	east, west = env.Cluster("east"), env.Cluster("west")
 	for _, c := range env.Clusters {
@@ -53,13 +53,13 @@ func TestReleasedObjectsAreReadAndNotRewritten(t *testing.T) {
 	releases, err := os.ReadDir("testdata")
 	harness.Must(t, err)
 	for _, release := range releases {
-		t.Run(release.Name(), func(t *testing.T) { check(t, filepath.Join("testdata", release.Name())) })
+		t.Run(release.Name(), func(t *testing.T) { checkRelease(t, filepath.Join("testdata", release.Name())) })
 	}
 }
 
-func check(t *testing.T, dir string) {
-	east, west := start(t)
-	loader := &loader{dir: dir, since: map[string]string{}, routes: map[*harness.Cluster][]*unstructured.Unstructured{}}
+func checkRelease(t *testing.T, dir string) {
+	east, west := startClusters(t)
+	loader := &loader{dir: dir, created: map[string]string{}, generated: map[*harness.Cluster][]*unstructured.Unstructured{}}
 	loader.load(t, east, "users")
 	loader.load(t, west, "users")
 	loader.load(t, east, "generated")
@@ -69,39 +69,39 @@ func check(t *testing.T, dir string) {
 	digest := heartbeat.Annotations[v1alpha1.AnnotationDigest]
 	began := time.Now()
 
-	// West upgrades first, and reads an outbox that the old version keeps.
-	stopBeating := beat(t, east, heartbeat.DeepCopy())
+	// West upgrades first, and reads an outbox that the old version still maintains.
+	stopRenewing := keepRenewing(t, east, heartbeat.DeepCopy())
 	west.StartController(t)
-	harness.Eventually(t, hears(west, "east"))
+	harness.Eventually(t, peerIsReady(west, "east"))
 	west.Settle(t, 3*time.Second)
-	harness.Must(t, rewrites(t, west, began))
-	stopBeating()
+	harness.Must(t, checkNoRewrites(t, west, began))
+	stopRenewing()
 
 	east.StartController(t)
-	harness.Eventually(t, hears(east, "west"))
+	harness.Eventually(t, peerIsReady(east, "west"))
 	harness.Eventually(t, func() error {
 		if err := east.Reload(heartbeat); err != nil || heartbeat.Annotations[v1alpha1.AnnotationVersion] == "frozen" {
 			return errors.Join(err, errors.New("east has not renewed its heartbeat"))
 		}
 		if heartbeat.Annotations[v1alpha1.AnnotationDigest] != digest {
-			return errors.New("the same outbox has another digest")
+			return errors.New("the digest changed, though the outbox did not")
 		}
 		return nil
 	})
 	tenant := &v1alpha1.VirtualCluster{ObjectMeta: harness.Meta(shop, "tenant")}
-	harness.Eventually(t, func() error { return errors.Join(east.Reload(tenant), ready(tenant.Status.Conditions)) })
+	harness.Eventually(t, func() error { return errors.Join(east.Reload(tenant), checkReady(tenant.Status.Conditions)) })
 	for _, c := range []*harness.Cluster{east, west} {
 		c.Settle(t, 3*time.Second)
-		harness.Must(t, errors.Join(rewrites(t, c, began), loader.unchanged(c)))
+		harness.Must(t, errors.Join(checkNoRewrites(t, c, began), loader.checkUnchanged(c)))
 	}
 }
 
-// beat renews the frozen heartbeat, as the old controller would.
-func beat(t *testing.T, c *harness.Cluster, lease *coordinationv1.Lease) (stop func()) {
+// keepRenewing renews the recorded heartbeat, as the old controller would.
+func keepRenewing(t *testing.T, c *harness.Cluster, lease *coordinationv1.Lease) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	lease.Annotations[v1alpha1.AnnotationVersion] = "frozen"
-	var beating sync.WaitGroup
-	beating.Go(func() {
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
 			lease.Spec.RenewTime = new(metav1.NowMicro())
 			if err := c.Update(ctx, lease); err != nil && ctx.Err() == nil {
@@ -109,27 +109,28 @@ func beat(t *testing.T, c *harness.Cluster, lease *coordinationv1.Lease) (stop f
 			}
 		}, 500*time.Millisecond)
 	})
-	stop = func() { cancel(); beating.Wait() }
+	stop = func() { cancel(); renewing.Wait() }
 	t.Cleanup(stop)
 	return stop
 }
 
-func hears(c *harness.Cluster, name string) func() error {
+func peerIsReady(c *harness.Cluster, name string) func() error {
 	return func() error {
 		peer := &v1alpha1.Peer{ObjectMeta: harness.Meta("", name)}
-		return errors.Join(c.Reload(peer), ready(peer.Status.Conditions))
+		return errors.Join(c.Reload(peer), checkReady(peer.Status.Conditions))
 	}
 }
 
-func ready(conditions []metav1.Condition) error {
+func checkReady(conditions []metav1.Condition) error {
 	if !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionDegraded) {
 		return fmt.Errorf("conditions: %v", conditions)
 	}
 	return nil
 }
 
-// rewrites leaves out status and events, which the files do not hold.
-func rewrites(t *testing.T, c *harness.Cluster, since time.Time) error {
+// checkNoRewrites returns an error if the controller has written anything but status and Events, which the files do not
+// contain.
+func checkNoRewrites(t *testing.T, c *harness.Cluster, since time.Time) error {
 	writes := slices.DeleteFunc(c.Writes(t, since), func(r harness.Request) bool { return r.Subresource == "status" || r.Resource == "events" })
 	if len(writes) > 0 {
 		return fmt.Errorf("%s's controller wrote: %v", c.Name, writes)

@@ -18,16 +18,17 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// loader creates frozen objects. An API server gives each a new UID and
-// creation time, so it carries those over to the objects that quote them.
+// loader creates the recorded objects. The API server gives each a new UID and creation time, so the loader updates the
+// objects that refer to those.
 type loader struct {
 	dir string
-	// uids are pairs of old and new.
+	// uids alternates old and new UIDs, for strings.NewReplacer.
 	uids []string
-	// since has the creation time of each ServiceExport and Service, by "CLUSTER MODE NAME".
-	since map[string]string
-	// routes are the generated Services and slices. The audit log misses a host's writes to those in a tenant.
-	routes map[*harness.Cluster][]*unstructured.Unstructured
+	// created has the creation time of each ServiceExport and Service, by "CLUSTER MODE NAME".
+	created map[string]string
+	// generated has the generated Services and slices. Their versions are compared directly, because the audit log does
+	// not show a host's writes to its tenant.
+	generated map[*harness.Cluster][]*unstructured.Unstructured
 }
 
 func (l *loader) load(t *testing.T, c *harness.Cluster, part string) {
@@ -37,7 +38,7 @@ func (l *loader) load(t *testing.T, c *harness.Cluster, part string) {
 		object := &unstructured.Unstructured{}
 		harness.Must(t, yaml.Unmarshal([]byte(strings.NewReplacer(l.uids...).Replace(document)), object))
 		if spec, ok := object.Object["spec"].(map[string]any); ok && spec["since"] != nil {
-			spec["since"] = l.since[fmt.Sprint(spec["cluster"], " ", spec["mode"], " ", spec["name"])]
+			spec["since"] = l.created[fmt.Sprint(spec["cluster"], " ", spec["mode"], " ", spec["name"])]
 		}
 		old := object.GetUID()
 		object.SetUID("")
@@ -45,16 +46,16 @@ func (l *loader) load(t *testing.T, c *harness.Cluster, part string) {
 		l.uids = append(l.uids, string(old), string(object.GetUID()))
 		if part == "users" {
 			mode := map[string]v1alpha1.Mode{"ServiceExport": v1alpha1.ModeExport, "Service": v1alpha1.ModeGlobal}[object.GetKind()]
-			l.since[fmt.Sprint(c.Name, " ", mode, " ", object.GetName())] = object.GetCreationTimestamp().UTC().Format(time.RFC3339)
+			l.created[fmt.Sprint(c.Name, " ", mode, " ", object.GetName())] = object.GetCreationTimestamp().UTC().Format(time.RFC3339)
 		} else if kind := object.GetKind(); kind == "Service" || kind == "EndpointSlice" {
-			l.routes[c] = append(l.routes[c], object)
+			l.generated[c] = append(l.generated[c], object)
 		}
 	}
 }
 
-func (l *loader) unchanged(c *harness.Cluster) error {
+func (l *loader) checkUnchanged(c *harness.Cluster) error {
 	var errs []error
-	for _, object := range l.routes[c] {
+	for _, object := range l.generated[c] {
 		now := object.DeepCopy()
 		if err := c.Get(context.Background(), client.ObjectKeyFromObject(now), now); err != nil || now.GetResourceVersion() != object.GetResourceVersion() {
 			errs = append(errs, err, fmt.Errorf("%s %s in %s changed", object.GetKind(), object.GetName(), c.Name))

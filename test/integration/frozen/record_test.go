@@ -21,13 +21,13 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-var recordAs = flag.String("record", "", "a release's version, under which to add what this checkout writes to testdata")
+var recordAs = flag.String("record", "", "record what this checkout writes in testdata/VERSION")
 
 // record runs each feature that generates objects, and saves the result.
 func record(t *testing.T, dir string) {
 	harness.Must(t, os.MkdirAll(filepath.Dir(dir), 0o755))
 	harness.Must(t, os.Mkdir(dir, 0o755))
-	east, west := start(t)
+	east, west := startClusters(t)
 
 	web, db, global, tenants := harness.Service(shop, "web"), harness.Service(shop, "db"), harness.Service(shop, "global"), harness.Service(shop, "tenants")
 	web.Spec.Ports = append(web.Spec.Ports, corev1.ServicePort{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP, TargetPort: intstr.FromInt32(5353)})
@@ -36,7 +36,7 @@ func record(t *testing.T, dir string) {
 	dbSlice.Endpoints[0].Hostname, dbSlice.Endpoints[0].Zone = new("db-0"), new("a")
 	global.Annotations[v1alpha1.AnnotationGlobal] = "true"
 	tenants.Spec.Type = corev1.ServiceTypeLoadBalancer
-	// West's own export comes first there, so east's slice is stored withheld.
+	// West prefers its own export, so it stores east's slice as withheld.
 	preferred := harness.Export(shop, "web")
 	preferred.Annotations = map[string]string{v1alpha1.AnnotationPrefer: "local,*"}
 	preferred.Spec.ExportedLabels = map[string]string{"tier": "front"}
@@ -62,7 +62,7 @@ func record(t *testing.T, dir string) {
 		controllers = append(controllers, c.StartController(t))
 	}
 	harness.Eventually(t, func() error {
-		return errors.Join(hears(east, "west")(), hears(west, "east")(), east.Reload(tenant), ready(tenant.Status.Conditions))
+		return errors.Join(peerIsReady(east, "west")(), peerIsReady(west, "east")(), east.Reload(tenant), checkReady(tenant.Status.Conditions))
 	})
 	for c := range users {
 		c.Settle(t, 5*time.Second)
@@ -84,7 +84,8 @@ func save(t *testing.T, c *harness.Cluster, dir string, users []client.Object) {
 	for _, object := range list.Items {
 		part := "users"
 		if !slices.ContainsFunc(users, func(user client.Object) bool { return user.GetUID() == object.GetUID() }) {
-			if part = "generated"; object.GetAnnotations()[v1alpha1.AnnotationOwner] == "" {
+			part = "generated"
+			if object.GetAnnotations()[v1alpha1.AnnotationOwner] == "" {
 				continue
 			}
 		}

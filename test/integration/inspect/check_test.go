@@ -21,7 +21,7 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// These tests break what the clusters share, so none is parallel.
+// These tests break state that all tests share, so none is parallel.
 
 // runCheck runs `patchbay check`. It ends the test if a problem comes without a fix, or if the exit code is wrong.
 func runCheck(t *testing.T, args string) (check.Report, error) {
@@ -104,7 +104,7 @@ func waitForChecksOK(t *testing.T, args string, except ...string) {
 	})
 }
 
-// stopEast stops east's controller until the test ends, as if an hour ago.
+// stopEast stops east's controller until the test ends, and backdates its last heartbeat by an hour.
 func stopEast(t *testing.T) {
 	t.Helper()
 	peer := peerOf("east")
@@ -124,18 +124,18 @@ func TestCheckPassesOnAHealthyPair(t *testing.T) {
 	prints(t, "check "+both, "ok crds", "ok rbac", "ok peer-credential west accepts", "ok one-way", "ok pod-ranges", "ok orphans", "0 failed, 0 warnings")
 }
 
-func TestCheckNamesAStoppedControllerAndItsOrphans(t *testing.T) {
+func TestCheckReportsAStoppedControllerAndItsOrphans(t *testing.T) {
 	ns := env.Namespace(t)
 	share(t, east, ns, "web", "10.1.0.1")
 	explains(t, "web -n "+ns+" "+both, "")
 	stopEast(t)
 	waitForFailures(t, "--context=east", "east controller ControllerDown")
 	east.Remove(t, harness.Export(ns, "web"))
-	words := waitForFailures(t, "--context=east", "east controller ControllerDown", "east orphans Orphaned")
-	harness.Must(t, has(words, "PublishedService patchbay-fed-default/", "ServiceImport "+ns+"/web"))
+	text := waitForFailures(t, "--context=east", "east controller ControllerDown", "east orphans Orphaned")
+	harness.Must(t, has(text, "PublishedService patchbay-fed-default/", "ServiceImport "+ns+"/web"))
 }
 
-func TestCheckNamesEachFaultOfOnePeer(t *testing.T) {
+func TestCheckReportsEachPeerProblem(t *testing.T) {
 	secret := &corev1.Secret{ObjectMeta: harness.Meta(v1alpha1.SystemNamespace, "peer-east")}
 	harness.Must(t, west.Reload(secret))
 	dead := east.Proxy(t)
@@ -171,29 +171,29 @@ func TestCheckNamesEachFaultOfOnePeer(t *testing.T) {
 	}
 }
 
-func TestCheckNamesOneWayJoins(t *testing.T) {
+func TestCheckReportsOneWayJoins(t *testing.T) {
 	peer := peerOf("west")
 	harness.Must(t, east.Reload(peer))
 	east.Remove(t, peer)
 	t.Cleanup(func() { env.Join(t, "east", "west") })
-	words := waitForFailures(t, both, "east one-way west OneWayJoin", "west one-way east OneWayJoin")
-	harness.Must(t, has(words, "patchbay join east west"))
+	text := waitForFailures(t, both, "east one-way west OneWayJoin", "west one-way east OneWayJoin")
+	harness.Must(t, has(text, "patchbay join east west"))
 	waitForChecksOK(t, both+" --skip one-way", "east orphans Warning")
 	prints(t, "check --context=east", "no Peer uses the credential in Secret patchbay-system/peer-west")
 }
 
-func TestCheckNamesOverlappingPodRanges(t *testing.T) {
+func TestCheckReportsOverlappingPodRanges(t *testing.T) {
 	node := nodeWithRange("overlapping", "10.1.0.0/16")
 	west.Add(t, node)
 	defer west.Remove(t, node)
-	words := waitForFailures(t, both, "east pod-ranges PodRangesOverlap", "west pod-ranges PodRangesOverlap")
-	harness.Must(t, has(words, "10.1.0.0/16 in west overlaps 10.1.0.0/24", "--reach NodePort"))
+	text := waitForFailures(t, both, "east pod-ranges PodRangesOverlap", "west pod-ranges PodRangesOverlap")
+	harness.Must(t, has(text, "10.1.0.0/16 in west overlaps 10.1.0.0/24", "--reach NodePort"))
 	// One context is enough once an address has been imported.
 	share(t, east, env.Namespace(t), "web", "10.1.0.1")
 	waitForFailures(t, "--context=west", "west pod-ranges PodRangesOverlap")
 }
 
-func TestCheckNamesCoreDNS(t *testing.T) {
+func TestCheckReportsCoreDNSProblems(t *testing.T) {
 	ns := env.Namespace(t)
 	share(t, east, ns, "web", "10.1.0.1")
 	server := deployment(metav1.NamespaceSystem, "coredns", map[string]string{"k8s-app": "kube-dns"})
@@ -220,7 +220,7 @@ func TestCheckNamesCoreDNS(t *testing.T) {
 	prints(t, "check --context=west", "ok coredns")
 }
 
-func TestCheckNamesFaultsOfAnInstallation(t *testing.T) {
+func TestCheckReportsInstallationProblems(t *testing.T) {
 	waitForFailures(t, "--contexts=spare,west", "spare access NotInstalled")
 	spare.Run(t, "install", "--cluster-name=east", "--no-controller")
 	waitForFailures(t, "--contexts=east,spare", "east cluster-names DuplicateName", "east cluster-names DuplicateName")
@@ -232,12 +232,12 @@ func TestCheckNamesFaultsOfAnInstallation(t *testing.T) {
 	})
 	unavailable := deployment(v1alpha1.SystemNamespace, "patchbay", map[string]string{"app": "patchbay"})
 	spare.Add(t, unavailable)
-	words := waitForFailures(t, "--context=spare", "east crds MissingCRD", "east controller ControllerDown", "east rbac MissingPermission")
-	harness.Must(t, has(words, "portattachments.patchbay.dev is missing", "0 of 1 replicas available", "may not list nodes"))
+	text := waitForFailures(t, "--context=spare", "east crds MissingCRD", "east controller ControllerDown", "east rbac MissingPermission")
+	harness.Must(t, has(text, "portattachments.patchbay.dev is missing", "0 of 1 replicas available", "may not list nodes"))
 
-	// The fix that it gives works.
+	// The fix that check suggests works.
 	spare.Remove(t, unavailable)
-	harness.Must(t, has(words, "patchbay install --context spare"))
+	harness.Must(t, has(text, "patchbay install --context spare"))
 	spare.Run(t, "install")
 	waitForChecksOK(t, "--context=spare", "east controller Warning")
 }

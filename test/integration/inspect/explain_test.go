@@ -11,14 +11,14 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-func TestExplainLeadsFromNothingToAWorkingName(t *testing.T) {
+func TestExplainGuidesEachStepOfAnExport(t *testing.T) {
 	t.Parallel()
 	ns := env.NamespaceName(t)
 	east.Add(t, harness.Namespace(ns))
 	args := "web -n " + ns + " " + both
 	explains(t, args, "east Service NotFound")
 	if result := env.Try("explain", "web", "-n", ns, both); result.Code != 1 {
-		t.Errorf("a name that nothing has: %s", result)
+		t.Errorf("want exit code 1 for an unknown name, got %s", result)
 	}
 
 	web := harness.Service(ns, "web")
@@ -81,7 +81,7 @@ func TestExplainGlobalService(t *testing.T) {
 	prints(t, "status --context=west -n "+ns, "web Global 1 east=1/1,west=0/0 OK")
 }
 
-func TestExplainNamesNetworkPolicies(t *testing.T) {
+func TestExplainReportsNetworkPolicies(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	web, labels := harness.Service(ns, "web"), map[string]string{"app": "web"}
@@ -116,7 +116,7 @@ func TestExplainFederationPolicy(t *testing.T) {
 	explains(t, args, "east Policy NotPermitted", "spec.exportFrom")
 }
 
-func TestExplainDrainAndSilence(t *testing.T) {
+func TestExplainDrainedAndSilentPeers(t *testing.T) {
 	ns := env.Namespace(t)
 	share(t, east, ns, "web", "10.1.0.1")
 	share(t, west, ns, "web", "10.2.0.1")

@@ -26,66 +26,66 @@ func deployment(namespace, name string, labels map[string]string) *appsv1.Deploy
 func TestExplainApp(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	labels, at := map[string]string{v1alpha1.LabelApp: "shop", v1alpha1.LabelVersion: "v1"}, " --context=east -n "+ns
+	labels, flags := map[string]string{v1alpha1.LabelApp: "shop", v1alpha1.LabelVersion: "v1"}, " --context=east -n "+ns
 	taken := harness.Service(ns, "shop")
 	east.Add(t, taken, deployment(ns, "blue", labels))
-	explains(t, "shop"+at, "east Workload NameTaken")
+	explains(t, "shop"+flags, "east Workload NameTaken")
 	east.Remove(t, taken)
-	explains(t, "shop"+at, "east Endpoints NoEndpoints", "-l patchbay.dev/app=shop")
+	explains(t, "shop"+flags, "east Endpoints NoEndpoints", "-l patchbay.dev/app=shop")
 	east.Add(t, harness.Pod(ns, "blue", labels, "10.1.0.1"))
-	explains(t, "shop-v1"+at, "", "Deployment/blue, version v1", "1 of 1 endpoint ready")
-	prints(t, "status -o wide"+at, ns+" shop 1 1 shop,shop-v1 OK")
+	explains(t, "shop-v1"+flags, "", "Deployment/blue, version v1", "1 of 1 endpoint ready")
+	prints(t, "status -o wide"+flags, ns+" shop 1 1 shop,shop-v1 OK")
 }
 
 func TestExplainPortAttachment(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	at := " --context=east -n " + ns
+	flags := " --context=east -n " + ns
 	attachment := &v1alpha1.PortAttachment{ObjectMeta: harness.Meta(ns, "metrics"), Spec: v1alpha1.PortAttachmentSpec{
 		ServiceName: "web", Ports: []v1alpha1.AttachedPort{{Name: "metrics", Port: 80}},
 	}}
 	east.Add(t, attachment)
-	explains(t, "metrics"+at, "east Service ServiceMissing")
+	explains(t, "metrics"+flags, "east Service ServiceMissing")
 	east.Add(t, harness.Service(ns, "web"))
-	explains(t, "web"+at, "east Ports PortNumberClash", "kubectl edit portattachment metrics")
+	explains(t, "web"+flags, "east Ports PortNumberClash", "kubectl edit portattachment metrics")
 	east.Edit(t, attachment, func() { attachment.Spec.Ports[0].Port = 9090 })
-	explains(t, "web"+at, "", "attached: metrics=9090/TCP")
-	prints(t, "status"+at, ns+" metrics web metrics=9090/TCP OK")
+	explains(t, "web"+flags, "", "attached: metrics=9090/TCP")
+	prints(t, "status"+flags, ns+" metrics web metrics=9090/TCP OK")
 }
 
 func TestExplainTargetGroup(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	at := " --context=east -n " + ns
+	flags := " --context=east -n " + ns
 	east.Add(t, &v1alpha1.LatticeTargetGroup{ObjectMeta: harness.Meta(ns, "front"), Spec: v1alpha1.LatticeTargetGroupSpec{ServiceName: "web", VPCID: "vpc-0123456789abcdef0"}})
-	explains(t, "front"+at, "east Service ServiceNotFound")
+	explains(t, "front"+flags, "east Service ServiceNotFound")
 	web := harness.Service(ns, "web")
 	east.Add(t, web, harness.Slice(web, "a", "10.1.0.1"))
-	explains(t, "web"+at, "east TargetGroup LatticeDisabled", "1 target: 10.1.0.1:8080", "lattice.enabled=true")
-	prints(t, "status"+at, ns+" front web - Failed: LatticeDisabled")
+	explains(t, "web"+flags, "east TargetGroup LatticeDisabled", "1 target: 10.1.0.1:8080", "lattice.enabled=true")
+	prints(t, "status"+flags, ns+" front web - Failed: LatticeDisabled")
 }
 
 func TestExplainVirtualCluster(t *testing.T) {
 	t.Parallel()
-	ns, inner := env.Namespace(t), env.NamespaceName(t)
-	at := " --context=east -n " + ns
+	ns, tenantNamespace := env.Namespace(t), env.NamespaceName(t)
+	flags := " --context=east -n " + ns
 	cluster := &v1alpha1.VirtualCluster{ObjectMeta: harness.Meta(ns, "tenant"), Spec: v1alpha1.VirtualClusterSpec{
 		KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: "tenant"},
 		ToHost:              &v1alpha1.ToHost{AllowedCIDRs: []string{"10.9.0.0/24"}},
-		FromHost:            []v1alpha1.FromHost{{Service: "db", To: inner + "/db"}},
+		FromHost:            []v1alpha1.FromHost{{Service: "db", To: tenantNamespace + "/db"}},
 	}}
 	east.Add(t, cluster)
 	t.Cleanup(func() { east.Remove(t, cluster) })
-	explains(t, "tenant"+at, "east Tenant SecretMissing")
+	explains(t, "tenant"+flags, "east Tenant SecretMissing")
 
 	kubeconfig, err := sandbox.Kubeconfig("tenant", spare.Config)
 	harness.Must(t, err)
 	east.Add(t, &corev1.Secret{ObjectMeta: harness.Meta(ns, "tenant"), Data: map[string][]byte{"kubeconfig": kubeconfig}})
-	web := harness.Service(inner, "web")
+	web := harness.Service(tenantNamespace, "web")
 	slice := harness.Slice(web, "a", "10.8.0.1")
-	spare.Add(t, harness.Namespace(inner), web, slice)
-	// The tenant's own name for the Service, asked of the host.
-	asTenant := "web --context=east -n " + inner
+	spare.Add(t, harness.Namespace(tenantNamespace), web, slice)
+	// Ask the host about the Service, using its name in the tenant.
+	asTenant := "web --context=east -n " + tenantNamespace
 	explains(t, asTenant, "east Policy NotSelected")
 	spare.Edit(t, web, func() { web.Spec.Type = corev1.ServiceTypeLoadBalancer })
 	explains(t, asTenant, "east Policy AddressNotAllowed")
@@ -94,11 +94,11 @@ func TestExplainVirtualCluster(t *testing.T) {
 
 	host := harness.Service(ns, virtual.HostName("tenant", client.ObjectKeyFromObject(web)))
 	east.EditStatus(t, host, func() { host.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "192.0.2.10"}} })
-	explains(t, host.Name+at, "", "LoadBalancer 192.0.2.10", "the tenant's Service shows the host's address")
+	explains(t, host.Name+flags, "", "LoadBalancer 192.0.2.10", "the tenant's Service shows the host's address")
 
-	explains(t, "db"+at, "east Policy HostServiceMissing")
+	explains(t, "db"+flags, "east Policy HostServiceMissing")
 	db := harness.Service(ns, "db")
 	east.Add(t, db, harness.Slice(db, "a", "10.1.0.5"))
-	explains(t, "tenant"+at, "", "the tenant has ClusterIP Service "+inner+"/db", "Tenant Service "+inner+"/web on the host")
-	prints(t, "status"+at, ns+" tenant 1 1 OK")
+	explains(t, "tenant"+flags, "", "the tenant has ClusterIP Service "+tenantNamespace+"/db", "Tenant Service "+tenantNamespace+"/web on the host")
+	prints(t, "status"+flags, ns+" tenant 1 1 OK")
 }

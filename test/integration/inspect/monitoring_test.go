@@ -18,8 +18,8 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// rendered decodes one of the chart's objects, with all of monitoring switched on.
-func rendered[T any](t *testing.T, kind, name string) (typed T) {
+// renderChartObject returns one of the chart's objects, with every monitoring option enabled.
+func renderChartObject[T any](t *testing.T, kind, name string) (typed T) {
 	t.Helper()
 	on := map[string]any{"enabled": true, "labels": map[string]any{"release": "prometheus"}}
 	objects, err := install.Render(t.Context(), install.Values{
@@ -44,15 +44,15 @@ func rendered[T any](t *testing.T, kind, name string) (typed T) {
 
 func TestServiceMonitorFindsTheMetricsService(t *testing.T) {
 	t.Parallel()
-	service := rendered[corev1.Service](t, "Service", "patchbay-metrics")
-	monitor := rendered[struct {
+	service := renderChartObject[corev1.Service](t, "Service", "patchbay-metrics")
+	monitor := renderChartObject[struct {
 		Spec struct {
 			Selector  struct{ MatchLabels map[string]string }
 			Endpoints []struct{ Port string }
 		}
 	}](t, "ServiceMonitor", "patchbay").Spec
 	if len(monitor.Selector.MatchLabels) == 0 || monitor.Endpoints[0].Port != service.Spec.Ports[0].Name {
-		t.Errorf("%+v does not fit %+v", monitor, service.Spec.Ports)
+		t.Errorf("the ServiceMonitor %+v does not match the ports %+v", monitor, service.Spec.Ports)
 	}
 	for key, value := range monitor.Selector.MatchLabels {
 		if service.Labels[key] != value {
@@ -61,10 +61,11 @@ func TestServiceMonitorFindsTheMetricsService(t *testing.T) {
 	}
 }
 
-// queries returns every expression of the alerts and the dashboard, each followed by the templates that use its labels.
-func queries(t *testing.T) (all [][]string) {
+// monitoringQueries returns every PromQL expression in the alerts and the dashboard. Each is followed by the templates
+// that use its labels.
+func monitoringQueries(t *testing.T) (all [][]string) {
 	t.Helper()
-	rules := rendered[struct {
+	rules := renderChartObject[struct {
 		Spec struct {
 			Groups []struct {
 				Rules []struct {
@@ -82,7 +83,7 @@ func queries(t *testing.T) (all [][]string) {
 			Targets []struct{ Expr, LegendFormat string }
 		}
 	}
-	harness.Must(t, json.Unmarshal([]byte(rendered[corev1.ConfigMap](t, "ConfigMap", "patchbay-dashboard").Data["patchbay.json"]), &dashboard))
+	harness.Must(t, json.Unmarshal([]byte(renderChartObject[corev1.ConfigMap](t, "ConfigMap", "patchbay-dashboard").Data["patchbay.json"]), &dashboard))
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			all = append(all, []string{target.Expr, target.LegendFormat})
@@ -92,13 +93,16 @@ func queries(t *testing.T) (all [][]string) {
 }
 
 var (
-	quoted     = regexp.MustCompile(`"[^"]*"`)
-	labelLists = regexp.MustCompile(`\{[^}]*\}|(?:by|without) \([^)]*\)`)
-	notNames   = regexp.MustCompile(`"[^"]*"|\[[^]]*\]|\b(?:by|without)\b|\w+ *\(|\$labels\.|\$value`)
-	name       = regexp.MustCompile(`[a-zA-Z_]\w*`)
+	quotedPattern        = regexp.MustCompile(`"[^"]*"`)
+	labelListPattern     = regexp.MustCompile(`\{[^}]*\}|(?:by|without) \([^)]*\)`)
+	nonIdentifierPattern = regexp.MustCompile(`"[^"]*"|\[[^]]*\]|\b(?:by|without)\b|\w+ *\(|\$labels\.|\$value`)
+	identifierPattern    = regexp.MustCompile(`[a-zA-Z_]\w*`)
 )
 
-func names(text string) []string { return name.FindAllString(notNames.ReplaceAllString(text, " "), -1) }
+// identifiers returns the metric and label names in a piece of PromQL.
+func identifiers(text string) []string {
+	return identifierPattern.FindAllString(nonIdentifierPattern.ReplaceAllString(text, " "), -1)
+}
 
 // startLatticeController runs a controller with Lattice enabled, against the local stand-in for AWS. It gets a cluster
 // of its own, because other tests need Lattice to be off. Its search for orphaned target groups makes the first request.
@@ -132,8 +136,8 @@ func TestMonitoringUsesRealMetrics(t *testing.T) {
 		}
 		served = map[string][]string{}
 		for line := range strings.Lines(body + string(withLattice)) {
-			if series, _, _ := strings.Cut(quoted.ReplaceAllString(line, ""), " "); series != "#" {
-				served[names(series)[0]] = names(series)[1:]
+			if series, _, _ := strings.Cut(quotedPattern.ReplaceAllString(line, ""), " "); series != "#" {
+				served[identifiers(series)[0]] = identifiers(series)[1:]
 			}
 		}
 		for _, metric := range metrics.All {
@@ -148,17 +152,17 @@ func TestMonitoringUsesRealMetrics(t *testing.T) {
 	})
 
 	var used []string
-	for _, query := range queries(t) {
+	for _, query := range monitoringQueries(t) {
 		allowed := []string{"job", "instance", "pod"} // Prometheus adds these
-		for _, metric := range names(labelLists.ReplaceAllString(query[0], " ")) {
+		for _, metric := range identifiers(labelListPattern.ReplaceAllString(query[0], " ")) {
 			labels, ok := served[metric]
 			if !ok {
 				t.Errorf("%s: no metric is named %s", query[0], metric)
 			}
 			allowed, used = append(allowed, labels...), append(used, strings.TrimSuffix(metric, "_bucket"))
 		}
-		for _, list := range labelLists.FindAllString(strings.Join(query, " "), -1) {
-			for _, label := range names(strings.Replace(list, "(", ",", 1)) {
+		for _, list := range labelListPattern.FindAllString(strings.Join(query, " "), -1) {
+			for _, label := range identifiers(strings.Replace(list, "(", ",", 1)) {
 				if !slices.Contains(allowed, label) {
 					t.Errorf("%s: its metrics have no label %s", query[0], label)
 				}

@@ -23,7 +23,7 @@ func promtool(t *testing.T, args ...string) {
 
 func TestAlertsFireWhenTheyShould(t *testing.T) {
 	dir := t.TempDir()
-	rules := rendered[struct{ Spec json.RawMessage }](t, "PrometheusRule", "patchbay").Spec
+	rules := renderChartObject[struct{ Spec json.RawMessage }](t, "PrometheusRule", "patchbay").Spec
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "alerts.yaml"), rules, 0o600))
 	harness.Must(t, os.CopyFS(dir, os.DirFS("testdata")))
 	promtool(t, "check", "rules", filepath.Join(dir, "alerts.yaml"))
@@ -32,7 +32,7 @@ func TestAlertsFireWhenTheyShould(t *testing.T) {
 
 func TestAlertAndDashboardQueriesParse(t *testing.T) {
 	file := []byte("groups:\n- name: queries\n  rules:\n")
-	for i, query := range queries(t) {
+	for i, query := range monitoringQueries(t) {
 		file = fmt.Appendf(file, "  - {record: query_%d, expr: %q}\n", i, strings.ReplaceAll(query[0], "$__rate_interval", "5m"))
 	}
 	path := filepath.Join(t.TempDir(), "queries.yaml")

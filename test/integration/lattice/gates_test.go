@@ -15,12 +15,12 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-var selected = map[string]string{"app": "web"}
+var podLabels = map[string]string{"app": "web"}
 
-// gatedPod is as a kubelet reports a Pod that waits for its gate. The real
+// gatedPod builds a Pod that is waiting for its readiness gate, with the status that a kubelet would report. The real
 // EndpointSlice controller lists it as not ready.
 func gatedPod(namespace, name, address string, containersReady corev1.ConditionStatus) *corev1.Pod {
-	pod := harness.Pod(namespace, name, selected, address)
+	pod := harness.Pod(namespace, name, podLabels, address)
 	pod.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: "patchbay.dev/lattice"}}
 	started := metav1.NewTime(time.Now().Add(-time.Minute))
 	pod.Status.Conditions = []corev1.PodCondition{
@@ -30,7 +30,7 @@ func gatedPod(namespace, name, address string, containersReady corev1.ConditionS
 	return pod
 }
 
-func gate(pod *corev1.Pod, status corev1.ConditionStatus, reason string) func() error {
+func hasGateCondition(pod *corev1.Pod, status corev1.ConditionStatus, reason string) func() error {
 	return func() error {
 		if err := east.Reload(pod); err != nil {
 			return err
@@ -42,7 +42,7 @@ func gate(pod *corev1.Pod, status corev1.ConditionStatus, reason string) func() 
 	}
 }
 
-// setCondition plays the kubelet, or the node controller, some time after the gate opened.
+// setCondition changes a Pod's condition as the kubelet or the node controller would, some time after the gate opened.
 func setCondition(t *testing.T, pod *corev1.Pod, conditionType corev1.PodConditionType, status corev1.ConditionStatus) {
 	t.Helper()
 	east.EditStatus(t, pod, func() {
@@ -51,9 +51,9 @@ func setCondition(t *testing.T, pod *corev1.Pod, conditionType corev1.PodConditi
 	})
 }
 
-func selecting(namespace string) *corev1.Service {
+func serviceWithSelector(namespace string) *corev1.Service {
 	web := harness.Service(namespace, "web")
-	web.Spec.Selector = selected
+	web.Spec.Selector = podLabels
 	return web
 }
 
@@ -61,29 +61,29 @@ func TestGateWaitsForEveryGroup(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	first, second := targetGroup(ns, "first"), targetGroup(ns, "second")
-	east.Add(t, selecting(ns), first, second)
+	east.Add(t, serviceWithSelector(ns), first, second)
 	for _, group := range []*v1alpha1.LatticeTargetGroup{first, second} {
-		harness.Eventually(t, says(group, "Ready", "Ready", ""))
-		aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Services = []string{listener} })
+		harness.Eventually(t, hasCondition(group, "Ready", "Ready", ""))
+		aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Services = []string{latticeServiceARN} })
 	}
 	aws.Edit(second.Status.ARN, func(g *latticetest.Group) { g.Sick = []string{"10.1.0.1:8080"} })
 
 	pod := gatedPod(ns, "pod", "10.1.0.1", corev1.ConditionTrue)
 	east.Add(t, gatedPod(ns, "starting", "10.1.0.2", corev1.ConditionFalse), pod)
-	harness.Eventually(t, gate(pod, "False", "Unhealthy"))
-	harness.Must(t, holds(first, "10.1.0.1")())
+	harness.Eventually(t, hasGateCondition(pod, "False", "Unhealthy"))
+	harness.Must(t, hasTargets(first, "10.1.0.1")())
 
 	aws.Edit(second.Status.ARN, func(g *latticetest.Group) { g.Sick = nil })
-	harness.Eventually(t, gate(pod, "True", "Healthy"))
+	harness.Eventually(t, hasGateCondition(pod, "True", "Healthy"))
 	setCondition(t, pod, corev1.PodReady, corev1.ConditionTrue)
 	harness.Eventually(t, east.HasAddresses(ns, "web", "10.1.0.1"))
-	if slices.ContainsFunc(aws.Calls(), func(c latticetest.Call) bool { return about(c, ns) && c.Operation == "DeregisterTargets" }) {
-		t.Error("the Pod was deregistered on its way to being ready")
+	if slices.ContainsFunc(aws.Calls(), func(c latticetest.Call) bool { return isForNamespace(c, ns) && c.Operation == "DeregisterTargets" }) {
+		t.Error("the Pod was deregistered while it was becoming ready")
 	}
 
-	// Its node is lost: only Ready changes.
+	// When a Pod's Node is lost, only its Ready condition changes.
 	setCondition(t, pod, corev1.PodReady, corev1.ConditionFalse)
-	harness.Eventually(t, holds(first))
+	harness.Eventually(t, hasTargets(first))
 }
 
 func TestGateOpensWhenHealthCannotBeKnown(t *testing.T) {
@@ -91,31 +91,33 @@ func TestGateOpensWhenHealthCannotBeKnown(t *testing.T) {
 	ns := env.Namespace(t)
 	group, early := targetGroup(ns, "web"), gatedPod(ns, "early", "10.1.0.1", corev1.ConditionTrue)
 	group.Spec.HealthCheck = &v1alpha1.LatticeHealthCheck{Enabled: new(false)}
-	east.Add(t, selecting(ns), early)
-	harness.Eventually(t, gate(early, "False", "NoTargetGroup"))
+	east.Add(t, serviceWithSelector(ns), early)
+	harness.Eventually(t, hasGateCondition(early, "False", "NoTargetGroup"))
 	east.Add(t, group)
-	harness.Eventually(t, gate(early, "True", "NoListener"))
-	harness.Eventually(t, holds(group, "10.1.0.1"))
+	harness.Eventually(t, hasGateCondition(early, "True", "NoListener"))
+	harness.Eventually(t, hasTargets(group, "10.1.0.1"))
 
-	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Services, g.Refused = []string{listener}, []string{"10.1.0.2:8080"} })
+	aws.Edit(group.Status.ARN, func(g *latticetest.Group) {
+		g.Services, g.Refused = []string{latticeServiceARN}, []string{"10.1.0.2:8080"}
+	})
 	late := gatedPod(ns, "late", "10.1.0.2", corev1.ConditionTrue)
 	east.Add(t, late)
-	harness.Eventually(t, says(group, "Ready", "TargetsFailed", "10.1.0.2"))
-	harness.Eventually(t, gate(late, "False", "NotRegistered"))
+	harness.Eventually(t, hasCondition(group, "Ready", "TargetsFailed", "10.1.0.2"))
+	harness.Eventually(t, hasGateCondition(late, "False", "NotRegistered"))
 	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Refused = nil })
-	harness.Eventually(t, gate(late, "True", "HealthChecksOff"))
+	harness.Eventually(t, hasGateCondition(late, "True", "HealthChecksOff"))
 }
 
-// The import and its slices are the ones that Patchbay itself makes for an export.
+// This test uses the ServiceImport and slices that Patchbay itself creates for an export.
 func TestGateOpensThroughAServiceImport(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	group, pod := targetGroup(ns, "web"), gatedPod(ns, "pod", "10.1.0.1", corev1.ConditionTrue)
 	group.Spec.ServiceKind = "ServiceImport"
 	export := harness.Export(ns, "web")
-	east.Add(t, &v1alpha1.Federation{ObjectMeta: harness.Meta("", ns)}, selecting(ns), export, group, pod)
-	harness.Eventually(t, gate(pod, "True", "NoListener"))
-	harness.Eventually(t, holds(group, "10.1.0.1"))
+	east.Add(t, &v1alpha1.Federation{ObjectMeta: harness.Meta("", ns)}, serviceWithSelector(ns), export, group, pod)
+	harness.Eventually(t, hasGateCondition(pod, "True", "NoListener"))
+	harness.Eventually(t, hasTargets(group, "10.1.0.1"))
 	east.Remove(t, export)
-	harness.Eventually(t, holds(group))
+	harness.Eventually(t, hasTargets(group))
 }

@@ -17,8 +17,8 @@ import (
 
 func TestFollowsEndpoints(t *testing.T) {
 	t.Parallel()
-	web, group := serving(t)
-	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Services = []string{listener} })
+	web, group := createReadyGroup(t)
+	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Services = []string{latticeServiceARN} })
 	slice := harness.Slice(web, "a")
 	for _, size := range []int{1, 101, 1000, 1} {
 		addresses := make([]string, size)
@@ -26,24 +26,24 @@ func TestFollowsEndpoints(t *testing.T) {
 			addresses[i] = fmt.Sprintf("10.1.%d.%d", i/250, i%250+1)
 		}
 		east.Edit(t, slice, func() { slice.Endpoints = harness.Endpoints(addresses...) })
-		harness.Eventually(t, holds(group, addresses...))
-		harness.Eventually(t, counts(group, v1alpha1.LatticeTargetCounts{Total: int32(size), Healthy: int32(size)}))
+		harness.Eventually(t, hasTargets(group, addresses...))
+		harness.Eventually(t, hasTargetCounts(group, v1alpha1.LatticeTargetCounts{Total: int32(size), Healthy: int32(size)}))
 	}
 
-	// The slice is hand-made, so it outlives the Service.
+	// The test created the slice itself, so it is not deleted with the Service.
 	east.Remove(t, web)
-	harness.Eventually(t, holds(group))
-	harness.Eventually(t, says(group, "Ready", "ServiceNotFound", "Service web"))
+	harness.Eventually(t, hasTargets(group))
+	harness.Eventually(t, hasCondition(group, "Ready", "ServiceNotFound", "Service web"))
 }
 
-func TestAMistypedPortEmptiesNothing(t *testing.T) {
+func TestAnUnknownPortKeepsTheTargets(t *testing.T) {
 	t.Parallel()
-	web, group := serving(t, "10.1.0.1", "10.1.0.2")
+	web, group := createReadyGroup(t, "10.1.0.1", "10.1.0.2")
 	east.Edit(t, group, func() { group.Spec.Port = new(intstr.FromString("htp")) })
-	harness.Eventually(t, says(group, "Stalled", "PortNotFound", "one of: http"))
+	harness.Eventually(t, hasCondition(group, "Stalled", "PortNotFound", "one of: http"))
 	slice := harness.Slice(web, "a")
 	east.Edit(t, slice, func() { slice.Endpoints = harness.Endpoints("10.1.0.2") })
-	harness.Eventually(t, holds(group, "10.1.0.2"))
+	harness.Eventually(t, hasTargets(group, "10.1.0.2"))
 }
 
 func TestFollowsAServiceImport(t *testing.T) {
@@ -57,87 +57,87 @@ func TestFollowsAServiceImport(t *testing.T) {
 	remote := harness.Slice(web, "west", "10.2.0.1")
 	remote.Labels[discoveryv1.LabelServiceName], remote.Labels[mcs.LabelServiceName] = "derived", "web"
 	east.Add(t, web, harness.Slice(web, "a", "10.1.0.1"), group, remote, imported)
-	harness.Eventually(t, holds(group, "10.2.0.1"))
+	harness.Eventually(t, hasTargets(group, "10.2.0.1"))
 
-	// That is how a withheld slice looks.
+	// Patchbay withholds a slice by removing this label.
 	east.Edit(t, remote, func() { delete(remote.Labels, mcs.LabelServiceName) })
-	harness.Eventually(t, holds(group))
+	harness.Eventually(t, hasTargets(group))
 	east.Remove(t, imported)
-	harness.Eventually(t, says(group, "Ready", "ServiceNotFound", "ServiceImport web"))
+	harness.Eventually(t, hasCondition(group, "Ready", "ServiceNotFound", "ServiceImport web"))
 }
 
 func TestChangesHealthCheckAndTags(t *testing.T) {
 	t.Parallel()
-	_, group := serving(t, "10.1.0.1")
+	_, group := createReadyGroup(t, "10.1.0.1")
 	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Tags["finance"] = "42" })
 	east.Edit(t, group, func() {
 		group.Spec.Tags = map[string]v1alpha1.LatticeTagValue{"team": "shop", "old": "1"}
 		group.Spec.HealthCheck = &v1alpha1.LatticeHealthCheck{Path: "/healthz"}
 	})
-	harness.Eventually(t, inAWS(group, func(g latticetest.Group) bool {
+	harness.Eventually(t, awsGroupMatches(group, func(g latticetest.Group) bool {
 		return g.Tags["old"] == "1" && g.Config.HealthCheck.Path == "/healthz"
 	}))
 	east.Edit(t, group, func() { delete(group.Spec.Tags, "old") })
-	harness.Eventually(t, inAWS(group, func(g latticetest.Group) bool {
+	harness.Eventually(t, awsGroupMatches(group, func(g latticetest.Group) bool {
 		return g.Tags["old"] == "" && g.Tags["team"] == "shop" && g.Tags["finance"] == "42" && slices.Equal(group.Status.TagKeys, []string{"team"})
 	}))
 }
 
 func TestRecoversFromFaultsByItself(t *testing.T) {
 	t.Parallel()
-	web, group := serving(t, "10.1.0.1")
-	stop := fail(t, web.Namespace, "RegisterTargets", latticetest.ServerError)
+	web, group := createReadyGroup(t, "10.1.0.1")
+	stop := injectFault(t, web.Namespace, "RegisterTargets", latticetest.ServerError)
 	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Refused = []string{"10.1.0.3:8080"} })
 	east.Add(t, harness.Slice(web, "b", "10.1.0.2", "10.1.0.3"))
-	harness.Eventually(t, says(group, "Ready", "AWSUnavailable", "RegisterTargets"))
+	harness.Eventually(t, hasCondition(group, "Ready", "AWSUnavailable", "RegisterTargets"))
 	stop()
-	harness.Eventually(t, says(group, "Ready", "TargetsFailed", "10.1.0.3"))
-	harness.Must(t, holds(group, "10.1.0.1", "10.1.0.2")())
+	harness.Eventually(t, hasCondition(group, "Ready", "TargetsFailed", "10.1.0.3"))
+	harness.Must(t, hasTargets(group, "10.1.0.1", "10.1.0.2")())
 	aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Refused = nil })
-	harness.Eventually(t, says(group, "Ready", "Ready", ""))
-	harness.Must(t, holds(group, "10.1.0.1", "10.1.0.2", "10.1.0.3")())
+	harness.Eventually(t, hasCondition(group, "Ready", "Ready", ""))
+	harness.Must(t, hasTargets(group, "10.1.0.1", "10.1.0.2", "10.1.0.3")())
 }
 
-func TestDeletionSaysWhatItWaitsFor(t *testing.T) {
+func TestDeletionReportsWhatBlocksIt(t *testing.T) {
 	t.Parallel()
-	web, group := serving(t, "10.1.0.1")
+	web, group := createReadyGroup(t, "10.1.0.1")
 	arn := group.Status.ARN
-	aws.Edit(arn, func(g *latticetest.Group) { g.Services, g.Frozen = []string{listener}, true })
+	aws.Edit(arn, func(g *latticetest.Group) { g.Services, g.Frozen = []string{latticeServiceARN}, true })
 	east.Remove(t, group)
-	harness.Eventually(t, says(group, "Stalled", "UsedByListenerRule", listener))
-	harness.Must(t, counts(group, v1alpha1.LatticeTargetCounts{Draining: 1})())
+	harness.Eventually(t, hasCondition(group, "Stalled", "UsedByListenerRule", latticeServiceARN))
+	harness.Must(t, hasTargetCounts(group, v1alpha1.LatticeTargetCounts{Draining: 1})())
 
-	allow := fail(t, web.Namespace, "DeleteTargetGroup", latticetest.Deny)
+	allow := injectFault(t, web.Namespace, "DeleteTargetGroup", latticetest.Deny)
 	aws.Edit(arn, func(g *latticetest.Group) { g.Services, g.Frozen = nil, false })
-	harness.Eventually(t, says(group, "Stalled", "AccessDenied", "allow vpc-lattice:DeleteTargetGroup"))
-	harness.Must(t, says(group, "Stalled", "AccessDenied", "remove its finalizer patchbay.dev/cleanup")())
+	harness.Eventually(t, hasCondition(group, "Stalled", "AccessDenied", "allow vpc-lattice:DeleteTargetGroup"))
+	harness.Must(t, hasCondition(group, "Stalled", "AccessDenied", "remove its finalizer patchbay.dev/cleanup")())
 
 	allow()
 	harness.Eventually(t, east.Lacks(group))
-	harness.Must(t, gone(arn)())
+	harness.Must(t, deletedInAWS(arn)())
 }
 
-func TestFillsAGroupMadeElsewhere(t *testing.T) {
+func TestRegistersTargetsInAnExistingGroup(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	arn := aws.Add("terraform-"+ns, map[string]string{"patchbay.dev/cluster": "east", "patchbay.dev/namespace": "other"})
 	web, first, second := harness.Service(ns, "web"), targetGroup(ns, "first"), targetGroup(ns, "second")
 	first.Spec.ARN, second.Spec.ARN = arn, arn
 	east.Add(t, web, harness.Slice(web, "a", "10.1.0.1"), first)
-	harness.Eventually(t, says(first, "Stalled", "GroupNotPermitted", "patchbay.dev/namespace="+ns))
+	harness.Eventually(t, hasCondition(first, "Stalled", "GroupNotPermitted", "patchbay.dev/namespace="+ns))
 	if len(first.Finalizers) > 0 {
 		t.Errorf("an object that has changed nothing has the finalizers %v", first.Finalizers)
 	}
 	aws.Edit(arn, func(g *latticetest.Group) { g.Tags["patchbay.dev/namespace"] = ns })
-	harness.Eventually(t, holds(first, "10.1.0.1"))
+	harness.Eventually(t, hasTargets(first, "10.1.0.1"))
 
 	east.Add(t, second)
-	harness.Eventually(t, says(second, "Stalled", "GroupClaimed", "first"))
+	harness.Eventually(t, hasCondition(second, "Stalled", "GroupClaimed", "first"))
 	east.Remove(t, first)
 	harness.Eventually(t, east.Lacks(first))
-	harness.Eventually(t, says(second, "Ready", "Ready", ""))
+	harness.Eventually(t, hasCondition(second, "Ready", "Ready", ""))
 	if slices.ContainsFunc(aws.Calls(), func(c latticetest.Call) bool { return c.Group == "terraform-"+ns && c.Operation == "DeregisterTargets" }) {
-		t.Error("the handover deregistered a target")
+		t.Error("a target was deregistered when the second object took over the group")
 	}
 
 	east.Remove(t, second)
@@ -147,17 +147,17 @@ func TestFillsAGroupMadeElsewhere(t *testing.T) {
 	}
 }
 
-func TestAtRestNothingIsCalledOrWritten(t *testing.T) {
+func TestIrrelevantChangesCauseNoCallsOrWrites(t *testing.T) {
 	t.Parallel()
-	web, group := serving(t, "10.1.0.1")
-	harness.Eventually(t, counts(group, v1alpha1.LatticeTargetCounts{Total: 1, Unused: 1}))
+	web, group := createReadyGroup(t, "10.1.0.1")
+	harness.Eventually(t, hasTargetCounts(group, v1alpha1.LatticeTargetCounts{Total: 1, Unused: 1}))
 	since, before := east.Settle(t, time.Second, web.Namespace), len(aws.Calls())
 	slice := harness.Slice(web, "a")
 	east.Edit(t, slice, func() { slice.Endpoints[0].Zone = new("us-west-2a") })
 	east.Edit(t, group, func() { group.Labels = map[string]string{"any": "thing"} })
 	env.Consistently(t, 2*time.Second, func() error {
 		for _, call := range aws.Calls()[before:] {
-			if about(call, web.Namespace) {
+			if isForNamespace(call, web.Namespace) {
 				return fmt.Errorf("called %+v", call)
 			}
 		}

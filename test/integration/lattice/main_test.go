@@ -19,10 +19,10 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-const listener = "arn:aws:vpc-lattice:us-west-2:123456789012:service/svc-0123456789abcdef0"
+const latticeServiceARN = "arn:aws:vpc-lattice:us-west-2:123456789012:service/svc-0123456789abcdef0"
 
-// With no resync in a test's lifetime, what happens is the work of events.
-var usualValues = []string{"lattice.enabled=true", "lattice.requestsPerSecond=1000", "lattice.resyncInterval=1h", "lattice.removeLegacyFinalizer=false"}
+// The resync interval is longer than any test, so every change that a test sees was triggered by an event.
+var defaultValues = []string{"lattice.enabled=true", "lattice.requestsPerSecond=1000", "lattice.resyncInterval=1h", "lattice.removeLegacyFinalizer=false"}
 
 var (
 	env        *harness.Env
@@ -43,22 +43,22 @@ func TestMain(m *testing.M) {
 		}()
 		env = harness.Start(t, "east")
 		east = env.Cluster("east")
-		east.Install(t, usualValues...)
+		east.Install(t, defaultValues...)
 		controller = east.StartControllerWith(t, sandbox.ControllerOptions{Env: aws.Env()})
 	})
 }
 
-// reinstall changes chart values for the length of a test that is not parallel.
-// It returns with the controller stopped.
+// reinstall changes chart values until the test ends. The test must not be parallel. It returns with the controller
+// stopped.
 func reinstall(t *testing.T, values ...string) {
 	t.Helper()
 	controller.Stop(t)
-	east.Install(t, slices.Concat(usualValues, values)...)
+	east.Install(t, slices.Concat(defaultValues, values)...)
 	t.Cleanup(func() {
 		if controller.Running() {
 			controller.Stop(t)
 		}
-		east.Install(t, usualValues...)
+		east.Install(t, defaultValues...)
 		controller.Start(t)
 	})
 }
@@ -70,19 +70,19 @@ func targetGroup(namespace, name string) *v1alpha1.LatticeTargetGroup {
 	}
 }
 
-// serving makes the Service web and a group for it, and waits until it is ready.
-func serving(t *testing.T, addresses ...string) (*corev1.Service, *v1alpha1.LatticeTargetGroup) {
+// createReadyGroup creates the Service web and a LatticeTargetGroup for it, and waits until that is ready.
+func createReadyGroup(t *testing.T, addresses ...string) (*corev1.Service, *v1alpha1.LatticeTargetGroup) {
 	t.Helper()
 	ns := env.Namespace(t)
 	web, group := harness.Service(ns, "web"), targetGroup(ns, "web")
 	east.Add(t, web, harness.Slice(web, "a", addresses...), group)
-	harness.Eventually(t, holds(group, addresses...))
-	harness.Eventually(t, says(group, "Ready", "Ready", ""))
+	harness.Eventually(t, hasTargets(group, addresses...))
+	harness.Eventually(t, hasCondition(group, "Ready", "Ready", ""))
 	return web, group
 }
 
-// says checks a condition's reason, and a part of its message. It reloads group.
-func says(group *v1alpha1.LatticeTargetGroup, conditionType, reason, text string) func() error {
+// hasCondition checks a condition's reason, and a part of its message. It reloads group.
+func hasCondition(group *v1alpha1.LatticeTargetGroup, conditionType, reason, text string) func() error {
 	return func() error {
 		if err := east.Reload(group); err != nil {
 			return err
@@ -95,8 +95,8 @@ func says(group *v1alpha1.LatticeTargetGroup, conditionType, reason, text string
 	}
 }
 
-// inAWS checks the group that the status names. It reloads group.
-func inAWS(group *v1alpha1.LatticeTargetGroup, check func(latticetest.Group) bool) func() error {
+// awsGroupMatches checks the AWS target group whose ARN is in group's status. It reloads group.
+func awsGroupMatches(group *v1alpha1.LatticeTargetGroup, check func(latticetest.Group) bool) func() error {
 	return func() error {
 		if err := east.Reload(group); err != nil {
 			return err
@@ -108,21 +108,21 @@ func inAWS(group *v1alpha1.LatticeTargetGroup, check func(latticetest.Group) boo
 	}
 }
 
-// holds checks that a group's targets are these addresses, on port 8080.
-func holds(group *v1alpha1.LatticeTargetGroup, addresses ...string) func() error {
+// hasTargets checks that a group's registered targets are exactly these addresses, on port 8080.
+func hasTargets(group *v1alpha1.LatticeTargetGroup, addresses ...string) func() error {
 	var want []string
 	for _, address := range addresses {
 		want = append(want, address+":8080")
 	}
 	slices.Sort(want)
-	return inAWS(group, func(g latticetest.Group) bool { return slices.Equal(g.Registered(), want) })
+	return awsGroupMatches(group, func(g latticetest.Group) bool { return slices.Equal(g.Registered(), want) })
 }
 
-func counts(group *v1alpha1.LatticeTargetGroup, want v1alpha1.LatticeTargetCounts) func() error {
-	return inAWS(group, func(latticetest.Group) bool { return group.Status.Targets != nil && *group.Status.Targets == want })
+func hasTargetCounts(group *v1alpha1.LatticeTargetGroup, want v1alpha1.LatticeTargetCounts) func() error {
+	return awsGroupMatches(group, func(latticetest.Group) bool { return group.Status.Targets != nil && *group.Status.Targets == want })
 }
 
-func gone(arn string) func() error {
+func deletedInAWS(arn string) func() error {
 	return func() error {
 		if group, exists := aws.Group(arn); exists {
 			return fmt.Errorf("AWS still has %+v", group)
@@ -131,16 +131,16 @@ func gone(arn string) func() error {
 	}
 }
 
-// about reports whether a call is about a group made for an object of this namespace.
-func about(call latticetest.Call, namespace string) bool {
+// isForNamespace reports whether a call is for a target group that was created for an object in this namespace.
+func isForNamespace(call latticetest.Call, namespace string) bool {
 	number, _, _ := strings.Cut(namespace, "-")
 	return strings.HasPrefix(call.Group, "patchbay-"+number+"-")
 }
 
-// fail gives a fault to a namespace's calls of an operation.
-func fail(t *testing.T, namespace, operation string, fault latticetest.Fault) (stop func()) {
+// injectFault makes a namespace's calls of one AWS operation fail, until stop is called.
+func injectFault(t *testing.T, namespace, operation string, fault latticetest.Fault) (stop func()) {
 	stop = aws.Intercept(func(call latticetest.Call) latticetest.Fault {
-		if about(call, namespace) && call.Operation == operation {
+		if isForNamespace(call, namespace) && call.Operation == operation {
 			return fault
 		}
 		return latticetest.None

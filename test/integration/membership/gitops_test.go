@@ -13,8 +13,9 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// pluginKubeconfig is a kubeconfig for one cluster alone, whose token comes from an exec plugin.
-func pluginKubeconfig(t *testing.T, c *harness.Cluster) string {
+// execPluginKubeconfig writes a kubeconfig for one cluster, whose token comes from an exec plugin. It returns the flag
+// that selects the file.
+func execPluginKubeconfig(t *testing.T, c *harness.Cluster) string {
 	t.Helper()
 	dir := t.TempDir()
 	caFile, path := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "kubeconfig")
@@ -33,10 +34,10 @@ func pluginKubeconfig(t *testing.T, c *harness.Cluster) string {
 }
 
 func TestInviteAndRotateWithSeparateAdmins(t *testing.T) {
-	partAfter(t)
-	admin := pluginKubeconfig(t, east)
+	leaveOnCleanup(t)
+	admin := execPluginKubeconfig(t, east)
 	apply := func(invitation harness.Result) {
-		harness.Says(t, west.Kubectl(t, invitation.Stdout, "apply", "--server-side", "--field-manager=invite-east", "-f-"), 0)
+		harness.ExpectOutput(t, west.Kubectl(t, invitation.Stdout, "apply", "--server-side", "--field-manager=invite-east", "-f-"), 0)
 	}
 	policy := federation("invited")
 	policy.Spec.CreateNamespaces = true
@@ -44,13 +45,14 @@ func TestInviteAndRotateWithSeparateAdmins(t *testing.T) {
 
 	invitation := env.Run(t, "invite", "west", "--federation=invited", admin)
 	if again := env.Run(t, "invite", "west", admin); again.Stdout != invitation.Stdout {
-		t.Error("a second invite printed something else")
+		t.Error("a second invite printed a different invitation")
 	}
 	if public := env.Run(t, "invite", "west", "--only=manifests", admin); strings.Contains(public.Stdout, "kind: Secret") || !strings.Contains(public.Stdout, "kind: Peer") {
 		t.Errorf("--only manifests printed:\n%s", public.Stdout)
 	}
 	apply(invitation)
-	if harness.Must(t, west.Reload(policy)); !policy.Spec.CreateNamespaces {
+	harness.Must(t, west.Reload(policy))
+	if !policy.Spec.CreateNamespaces {
 		t.Error("the invitation reset west's policy")
 	}
 	ns := env.Namespace(t)
@@ -63,29 +65,29 @@ func TestInviteAndRotateWithSeparateAdmins(t *testing.T) {
 	}
 	apply(env.Run(t, "invite", "west", "--rotate", "--only=credential", admin))
 	fresh := credential(t, west, "east")
-	harness.Must(t, reads(t, old, "invited")())
-	harness.Must(t, reads(t, fresh, "invited")())
+	harness.Must(t, canReadOutbox(t, old, "invited")())
+	harness.Must(t, canReadOutbox(t, fresh, "invited")())
 	env.Run(t, "invite", "west", "--revoke-old", admin)
-	harness.Eventually(t, revoked(t, old))
+	harness.Eventually(t, isRevoked(t, old))
 	export(t, east, ns, "later", "10.1.0.2")
 	harness.Eventually(t, imports(west, ns, "later", "10.1.0.2"))
 }
 
 // This does what Argo CD and Flux do: it applies what Helm renders, and diffs against it.
-func TestFromGitAloneWithNoDrift(t *testing.T) {
+func TestGitOpsSetupHasNoDrift(t *testing.T) {
 	manifests := map[*harness.Cluster]string{}
 	for _, c := range []*harness.Cluster{east, west} {
 		root := harness.Root(t)
-		rendered := c.Helm(t, "template", "patchbay", filepath.Join(root, "charts", "patchbay"), "--namespace", system,
+		rendered := c.Helm(t, "template", "patchbay", filepath.Join(root, "charts", "patchbay"), "--namespace", systemNamespace,
 			"-f", filepath.Join(root, "examples", "gitops", c.Name+".yaml"), "--show-only=templates/membership.yaml")
-		harness.Says(t, rendered, 0)
+		harness.ExpectOutput(t, rendered, 0)
 		manifests[c] = rendered.Stdout
-		harness.Says(t, c.Kubectl(t, rendered.Stdout, "apply", "--server-side", "--field-manager=git", "-f-"), 0)
+		harness.ExpectOutput(t, c.Kubectl(t, rendered.Stdout, "apply", "--server-side", "--field-manager=git", "-f-"), 0)
 		defer c.Kubectl(t, rendered.Stdout, "delete", "--ignore-not-found", "-f-")
 	}
-	partAfter(t)
+	leaveOnCleanup(t)
 	for from, to := range map[*harness.Cluster]*harness.Cluster{east: west, west: east} {
-		harness.Says(t, to.Kubectl(t, from.Run(t, "invite", to.Name, "--only=credential").Stdout, "apply", "-f-"), 0)
+		harness.ExpectOutput(t, to.Kubectl(t, from.Run(t, "invite", to.Name, "--only=credential").Stdout, "apply", "-f-"), 0)
 	}
 	ns := env.Namespace(t)
 	export(t, east, ns, "web", "10.1.0.1")
@@ -96,8 +98,8 @@ func TestFromGitAloneWithNoDrift(t *testing.T) {
 
 	env.Join(t, "east", "west")
 	east.Run(t, "drain", "--federation=default")
-	harness.Says(t, env.Try("join", "east", "west", "--reach=NodePort"), 1, "comes from the chart's values")
+	harness.ExpectOutput(t, env.Try("join", "east", "west", "--reach=NodePort"), 1, "comes from the chart's values")
 	for c, manifest := range manifests {
-		harness.Says(t, c.Kubectl(t, manifest, "diff", "--server-side", "--field-manager=git", "-f-"), 0)
+		harness.ExpectOutput(t, c.Kubectl(t, manifest, "diff", "--server-side", "--field-manager=git", "-f-"), 0)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-const system = v1alpha1.SystemNamespace
+const systemNamespace = v1alpha1.SystemNamespace
 
 var (
 	env *harness.Env
@@ -38,35 +38,35 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// partAfter leaves east and west as strangers for the next test.
-func partAfter(t *testing.T) {
+// leaveOnCleanup makes east and west leave each other when the test ends, so that the next test starts unjoined.
+func leaveOnCleanup(t *testing.T) {
 	t.Cleanup(func() {
 		east.Run(t, "leave", "west", "--all-federations")
 		west.Run(t, "leave", "east", "--all-federations")
 	})
 }
 
-func peer(name string) *v1alpha1.Peer { return &v1alpha1.Peer{ObjectMeta: harness.Meta("", name)} }
+func peerNamed(name string) *v1alpha1.Peer { return &v1alpha1.Peer{ObjectMeta: harness.Meta("", name)} }
 
 func federation(name string) *v1alpha1.Federation {
 	return &v1alpha1.Federation{ObjectMeta: harness.Meta("", name)}
 }
 
-func secret(peer string) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: harness.Meta(system, "peer-"+peer)}
+func peerSecret(peer string) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: harness.Meta(systemNamespace, "peer-"+peer)}
 }
 
-// credential is what reader holds for reading source, as its controller parses it.
+// credential returns the credential that reader has for source, parsed as its controller would parse it.
 func credential(t *testing.T, reader *harness.Cluster, source string) *rest.Config {
 	t.Helper()
-	stored := secret(source)
+	stored := peerSecret(source)
 	harness.Must(t, reader.Reload(stored))
 	config, err := remote.ParseKubeconfig(stored.Data[v1alpha1.KubeconfigKey])
 	harness.Must(t, err)
 	return config
 }
 
-func reads(t *testing.T, config *rest.Config, federation string) func() error {
+func canReadOutbox(t *testing.T, config *rest.Config, federation string) func() error {
 	return func() error {
 		c, err := kube.NewClient(config)
 		harness.Must(t, err)
@@ -74,17 +74,18 @@ func reads(t *testing.T, config *rest.Config, federation string) func() error {
 	}
 }
 
-func fails(check func() error, as func(error) bool) func() error {
+// failsWith checks that check returns an error that matches.
+func failsWith(check func() error, matches func(error) bool) func() error {
 	return func() error {
-		if err := check(); !as(err) {
-			return fmt.Errorf("got %v", err) //nolint:errorlint // it may be nil
+		if err := check(); !matches(err) {
+			return fmt.Errorf("got %v, want another error", err) //nolint:errorlint // it may be nil
 		}
 		return nil
 	}
 }
 
-func revoked(t *testing.T, config *rest.Config) func() error {
-	return fails(reads(t, config, "default"), apierrors.IsUnauthorized)
+func isRevoked(t *testing.T, config *rest.Config) func() error {
+	return failsWith(canReadOutbox(t, config, "default"), apierrors.IsUnauthorized)
 }
 
 // export shares a Service with one endpoint, by the CLI.

@@ -19,18 +19,18 @@ import (
 func TestExample(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	succeed(t, host.Kubectl(t, "", "apply", "-n", ns, "-f", "../../../examples/port-attachments"))
-	succeed(t, host.Kubectl(t, "", "wait", "-n", ns, "--for=condition=Ready", "--timeout=2m", "portattachment/konnectivity"))
-	awaitPorts(t, tenant(ns, ""), "kube-apiserver:6443", "konnectivity-server:8132")
+	mustSucceed(t, host.Kubectl(t, "", "apply", "-n", ns, "-f", "../../../examples/port-attachments"))
+	mustSucceed(t, host.Kubectl(t, "", "wait", "-n", ns, "--for=condition=Ready", "--timeout=2m", "portattachment/konnectivity"))
+	waitForPorts(t, tenantService(ns, ""), "kube-apiserver:6443", "konnectivity-server:8132")
 }
 
-func TestPortsChangeByNameAndTheOwnersNever(t *testing.T) {
+func TestAttachedPortsChangeByNameAndOwnerPortsAreKept(t *testing.T) {
 	t.Parallel()
-	service := tenant(env.Namespace(t), corev1.ServiceTypeNodePort)
+	service := tenantService(env.Namespace(t), corev1.ServiceTypeNodePort)
 	service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP})
-	attachment := attach(service, "addon", port("a", 8001), port("b", 8002), port("c", 8003))
+	attachment := newAttachment(service, "addon", port("a", 8001), port("b", 8002), port("c", 8003))
 	host.Add(t, service, attachment)
-	awaitPorts(t, service, "api:6443", "dns:53", "a:8001", "b:8002", "c:8003")
+	waitForPorts(t, service, "api:6443", "dns:53", "a:8001", "b:8002", "c:8003")
 	if got := portNamed(t, service, "a").TargetPort; got != intstr.FromInt32(8001) {
 		t.Errorf("targetPort is %v, want the port's number", got)
 	}
@@ -40,14 +40,14 @@ func TestPortsChangeByNameAndTheOwnersNever(t *testing.T) {
 		service.Spec.Ports = []corev1.ServicePort{p[4], p[1], p[3], p[0], p[2]}
 	})
 	before := service.DeepCopy()
-	owners := []corev1.ServicePort{*portNamed(t, before, "dns"), *portNamed(t, before, "api")}
+	ownerPorts := []corev1.ServicePort{*portNamed(t, before, "dns"), *portNamed(t, before, "api")}
 	host.Edit(t, attachment, func() {
 		attachment.Spec.Ports = []v1alpha1.AttachedPort{
 			port("d", 8004), port("a", 9001),
 			{Name: "c", Port: 8003, TargetPort: intstr.FromString("side"), AppProtocol: new("grpc")},
 		}
 	})
-	awaitPorts(t, service, "api:6443", "dns:53", "a:9001", "c:8003", "d:8004")
+	waitForPorts(t, service, "api:6443", "dns:53", "a:9001", "c:8003", "d:8004")
 	for _, name := range []string{"a", "c"} {
 		if got, want := portNamed(t, service, name).NodePort, portNamed(t, before, name).NodePort; got != want {
 			t.Errorf("the node port of %s moved from %d to %d", name, want, got)
@@ -56,34 +56,34 @@ func TestPortsChangeByNameAndTheOwnersNever(t *testing.T) {
 	if c := portNamed(t, service, "c"); c.TargetPort.StrVal != "side" || c.AppProtocol == nil {
 		t.Errorf("port c is %+v, want its new target and application protocol", c)
 	}
-	if diff := cmp.Diff(owners, slices.DeleteFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return len(p.Name) == 1 })); diff != "" {
+	if diff := cmp.Diff(ownerPorts, slices.DeleteFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return len(p.Name) == 1 })); diff != "" {
 		t.Errorf("the owner's ports changed:\n%s", diff)
 	}
 
-	detach(t, attachment)
+	deleteAndWait(t, attachment)
 	harness.Must(t, host.Reload(service))
-	before.Spec.Ports = owners
+	before.Spec.Ports = ownerPorts
 	if diff := cmp.Diff(before.Spec, service.Spec); diff != "" {
 		t.Errorf("once the attachment is gone, the Service differs:\n%s", diff)
 	}
 	if len(service.Labels)+len(service.Annotations)+len(service.Finalizers)+len(service.OwnerReferences) > 0 || len(service.ManagedFields) != 1 {
-		t.Errorf("Patchbay left a mark: %+v", service.ObjectMeta)
+		t.Errorf("Patchbay left metadata on the Service: %+v", service.ObjectMeta)
 	}
 }
 
 func TestStatusMirrorsTheService(t *testing.T) {
 	t.Parallel()
-	service := tenant(env.Namespace(t), corev1.ServiceTypeLoadBalancer)
-	attachment := attach(service, "addon", port("agent", 8132))
+	service := tenantService(env.Namespace(t), corev1.ServiceTypeLoadBalancer)
+	attachment := newAttachment(service, "addon", port("agent", 8132))
 	host.Add(t, service, attachment)
-	awaitReady(t, attachment)
+	waitForReady(t, attachment)
 
 	host.EditStatus(t, service, func() {
 		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{
 			{IP: "192.0.2.1", Ports: []corev1.PortStatus{{Port: 8132, Protocol: corev1.ProtocolTCP}}},
 			{Hostname: "lb.example.com", Ports: []corev1.PortStatus{{Port: 6443, Protocol: corev1.ProtocolTCP, Error: new("Pending")}}},
 		}
-		// No reason and no time: a Service takes this, and an ordinary condition would not.
+		// A Service's condition may lack a reason and a time, which the usual condition schema would reject.
 		service.Status.Conditions = []metav1.Condition{{Type: "example.com/Provisioned", Status: metav1.ConditionTrue}}
 	})
 	want := &v1alpha1.AttachedService{
@@ -107,43 +107,43 @@ func TestStatusMirrorsTheService(t *testing.T) {
 	host.Remove(t, service)
 	want = nil
 	harness.Eventually(t, mirrored)
-	awaitReason(t, attachment, v1alpha1.ReasonServiceMissing)
-	detach(t, attachment)
+	waitForReason(t, attachment, v1alpha1.ReasonServiceMissing)
+	deleteAndWait(t, attachment)
 	harness.Must(t, host.Lacks(service)())
 }
 
-// The cluster picks node ports from the top of its range, so the lowest are free for these tests to name.
+// Kubernetes allocates node ports from the top of its range, so these tests can safely ask for the lowest.
 func TestNodePortFollowsPort(t *testing.T) {
 	t.Parallel()
-	service := tenant(env.Namespace(t), corev1.ServiceTypeClusterIP)
-	attachment := attach(service, "addon", port("agent", 8132))
+	service := tenantService(env.Namespace(t), corev1.ServiceTypeClusterIP)
+	attachment := newAttachment(service, "addon", port("agent", 8132))
 	attachment.Spec.NodePortFollowsPort = true
 	host.Add(t, service, attachment)
-	awaitReady(t, attachment)
+	waitForReady(t, attachment)
 
 	host.Edit(t, service, func() { service.Spec.Type = corev1.ServiceTypeNodePort })
-	awaitReason(t, attachment, v1alpha1.ReasonNodePortRefused, "8132", "30000-32767", "nodePortFollowsPort")
-	awaitPorts(t, service, "api:6443", "agent:8132")
+	waitForReason(t, attachment, v1alpha1.ReasonNodePortRefused, "8132", "30000-32767", "nodePortFollowsPort")
+	waitForPorts(t, service, "api:6443", "agent:8132")
 
-	squatter := tenant(env.Namespace(t), corev1.ServiceTypeNodePort)
-	squatter.Spec.Ports[0].NodePort = 30010
-	host.Add(t, squatter)
+	portOwner := tenantService(env.Namespace(t), corev1.ServiceTypeNodePort)
+	portOwner.Spec.Ports[0].NodePort = 30010
+	host.Add(t, portOwner)
 	host.Edit(t, attachment, func() { attachment.Spec.Ports[0].Port = 30010 })
-	awaitReason(t, attachment, v1alpha1.ReasonNodePortRefused, "already allocated")
-	host.Remove(t, squatter)
-	awaitReady(t, attachment)
+	waitForReason(t, attachment, v1alpha1.ReasonNodePortRefused, "already allocated")
+	host.Remove(t, portOwner)
+	waitForReady(t, attachment)
 	if got := attachment.Status.Service.Ports[0].NodePort; got != 30010 {
 		t.Errorf("the node port is %d, want 30010", got)
 	}
 
 	host.Edit(t, attachment, func() { attachment.Spec.NodePortFollowsPort = false })
-	awaitReady(t, attachment)
+	waitForReady(t, attachment)
 	if got := attachment.Status.Service.Ports[0].NodePort; got != 30010 {
 		t.Errorf("unpinning moved the node port to %d", got)
 	}
 
 	host.Edit(t, attachment, func() { attachment.Spec.Ports[0].NodePort = 30011 })
-	awaitReady(t, attachment)
+	waitForReady(t, attachment)
 	if got := attachment.Status.Service.Ports[0].NodePort; got != 30011 {
 		t.Errorf("the node port is %d, want 30011", got)
 	}
@@ -155,31 +155,31 @@ func TestNodePortFollowsPort(t *testing.T) {
 		}
 		return nil
 	})
-	awaitReady(t, attachment)
+	waitForReady(t, attachment)
 }
 
-func TestPointingAtAnotherService(t *testing.T) {
+func TestChangingServiceNameMovesThePorts(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	first, second := tenant(ns, ""), harness.Service(ns, "second")
-	moving, staying := attach(first, strings.Repeat("long.", 50)+"a", port("a", 8001)), attach(first, "staying", port("b", 8002))
+	first, second := tenantService(ns, ""), harness.Service(ns, "second")
+	moving, staying := newAttachment(first, strings.Repeat("long.", 50)+"a", port("a", 8001)), newAttachment(first, "staying", port("b", 8002))
 	host.Add(t, first, second, moving, staying)
-	awaitPorts(t, first, "api:6443", "a:8001", "b:8002")
+	waitForPorts(t, first, "api:6443", "a:8001", "b:8002")
 
 	host.Edit(t, moving, func() { moving.Spec.ServiceName = "second" })
-	awaitReady(t, moving)
-	awaitPorts(t, first, "api:6443", "b:8002")
-	awaitPorts(t, second, "http:80", "a:8001")
+	waitForReady(t, moving)
+	waitForPorts(t, first, "api:6443", "b:8002")
+	waitForPorts(t, second, "http:80", "a:8001")
 
 	host.Edit(t, moving, func() { moving.Spec.ServiceName = "missing" })
-	awaitReason(t, moving, v1alpha1.ReasonServiceMissing)
-	awaitPorts(t, second, "http:80")
+	waitForReason(t, moving, v1alpha1.ReasonServiceMissing)
+	waitForPorts(t, second, "http:80")
 	if moving.Status.Service != nil {
 		t.Errorf("status.service is still %+v", moving.Status.Service)
 	}
 }
 
-func TestSchemaRefusesMistakes(t *testing.T) {
+func TestTheSchemaRejectsInvalidSpecs(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	for spec, want := range map[string]string{
@@ -198,21 +198,21 @@ func TestSchemaRefusesMistakes(t *testing.T) {
 	}
 }
 
-func TestRestartWritesNothingAndSweeps(t *testing.T) {
-	resting, busy := tenant(env.Namespace(t), corev1.ServiceTypeNodePort), tenant(env.Namespace(t), "")
-	kept, clashing := attach(resting, "kept", port("a", 8001)), attach(resting, "clashing", port("api", 8002))
-	deleted, forced := attach(busy, "deleted", port("a", 8001)), attach(busy, "forced", port("b", 8002))
-	host.Add(t, resting, busy, kept, clashing, deleted, forced)
-	awaitReady(t, kept, deleted, forced)
-	awaitReason(t, clashing, v1alpha1.ReasonPortNameClash)
-	since := host.Settle(t, time.Second, resting.Namespace)
+func TestARestartWritesNothingAndRemovesOrphanedPorts(t *testing.T) {
+	idle, busy := tenantService(env.Namespace(t), corev1.ServiceTypeNodePort), tenantService(env.Namespace(t), "")
+	kept, clashing := newAttachment(idle, "kept", port("a", 8001)), newAttachment(idle, "clashing", port("api", 8002))
+	deleted, forced := newAttachment(busy, "deleted", port("a", 8001)), newAttachment(busy, "forced", port("b", 8002))
+	host.Add(t, idle, busy, kept, clashing, deleted, forced)
+	waitForReady(t, kept, deleted, forced)
+	waitForReason(t, clashing, v1alpha1.ReasonPortNameClash)
+	since := host.Settle(t, time.Second, idle.Namespace)
 
 	controller.Stop(t)
 	host.Edit(t, forced, func() { forced.Finalizers = nil })
 	host.Remove(t, deleted, forced)
 	controller.Start(t)
 
-	awaitPorts(t, busy, "api:6443")
+	waitForPorts(t, busy, "api:6443")
 	harness.Eventually(t, host.Lacks(deleted))
-	env.Consistently(t, time.Second, host.NoWrites(t, since, resting.Namespace))
+	env.Consistently(t, time.Second, host.NoWrites(t, since, idle.Namespace))
 }

@@ -29,8 +29,8 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// tenant builds a Service with the one port api, 6443.
-func tenant(namespace string, serviceType corev1.ServiceType) *corev1.Service {
+// tenantService builds a Service with one port, api: 6443.
+func tenantService(namespace string, serviceType corev1.ServiceType) *corev1.Service {
 	return &corev1.Service{
 		ObjectMeta: harness.Meta(namespace, "tenant"),
 		Spec:       corev1.ServiceSpec{Type: serviceType, Ports: []corev1.ServicePort{{Name: "api", Port: 6443}}},
@@ -41,15 +41,15 @@ func port(name string, number int32) v1alpha1.AttachedPort {
 	return v1alpha1.AttachedPort{Name: name, Port: number}
 }
 
-func attach(service *corev1.Service, name string, ports ...v1alpha1.AttachedPort) *v1alpha1.PortAttachment {
+func newAttachment(service *corev1.Service, name string, ports ...v1alpha1.AttachedPort) *v1alpha1.PortAttachment {
 	return &v1alpha1.PortAttachment{
 		ObjectMeta: harness.Meta(service.Namespace, name),
 		Spec:       v1alpha1.PortAttachmentSpec{ServiceName: service.Name, Ports: ports},
 	}
 }
 
-// awaitPorts waits for a Service to have just these ports, each NAME:NUMBER, in any order.
-func awaitPorts(t *testing.T, service *corev1.Service, want ...string) {
+// waitForPorts waits until a Service has exactly these ports, each NAME:NUMBER, in any order.
+func waitForPorts(t *testing.T, service *corev1.Service, want ...string) {
 	t.Helper()
 	slices.Sort(want)
 	harness.Eventually(t, func() error {
@@ -60,15 +60,16 @@ func awaitPorts(t *testing.T, service *corev1.Service, want ...string) {
 		for _, p := range service.Spec.Ports {
 			got = append(got, fmt.Sprintf("%s:%d", p.Name, p.Port))
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			return fmt.Errorf("%s has the ports %v, want %v", service.Name, got, want)
 		}
 		return nil
 	})
 }
 
-// awaitReason waits for an up-to-date Ready condition with a reason, and with some words in its message.
-func awaitReason(t *testing.T, attachment *v1alpha1.PortAttachment, reason string, words ...string) {
+// waitForReason waits for an up-to-date Ready condition with this reason, whose message contains each phrase.
+func waitForReason(t *testing.T, attachment *v1alpha1.PortAttachment, reason string, phrases ...string) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		if err := host.Reload(attachment); err != nil {
@@ -76,22 +77,22 @@ func awaitReason(t *testing.T, attachment *v1alpha1.PortAttachment, reason strin
 		}
 		ready := meta.FindStatusCondition(attachment.Status.Conditions, v1alpha1.ConditionReady)
 		if ready == nil || ready.Reason != reason || attachment.Status.ObservedGeneration != attachment.Generation ||
-			slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(ready.Message, word) }) {
-			return fmt.Errorf("%s at generation %d has %+v, want %s with %q", attachment.Name, attachment.Generation, ready, reason, words)
+			slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(ready.Message, phrase) }) {
+			return fmt.Errorf("%s at generation %d has %+v, want %s with %q", attachment.Name, attachment.Generation, ready, reason, phrases)
 		}
 		return nil
 	})
 }
 
-func awaitReady(t *testing.T, attachments ...*v1alpha1.PortAttachment) {
+func waitForReady(t *testing.T, attachments ...*v1alpha1.PortAttachment) {
 	t.Helper()
 	for _, attachment := range attachments {
-		awaitReason(t, attachment, v1alpha1.ReasonReady)
+		waitForReason(t, attachment, v1alpha1.ReasonReady)
 	}
 }
 
-// detach deletes an attachment, and waits for it to go.
-func detach(t *testing.T, attachment *v1alpha1.PortAttachment) {
+// deleteAndWait deletes an attachment, and waits until it is gone.
+func deleteAndWait(t *testing.T, attachment *v1alpha1.PortAttachment) {
 	t.Helper()
 	host.Remove(t, attachment)
 	harness.Eventually(t, host.Lacks(attachment))
@@ -106,7 +107,7 @@ func portNamed(t *testing.T, service *corev1.Service, name string) *corev1.Servi
 	return &service.Spec.Ports[i]
 }
 
-func succeed(t *testing.T, result harness.Result) {
+func mustSucceed(t *testing.T, result harness.Result) {
 	t.Helper()
 	if result.Code != 0 {
 		t.Fatal(result)

@@ -17,45 +17,46 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// deploy makes the NodePort Service tenant have some ports, given as JSON, the way that one kind of owner does.
-type deploy func(t *testing.T, namespace, ports string)
+// deployFunc creates or updates the NodePort Service "tenant" with one tool, such as kubectl or Helm. The ports are
+// JSON.
+type deployFunc func(t *testing.T, namespace, ports string)
 
-func kubectl(args ...string) deploy {
+func kubectl(args ...string) deployFunc {
 	return func(t *testing.T, namespace, ports string) {
 		t.Helper()
 		manifest := `{"apiVersion":"v1","kind":"Service","metadata":{"name":"tenant"},"spec":{"type":"NodePort","ports":` + ports + `}}`
-		succeed(t, host.Kubectl(t, manifest, slices.Concat(args, []string{"-n", namespace, "-f", "-"})...))
+		mustSucceed(t, host.Kubectl(t, manifest, slices.Concat(args, []string{"-n", namespace, "-f", "-"})...))
 	}
 }
 
-func helm(serverSide string) deploy {
+func helm(serverSide string) deployFunc {
 	return func(t *testing.T, namespace, ports string) {
 		t.Helper()
-		succeed(t, host.Helm(t, "upgrade", "--install", "owner", "testdata/owner", "-n", namespace, "--server-side="+serverSide, "--set-json", "ports="+ports))
+		mustSucceed(t, host.Helm(t, "upgrade", "--install", "owner", "testdata/owner", "-n", namespace, "--server-side="+serverSide, "--set-json", "ports="+ports))
 	}
 }
 
 const (
-	oneOwn = `[{"name":"api","port":6443}]`
-	twoOwn = `[{"name":"web","port":443},{"name":"api","port":6443,"targetPort":7443}]`
+	oneOwnerPort  = `[{"name":"api","port":6443}]`
+	twoOwnerPorts = `[{"name":"web","port":443},{"name":"api","port":6443,"targetPort":7443}]`
 )
 
-func TestPortsSurviveTheOwner(t *testing.T) {
+func TestPortsSurviveTheOwnersUpdates(t *testing.T) {
 	t.Parallel()
-	for name, deploy := range map[string]deploy{
+	for name, deploy := range map[string]deployFunc{
 		"client-side apply": kubectl("apply"), "server-side apply": kubectl("apply", "--server-side"),
 		"helm client-side": helm("false"), "helm server-side": helm("true"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			service := tenant(env.Namespace(t), "")
-			deploy(t, service.Namespace, oneOwn)
-			attachment := attach(service, "addon", port("dns-tcp", 53), v1alpha1.AttachedPort{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP})
+			service := tenantService(env.Namespace(t), "")
+			deploy(t, service.Namespace, oneOwnerPort)
+			attachment := newAttachment(service, "addon", port("dns-tcp", 53), v1alpha1.AttachedPort{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP})
 			host.Add(t, attachment)
-			awaitReady(t, attachment)
+			waitForReady(t, attachment)
 			since := host.Settle(t, 300*time.Millisecond, service.Namespace)
 
-			for _, ports := range []string{twoOwn, `[{"name":"api","port":7443}]`} {
+			for _, ports := range []string{twoOwnerPorts, `[{"name":"api","port":7443}]`} {
 				deploy(t, service.Namespace, ports)
 				harness.Must(t, host.Reload(service))
 				for _, want := range attachment.Status.Service.Ports {
@@ -65,34 +66,34 @@ func TestPortsSurviveTheOwner(t *testing.T) {
 				}
 			}
 			if writes := slices.DeleteFunc(host.Writes(t, since, service.Namespace), func(r harness.Request) bool { return r.Resource != "services" }); len(writes) > 0 {
-				t.Errorf("the ports had to be put back: %v", writes)
+				t.Errorf("the owner removed the ports, and the controller added them again: %v", writes)
 			}
-			detach(t, attachment)
-			awaitPorts(t, service, "api:7443")
+			deleteAndWait(t, attachment)
+			waitForPorts(t, service, "api:7443")
 		})
 	}
 }
 
 func TestPortsReturnAfterReplaceAndRecreate(t *testing.T) {
 	t.Parallel()
-	service := tenant(env.Namespace(t), "")
-	kubectl("create")(t, service.Namespace, oneOwn)
-	attachment := attach(service, "addon", port("agent", 8132))
+	service := tenantService(env.Namespace(t), "")
+	kubectl("create")(t, service.Namespace, oneOwnerPort)
+	attachment := newAttachment(service, "addon", port("agent", 8132))
 	host.Add(t, attachment)
-	awaitReady(t, attachment)
+	waitForReady(t, attachment)
 
-	kubectl("replace")(t, service.Namespace, twoOwn)
-	awaitPorts(t, service, "web:443", "api:6443", "agent:8132")
-	kubectl("replace", "--force")(t, service.Namespace, oneOwn)
-	awaitPorts(t, service, "api:6443", "agent:8132")
-	awaitReady(t, attachment)
+	kubectl("replace")(t, service.Namespace, twoOwnerPorts)
+	waitForPorts(t, service, "web:443", "api:6443", "agent:8132")
+	kubectl("replace", "--force")(t, service.Namespace, oneOwnerPort)
+	waitForPorts(t, service, "api:6443", "agent:8132")
+	waitForReady(t, attachment)
 }
 
-// A chart's next release often gains the very port that was attached to make up for its lack.
-func TestPortThatTheOwnerTakesIsTheirs(t *testing.T) {
+// A port is often attached because a chart lacks it, and the chart's next release then adds the same port.
+func TestTheOwnerCanTakeOverAnAttachedPort(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		deploy             deploy
+		deploy             deployFunc
 		name, more, reason string
 	}{
 		"declared client-side": {kubectl("apply"), "agent", "", v1alpha1.ReasonPortNameClash},
@@ -103,18 +104,18 @@ func TestPortThatTheOwnerTakesIsTheirs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			service := tenant(env.Namespace(t), "")
-			c.deploy(t, service.Namespace, oneOwn)
-			attachment := attach(service, "addon", port("agent", 8132), port("other", 8133))
+			service := tenantService(env.Namespace(t), "")
+			c.deploy(t, service.Namespace, oneOwnerPort)
+			attachment := newAttachment(service, "addon", port("agent", 8132), port("other", 8133))
 			host.Add(t, attachment)
-			awaitReady(t, attachment)
+			waitForReady(t, attachment)
 
 			c.deploy(t, service.Namespace, fmt.Sprintf(`[{"name":"api","port":6443},{"name":%q,"port":8132%s}]`, c.name, c.more))
 			harness.Must(t, host.Reload(service))
 			theirs := *portNamed(t, service, c.name)
-			awaitReason(t, attachment, c.reason)
-			detach(t, attachment)
-			awaitPorts(t, service, "api:6443", c.name+":8132")
+			waitForReason(t, attachment, c.reason)
+			deleteAndWait(t, attachment)
+			waitForPorts(t, service, "api:6443", c.name+":8132")
 			if diff := cmp.Diff(theirs, *portNamed(t, service, c.name)); diff != "" {
 				t.Errorf("the owner's port changed:\n%s", diff)
 			}
@@ -122,10 +123,10 @@ func TestPortThatTheOwnerTakesIsTheirs(t *testing.T) {
 	}
 }
 
-func TestBacksOffFromAnOwnerThatStrips(t *testing.T) {
+func TestBacksOffWhenTheOwnerKeepsRemovingPorts(t *testing.T) {
 	t.Parallel()
-	service := tenant(env.Namespace(t), "")
-	attachment := attach(service, "addon", port("agent", 8132))
+	service := tenantService(env.Namespace(t), "")
+	attachment := newAttachment(service, "addon", port("agent", 8132))
 	host.Add(t, service)
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -143,10 +144,10 @@ func TestBacksOffFromAnOwnerThatStrips(t *testing.T) {
 	})
 	defer stop()
 	host.Add(t, attachment)
-	awaitReason(t, attachment, v1alpha1.ReasonPortsStripped, "additionalPorts")
+	waitForReason(t, attachment, v1alpha1.ReasonPortsStripped, "additionalPorts")
 
 	stop()
 	operator.Wait()
-	awaitReady(t, attachment)
-	awaitPorts(t, service, "api:6443", "agent:8132")
+	waitForReady(t, attachment)
+	waitForPorts(t, service, "api:6443", "agent:8132")
 }

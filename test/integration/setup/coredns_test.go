@@ -24,7 +24,7 @@ const corefile = `.:53 {
 }
 `
 
-// testCoreDNS checks the objects. The end-to-end tests run a real CoreDNS on them.
+// testCoreDNS checks only the objects that are written. The end-to-end tests run a real CoreDNS with them.
 func testCoreDNS(t *testing.T, c *harness.Cluster) {
 	labels := map[string]string{"k8s-app": "kube-dns"}
 	config := &corev1.ConfigMap{ObjectMeta: harness.Meta("kube-system", "coredns"), Data: map[string]string{"Corefile": corefile}}
@@ -40,23 +40,24 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 	}}
 	role := &rbacv1.ClusterRole{ObjectMeta: harness.Meta("", coredns.Role)}
 	c.Add(t, config, deployment)
-	untouched := func() {
+	expectUntouched := func() {
 		t.Helper()
-		if present(t, c, config, deployment); config.Data["Corefile"] != corefile || len(deployment.Spec.Template.Annotations) > 0 {
+		expectPresent(t, c, config, deployment)
+		if config.Data["Corefile"] != corefile || len(deployment.Spec.Template.Annotations) > 0 {
 			t.Fatalf("Pod annotations %v, Corefile:\n%s", deployment.Spec.Template.Annotations, config.Data["Corefile"])
 		}
 	}
 
-	harness.Says(t, c.Try("install", "--coredns"), 1, "1.11.3 is older than 1.12.2")
+	harness.ExpectOutput(t, c.Try("install", "--coredns"), 1, "1.11.3 is older than 1.12.2")
 	c.Edit(t, deployment, func() { deployment.Spec.Template.Spec.Containers[0].Image = "registry.example/coredns:v1.12.2" })
 	c.Edit(t, config, func() { config.Data["Corefile"] = corefile + corefile })
-	harness.Says(t, c.Try("install", "--coredns"), 1, "expected one kubernetes plugin")
+	harness.ExpectOutput(t, c.Try("install", "--coredns"), 1, "expected one kubernetes plugin")
 	c.Edit(t, config, func() { config.Data["Corefile"] = corefile })
 	c.Run(t, "install", "--coredns", "--dry-run")
-	untouched()
-	absent(t, c, role)
+	expectUntouched()
+	expectAbsent(t, c, role)
 
-	// With a Node there is a rollout to wait for, and nothing here ever finishes one.
+	// Once the cluster has a Node, Enable waits for the rollout, which never finishes without a kubelet.
 	node := harness.Node("node")
 	c.Add(t, node)
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -74,32 +75,33 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 	if err := <-done; err == nil || !strings.Contains(err.Error(), "back as it was") {
 		t.Errorf("a rollout that did not finish gave: %v", err)
 	}
-	untouched()
+	expectUntouched()
 	c.Remove(t, node)
 
 	c.Run(t, "install", "--coredns")
-	present(t, c, config, deployment, role)
+	expectPresent(t, c, config, deployment, role)
 	if !strings.Contains(config.Data["Corefile"], "multicluster clusterset.local") || len(deployment.Spec.Template.Annotations) == 0 {
 		t.Fatalf("Pod annotations %v, Corefile:\n%s", deployment.Spec.Template.Annotations, config.Data["Corefile"])
 	}
-	harness.Says(t, c.Kubectl(t, "", "auth", "can-i", "list", "serviceimports.multicluster.x-k8s.io", "--as=system:serviceaccount:kube-system:coredns"), 0)
+	harness.ExpectOutput(t, c.Kubectl(t, "", "auth", "can-i", "list", "serviceimports.multicluster.x-k8s.io", "--as=system:serviceaccount:kube-system:coredns"), 0)
 	generation := deployment.Generation
 	c.Run(t, "install", "--coredns")
 	c.Run(t, "uninstall")
-	if present(t, c, deployment, role); deployment.Generation != generation {
+	expectPresent(t, c, deployment, role)
+	if deployment.Generation != generation {
 		t.Error("a second install or a plain uninstall restarted CoreDNS")
 	}
 	c.Run(t, "uninstall", "--purge", "--yes")
-	untouched()
-	absent(t, c, role)
+	expectUntouched()
+	expectAbsent(t, c, role)
 
-	// A multicluster line that the user wrote keeps all that it needs.
+	// If the user wrote the multicluster line, a purge keeps the CRDs and the role that it needs.
 	c.Edit(t, config, func() {
 		config.Data["Corefile"] = strings.Replace(corefile, "ip6.arpa {", "ip6.arpa clusterset.local {\n multicluster clusterset.local", 1)
 	})
-	harness.Says(t, c.Try("install", "--coredns", "--cluster-name=east", "--no-controller"), 0, "already has")
-	harness.Says(t, c.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "CoreDNS would not start")
+	harness.ExpectOutput(t, c.Try("install", "--coredns", "--cluster-name=east", "--no-controller"), 0, "already has")
+	harness.ExpectOutput(t, c.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "CoreDNS would not start")
 	c.Run(t, "uninstall", "--purge", "--yes")
-	present(t, c, role)
+	expectPresent(t, c, role)
 	c.Remove(t, deployment)
 }

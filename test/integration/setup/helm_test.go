@@ -20,54 +20,54 @@ func TestHelm(t *testing.T) {
 	chart := filepath.Join(harness.Root(t), "charts", "patchbay")
 	values := filepath.Join(harness.Root(t), "examples", "gitops", "east.yaml")
 	helm := func(verb string, args ...string) harness.Result {
-		return east.Helm(t, slices.Concat([]string{verb, "patchbay", chart, "--namespace", system, "-f", values}, args)...)
+		return east.Helm(t, slices.Concat([]string{verb, "patchbay", chart, "--namespace", systemNamespace, "-f", values}, args)...)
 	}
 	peer := &v1alpha1.Peer{ObjectMeta: harness.Meta("", "west")}
 	token := func(number string) *corev1.Secret {
-		return &corev1.Secret{ObjectMeta: harness.Meta(system, "grant-west.token-"+number)}
+		return &corev1.Secret{ObjectMeta: harness.Meta(systemNamespace, "grant-west.token-"+number)}
 	}
-	controller := &appsv1.Deployment{ObjectMeta: harness.Meta(system, "patchbay")}
+	controller := &appsv1.Deployment{ObjectMeta: harness.Meta(systemNamespace, "patchbay")}
 	peers := crd("peers.patchbay.dev")
 
-	harness.Says(t, east.Helm(t, "lint", "--strict", chart, "-f", values), 0)
-	harness.Says(t, helm("install", "--create-namespace", "--wait", "--set=controller.enabled=false,peers.north.staleAfter=1m"), 0, "patchbay invite west")
-	present(t, east, peer, token("1"), &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")})
+	harness.ExpectOutput(t, east.Helm(t, "lint", "--strict", chart, "-f", values), 0)
+	harness.ExpectOutput(t, helm("install", "--create-namespace", "--wait", "--set=controller.enabled=false,peers.north.staleAfter=1m"), 0, "patchbay invite west")
+	expectPresent(t, east, peer, token("1"), &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")})
 	uid := peer.UID
 
-	harness.Says(t, east.Try("install"), 1, `Helm release "patchbay"`)
-	harness.Says(t, east.Try("uninstall", "--purge", "--yes"), 1, `Helm release "patchbay"`)
-	harness.Says(t, east.Try("leave", "west"), 1, `Peer west in east comes from Helm release "patchbay"`)
-	harness.Says(t, east.Try("invite", "west", "--federation=other", "--only=manifests"), 1, `Helm release "patchbay"`)
-	harness.Says(t, east.Try("invite", "west", "--rotate"), 1, "add 2 to grants.west.tokens")
-	absent(t, east, &v1alpha1.Federation{ObjectMeta: harness.Meta("", "other")})
+	harness.ExpectOutput(t, east.Try("install"), 1, `Helm release "patchbay"`)
+	harness.ExpectOutput(t, east.Try("uninstall", "--purge", "--yes"), 1, `Helm release "patchbay"`)
+	harness.ExpectOutput(t, east.Try("leave", "west"), 1, `Peer west in east comes from Helm release "patchbay"`)
+	harness.ExpectOutput(t, east.Try("invite", "west", "--federation=other", "--only=manifests"), 1, `Helm release "patchbay"`)
+	harness.ExpectOutput(t, east.Try("invite", "west", "--rotate"), 1, "add 2 to grants.west.tokens")
+	expectAbsent(t, east, &v1alpha1.Federation{ObjectMeta: harness.Meta("", "other")})
 
-	// The first install made the Peers by a hook, so Helm does not know yet that it could remove one.
-	harness.Says(t, helm("upgrade"), 1, "kubectl delete peer.patchbay.dev north")
+	// The first install created the Peers in a hook, so Helm does not track them yet and cannot remove one.
+	harness.ExpectOutput(t, helm("upgrade"), 1, "kubectl delete peer.patchbay.dev north")
 	east.Remove(t, &v1alpha1.Peer{ObjectMeta: harness.Meta("", "north")})
 	east.Edit(t, peers, func() { peers.Spec.Versions[0].AdditionalPrinterColumns = nil })
 	east.Run(t, "drain", "--wait=false")
-	harness.Says(t, helm("upgrade", "--force-conflicts", "--set=grants.west.tokens={1,2}"), 0)
+	harness.ExpectOutput(t, helm("upgrade", "--force-conflicts", "--set=grants.west.tokens={1,2}"), 0)
 	federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")}
-	present(t, east, peer, peers, controller, federation, token("1"), token("2"))
+	expectPresent(t, east, peer, peers, controller, federation, token("1"), token("2"))
 	if peer.UID != uid || len(peers.Spec.Versions[0].AdditionalPrinterColumns) == 0 || federation.Annotations[v1alpha1.AnnotationDrain] != "true" {
 		t.Errorf("the upgrade recreated the Peer, left the CRD old or undid the drain: %v", federation.Annotations)
 	}
-	harness.Says(t, east.Try("invite", "west", "--only=credential"), 0, "grant-west.token-2")
-	harness.Says(t, helm("upgrade", "--set=grants.west.tokens={2}"), 0)
-	absent(t, east, token("1"))
+	harness.ExpectOutput(t, east.Try("invite", "west", "--only=credential"), 0, "grant-west.token-2")
+	harness.ExpectOutput(t, helm("upgrade", "--set=grants.west.tokens={2}"), 0)
+	expectAbsent(t, east, token("1"))
 
-	harness.Says(t, helm("upgrade"), 0)
-	byHelm := slices.Sorted(maps.Keys(versions(t, east)))
-	harness.Says(t, east.Helm(t, "uninstall", "patchbay", "--namespace", system), 0)
-	present(t, east, peers)
-	absent(t, east, controller, peer)
+	harness.ExpectOutput(t, helm("upgrade"), 0)
+	byHelm := slices.Sorted(maps.Keys(resourceVersions(t, east)))
+	harness.ExpectOutput(t, east.Helm(t, "uninstall", "patchbay", "--namespace", systemNamespace), 0)
+	expectPresent(t, east, peers)
+	expectAbsent(t, east, controller, peer)
 
 	east.Run(t, "install", "-f", values)
-	if diff := cmp.Diff(byHelm, slices.Sorted(maps.Keys(versions(t, east)))); diff != "" {
+	if diff := cmp.Diff(byHelm, slices.Sorted(maps.Keys(resourceVersions(t, east)))); diff != "" {
 		t.Errorf("objects (-helm +patchbay install):\n%s", diff)
 	}
 	east.Run(t, "uninstall", "--purge", "--yes", "--mcs-crds")
-	if left := versions(t, east); len(left) > 0 {
+	if left := resourceVersions(t, east); len(left) > 0 {
 		t.Errorf("a purge left %v", left)
 	}
 }

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	system = v1alpha1.SystemNamespace
-	image  = "registry.example/patchbay:v1"
+	systemNamespace = v1alpha1.SystemNamespace
+	image           = "registry.example/patchbay:v1"
 )
 
-func present(t *testing.T, c *harness.Cluster, objects ...client.Object) {
+func expectPresent(t *testing.T, c *harness.Cluster, objects ...client.Object) {
 	t.Helper()
 	for _, object := range objects {
 		harness.Must(t, c.Has(object)())
@@ -27,7 +27,7 @@ func present(t *testing.T, c *harness.Cluster, objects ...client.Object) {
 	}
 }
 
-func absent(t *testing.T, c *harness.Cluster, objects ...client.Object) {
+func expectAbsent(t *testing.T, c *harness.Cluster, objects ...client.Object) {
 	t.Helper()
 	for _, object := range objects {
 		harness.Must(t, c.Lacks(object)())

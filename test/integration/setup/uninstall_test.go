@@ -22,15 +22,16 @@ import (
 
 const arn = "arn:aws:vpc-lattice:eu-west-1:111122223333:targetgroup/tg-0123456789abcdef0"
 
-// census names every object of the kinds that Patchbay could leave behind.
-func census(t *testing.T, c *harness.Cluster) []string {
+// listObjects names every object of the kinds that Patchbay could leave behind.
+func listObjects(t *testing.T, c *harness.Cluster) []string {
 	t.Helper()
 	result := c.Kubectl(t, "", "get", "--all-namespaces", "--no-headers", "-o=custom-columns=:.kind,:.metadata.namespace,:.metadata.name",
-		"namespaces,crds,services,endpointslices,secrets,configmaps,serviceaccounts,leases,roles,rolebindings,clusterroles,clusterrolebindings,deployments,pdb")
-	harness.Says(t, result, 0)
+		"namespaces,crds,services,endpointslices,secrets,configmaps,serviceaccounts,leases,"+
+			"roles,rolebindings,clusterroles,clusterrolebindings,deployments,pdb")
+	harness.ExpectOutput(t, result, 0)
 	var names []string
 	for line := range strings.Lines(result.Stdout) {
-		// Kubernetes is still making its own when a cluster is new.
+		// Skip Kubernetes' own objects, which it is still creating in a new cluster.
 		if !strings.Contains(line, "kube-") && !strings.HasSuffix(line, " default\n") {
 			names = append(names, strings.Join(strings.Fields(line), " "))
 		}
@@ -44,7 +45,7 @@ func TestUninstallThenPurge(t *testing.T) {
 	east, west := env.Cluster("east"), env.Cluster("west")
 	ns := env.Namespace(t)
 
-	// What users made, some of it dressed up as Patchbay's.
+	// Users' objects, some of which look like Patchbay's.
 	mine, base := harness.Service(ns, "mine"), harness.Service(ns, "base")
 	mine.Labels = map[string]string{v1alpha1.LabelManagedBy: v1alpha1.Manager}
 	fromOurHost := harness.Service(ns, "from-our-host")
@@ -55,7 +56,7 @@ func TestUninstallThenPurge(t *testing.T) {
 	gated.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: v1alpha1.LatticeReadinessGate}}
 	east.Add(t, mine, harness.Slice(mine, "a", "10.1.0.1"), base, fromOurHost, gated, harness.Namespace("patchbay-fed-lookalike"),
 		&corev1.Secret{ObjectMeta: harness.Meta(ns, "tenant"), Data: map[string][]byte{"kubeconfig": kubeconfig}})
-	before := census(t, east)
+	before := listObjects(t, east)
 
 	east.Run(t, "install", "--cluster-name=east", "--image", image, "--wait=false", "--set=dns.enabled=true,virtualClusters.secretAccess.namespaces={"+ns+"}")
 	west.Install(t)
@@ -75,69 +76,73 @@ func TestUninstallThenPurge(t *testing.T) {
 	}}
 	east.Add(t, attachment, tenant)
 	copied := harness.Service(ns, "copy")
-	flowing := []func() error{
+	trafficChecks := []func() error{
 		east.HasAddresses(ns, clusterset.DerivedName("web"), "10.2.0.1"), east.HasAddresses(ns, "global", "10.2.0.2"),
 		east.Has(harness.Service(ns, "adopted")), west.Has(copied), hasPorts(east, base, "http", "extra"),
 	}
-	for _, check := range flowing {
+	for _, check := range trafficChecks {
 		harness.Eventually(t, check)
 	}
 	controller.Stop(t)
 
-	// A user takes over a delegate, and a LatticeTargetGroup stands as a controller with AWS would leave it.
-	harness.Says(t, east.Kubectl(t, fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {name: adopted, namespace: %s}\nspec: {ports: [{name: http, port: 80}]}", ns),
-		"apply", "-f-"), 0)
+	// A user takes over a delegate. The LatticeTargetGroup gets the finalizer and ARN that Lattice support would give
+	// it.
+	manifest := fmt.Sprintf(`apiVersion: v1
+kind: Service
+metadata: {name: adopted, namespace: %s}
+spec: {ports: [{name: http, port: 80}]}`, ns)
+	harness.ExpectOutput(t, east.Kubectl(t, manifest, "apply", "-f-"), 0)
 	group := &v1alpha1.LatticeTargetGroup{ObjectMeta: harness.Meta(ns, "web"), Spec: v1alpha1.LatticeTargetGroupSpec{ServiceName: "mine", VPCID: "vpc-0123456789abcdef0"}}
 	group.Finalizers = []string{v1alpha1.Finalizer}
 	east.Add(t, group)
 	east.EditStatus(t, group, func() { group.Status.ARN = arn })
-	present(t, east, tenant)
+	expectPresent(t, east, tenant)
 	east.Edit(t, adopted, func() {
 		adopted.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "VirtualCluster", Name: tenant.Name, UID: tenant.UID}}
 	})
 
-	deployment := &appsv1.Deployment{ObjectMeta: harness.Meta(system, "patchbay")}
-	installed := census(t, east)
-	harness.Says(t, east.Try("uninstall", "--dry-run"), 0, "Deployment patchbay-system/patchbay\n")
-	harness.Says(t, east.Try("uninstall", "--purge", "--dry-run"), 0, "Service "+ns+"/global", "the attached ports of Service "+ns+"/base", arn)
-	harness.Says(t, env.TryWithInput("no\n", "uninstall", "--purge", "--context=east"), 1, "nothing was removed")
-	harness.Says(t, east.Try("uninstall", "--purge"), 1, "nothing was removed")
-	if diff := cmp.Diff(installed, census(t, east)); diff != "" {
+	deployment := &appsv1.Deployment{ObjectMeta: harness.Meta(systemNamespace, "patchbay")}
+	installed := listObjects(t, east)
+	harness.ExpectOutput(t, east.Try("uninstall", "--dry-run"), 0, "Deployment patchbay-system/patchbay\n")
+	harness.ExpectOutput(t, east.Try("uninstall", "--purge", "--dry-run"), 0, "Service "+ns+"/global", "the attached ports of Service "+ns+"/base", arn)
+	harness.ExpectOutput(t, env.TryWithInput("no\n", "uninstall", "--purge", "--context=east"), 1, "nothing was removed")
+	harness.ExpectOutput(t, east.Try("uninstall", "--purge"), 1, "nothing was removed")
+	if diff := cmp.Diff(installed, listObjects(t, east)); diff != "" {
 		t.Fatalf("a dry run or a refusal changed the cluster:\n%s", diff)
 	}
 
-	harness.Says(t, east.Try("uninstall"), 0, "go stale", "withdraw", "PortAttachment "+ns+"/extra", "Pod "+ns+"/gated")
-	absent(t, east, deployment, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Meta("", "patchbay")})
-	present(t, east, &appsv1.Deployment{ObjectMeta: harness.Meta(system, "patchbay-dns")})
-	for _, check := range flowing {
+	harness.ExpectOutput(t, east.Try("uninstall"), 0, "go stale", "withdraw", "PortAttachment "+ns+"/extra", "Pod "+ns+"/gated")
+	expectAbsent(t, east, deployment, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Meta("", "patchbay")})
+	expectPresent(t, east, &appsv1.Deployment{ObjectMeta: harness.Meta(systemNamespace, "patchbay-dns")})
+	for _, check := range trafficChecks {
 		harness.Must(t, check())
 	}
 	east.Run(t, "install", "--wait=false")
-	present(t, east, deployment)
+	expectPresent(t, east, deployment)
 
-	harness.Says(t, env.TryWithInput(" Yes\r\n", "uninstall", "--purge", "--context=east"), 0, arn, "patchbay leave")
+	harness.ExpectOutput(t, env.TryWithInput(" Yes\r\n", "uninstall", "--purge", "--context=east"), 0, arn, "patchbay leave")
 	want := slices.Concat(before, []string{
 		"Service " + ns + " adopted",
 		"CustomResourceDefinition <none> serviceexports.multicluster.x-k8s.io",
 		"CustomResourceDefinition <none> serviceimports.multicluster.x-k8s.io",
 	})
-	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(census(t, east)))); diff != "" {
+	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(listObjects(t, east)))); diff != "" {
 		t.Errorf("after a purge (-want +got):\n%s", diff)
 	}
 	harness.Must(t, hasPorts(east, base, "http")())
-	absent(t, west, copied)
-	absent(t, east, &mcs.ServiceImport{ObjectMeta: harness.Meta(ns, "web")})
+	expectAbsent(t, west, copied)
+	expectAbsent(t, east, &mcs.ServiceImport{ObjectMeta: harness.Meta(ns, "web")})
 	export := harness.Export(ns, "mine")
-	present(t, east, export, gated, adopted)
+	expectPresent(t, east, export, gated, adopted)
 	open := slices.ContainsFunc(gated.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == v1alpha1.LatticeReadinessGate && c.Status == corev1.ConditionTrue
 	})
 	if !open || len(export.Status.Conditions) > 0 || len(adopted.OwnerReferences) > 0 {
 		t.Errorf("gate open: %t; export's conditions: %v; owners: %v", open, export.Status.Conditions, adopted.OwnerReferences)
 	}
-	harness.Says(t, east.Try("uninstall", "--purge"), 0, "nothing left")
+	harness.ExpectOutput(t, east.Try("uninstall", "--purge"), 0, "nothing left")
 	east.Run(t, "uninstall", "--purge", "--yes", "--exports")
-	absent(t, east, export)
+	expectAbsent(t, east, export)
 }
 
 func hasPorts(c *harness.Cluster, service *corev1.Service, want ...string) func() error {

@@ -24,13 +24,13 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// quiet is how long something that must not happen is watched for.
-const quiet = time.Second
+// quietPeriod is how long a test watches for something that must not happen.
+const quietPeriod = time.Second
 
-// manual is a class that the stand-in load balancer leaves to the test.
+// manual is a load balancer class that the fake load balancer ignores, so that a test can set the status itself.
 const manual = "example.com/manual"
 
-var tenantPods = map[string]string{"cluster": "tenant"}
+var tenantPodLabels = map[string]string{"cluster": "tenant"}
 
 // fixture is one test's namespace, with a Secret and a VirtualCluster that start creates.
 type fixture struct {
@@ -43,16 +43,16 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	ns := env.Namespace(t)
-	host.Add(t, secretAccess(ns))
-	return fixtureIn(t, ns)
+	host.Add(t, secretAccessBinding(ns))
+	return newFixtureIn(t, ns)
 }
 
-func fixtureIn(t *testing.T, ns string) *fixture {
+func newFixtureIn(t *testing.T, ns string) *fixture {
 	f := &fixture{t: t, ns: ns, secret: &corev1.Secret{ObjectMeta: harness.Meta(ns, "tenant-kubeconfig")}}
-	f.secret.Data = map[string][]byte{"kubeconfig": kubeconfig(t, credential.Host)}
+	f.secret.Data = map[string][]byte{"kubeconfig": kubeconfig(t, tenantCredential.Host)}
 	f.toHost = &v1alpha1.ToHost{
 		Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{"test": ns}},
-		PodSelector:  &metav1.LabelSelector{MatchLabels: tenantPods},
+		PodSelector:  &metav1.LabelSelector{MatchLabels: tenantPodLabels},
 		AllowedCIDRs: []string{"10.9.0.0/16", "fd09::/64"},
 	}
 	f.cluster = &v1alpha1.VirtualCluster{
@@ -62,7 +62,7 @@ func fixtureIn(t *testing.T, ns string) *fixture {
 	return f
 }
 
-func secretAccess(ns string) *rbacv1.RoleBinding {
+func secretAccessBinding(ns string) *rbacv1.RoleBinding {
 	return &rbacv1.RoleBinding{
 		ObjectMeta: harness.Meta(ns, "patchbay-tenant-secrets"),
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "patchbay-tenant-secrets"},
@@ -71,27 +71,29 @@ func secretAccess(ns string) *rbacv1.RoleBinding {
 }
 
 func kubeconfig(t *testing.T, server string) []byte {
-	config := rest.CopyConfig(credential)
+	config := rest.CopyConfig(tenantCredential)
 	config.Host = server
 	data, err := sandbox.Kubeconfig("tenant", config)
 	harness.Must(t, err)
 	return data
 }
 
-// throughProxy puts a way to the tenant that the test can break into the Secret.
-func (f *fixture) throughProxy() *harness.Proxy {
+// useProxy points the Secret's kubeconfig at a proxy to the tenant, which the test can break.
+func (f *fixture) useProxy() *harness.Proxy {
 	proxy := tenant.Proxy(f.t)
 	f.secret.Data["kubeconfig"] = kubeconfig(f.t, proxy.URL)
 	return proxy
 }
 
+// start creates the Secret and the VirtualCluster, and waits until that is ready.
 func (f *fixture) start() {
 	f.t.Helper()
 	f.create()
-	f.await(f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 }
 
-// create also sees to it that deleting the VirtualCluster completes, whatever state the test leaves it in.
+// create creates the Secret and the VirtualCluster. When the test ends, it checks that the VirtualCluster can be
+// deleted, whatever state the test left it in.
 func (f *fixture) create() {
 	f.t.Helper()
 	host.Add(f.t, f.secret, f.cluster)
@@ -101,7 +103,7 @@ func (f *fixture) create() {
 func (f *fixture) remove() {
 	f.t.Helper()
 	host.Remove(f.t, f.cluster)
-	f.await(host.Lacks(f.cluster))
+	f.waitFor(host.Lacks(f.cluster))
 }
 
 func (f *fixture) edit(change func(spec *v1alpha1.VirtualClusterSpec)) {
@@ -109,7 +111,7 @@ func (f *fixture) edit(change func(spec *v1alpha1.VirtualClusterSpec)) {
 	host.Edit(f.t, f.cluster, func() { change(&f.cluster.Spec) })
 }
 
-func (f *fixture) await(checks ...func() error) {
+func (f *fixture) waitFor(checks ...func() error) {
 	f.t.Helper()
 	for _, check := range checks {
 		harness.Eventually(f.t, check)
@@ -123,25 +125,26 @@ func (f *fixture) loadBalancer(name string) *corev1.Service {
 	return service
 }
 
-// twin names the host Service of a tenant's.
-func (f *fixture) twin(service *corev1.Service) *corev1.Service {
+// hostServiceFor returns an object with the name of the host Service for a tenant's Service.
+func (f *fixture) hostServiceFor(service *corev1.Service) *corev1.Service {
 	return &corev1.Service{ObjectMeta: harness.Meta(f.ns, virtual.HostName(f.cluster.Name, client.ObjectKeyFromObject(service)))}
 }
 
-// serve creates a tenant Service with endpoints, and returns its host Service once that has them.
-func (f *fixture) serve(service *corev1.Service, addresses ...string) *corev1.Service {
+// createAndSync creates a tenant Service with endpoints, and returns its host Service once that has them too.
+func (f *fixture) createAndSync(service *corev1.Service, addresses ...string) *corev1.Service {
 	f.t.Helper()
 	tenant.Add(f.t, service)
 	if len(addresses) > 0 {
 		tenant.Add(f.t, harness.Slice(service, "a", addresses...))
 	}
-	twin := f.twin(service)
-	f.await(host.HasAddresses(f.ns, twin.Name, addresses...), host.Has(twin))
-	return twin
+	hostService := f.hostServiceFor(service)
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, addresses...), host.Has(hostService))
+	return hostService
 }
 
-// condition checks that the VirtualCluster's current spec has a condition, or with no reason that it lacks it.
-func (f *fixture) condition(kind, reason, text string) func() error {
+// hasCondition checks that the VirtualCluster has an up-to-date condition with this reason, and with text in its
+// message. An empty reason checks that the condition is absent.
+func (f *fixture) hasCondition(kind, reason, text string) func() error {
 	return func() error {
 		if err := host.Reload(f.cluster); err != nil {
 			return err
@@ -158,8 +161,8 @@ func (f *fixture) condition(kind, reason, text string) func() error {
 	}
 }
 
-// noWrites checks both clusters. On an overloaded machine a probe can time out,
-// and the VirtualCluster's status is then right to say so.
+// noWrites checks that the controller has written to neither cluster. On an overloaded machine a probe of the tenant
+// can time out. The controller is right to report that, so writes to the VirtualCluster are then allowed.
 func (f *fixture) noWrites(since time.Time) func() error {
 	return func() error {
 		writes := host.Writes(f.t, since, f.ns)
@@ -173,62 +176,62 @@ func (f *fixture) noWrites(since time.Time) func() error {
 				writes = append(writes, request)
 			}
 		}
-		return same("writes", writes, nil)
+		return equal("writes", writes, nil)
 	}
 }
 
-// mirrors checks that a tenant's Service has the status of a host Service that has an address.
-func mirrors(service, twin *corev1.Service) func() error {
+// statusCopied checks that a host Service has a load balancer address, and that the tenant's has the same status.
+func statusCopied(service, hostService *corev1.Service) func() error {
 	return func() error {
-		if err := host.Reload(twin); err != nil {
+		if err := host.Reload(hostService); err != nil {
 			return err
 		}
-		if len(twin.Status.LoadBalancer.Ingress) == 0 {
-			return fmt.Errorf("%s has no address", twin.Name)
+		if len(hostService.Status.LoadBalancer.Ingress) == 0 {
+			return fmt.Errorf("%s has no address", hostService.Name)
 		}
-		return hasStatus(service, twin.Status)()
+		return hasStatus(service, hostService.Status)()
 	}
 }
 
 func hasStatus(service *corev1.Service, want corev1.ServiceStatus) func() error {
-	return is(tenant, service, func() corev1.ServiceStatus { return service.Status }, want)
+	return fieldEquals(tenant, service, func() corev1.ServiceStatus { return service.Status }, want)
 }
 
-// is checks a part of an object, which it reloads.
-func is[T any](cluster *harness.Cluster, object client.Object, part func() T, want T) func() error {
+// fieldEquals reloads an object, and checks a part of it.
+func fieldEquals[T any](cluster *harness.Cluster, object client.Object, part func() T, want T) func() error {
 	return func() error {
 		if err := cluster.Reload(object); err != nil {
 			return err
 		}
-		return same(object.GetName(), part(), want)
+		return equal(object.GetName(), part(), want)
 	}
 }
 
-func same[T any](what string, got, want T) error {
+func equal[T any](what string, got, want T) error {
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		return fmt.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 	return nil
 }
 
-func warned(cluster *harness.Cluster, service *corev1.Service, reason, text string) func() error {
+func hasEvent(cluster *harness.Cluster, service *corev1.Service, reason, text string) func() error {
 	return func() error {
 		var events corev1.EventList
 		if err := cluster.List(context.Background(), &events, client.InNamespace(service.Namespace)); err != nil {
 			return err
 		}
-		var said []string
+		var seen []string
 		for _, event := range events.Items {
 			if event.InvolvedObject.UID == service.UID && event.Reason == reason && strings.Contains(event.Message, text) {
 				return nil
 			}
-			said = append(said, event.Reason+": "+event.Message)
+			seen = append(seen, event.Reason+": "+event.Message)
 		}
-		return fmt.Errorf("no event %s with %q on %s, only %q", reason, text, service.Name, said)
+		return fmt.Errorf("no event %s with %q on %s, only %q", reason, text, service.Name, seen)
 	}
 }
 
-func slicesOf(t *testing.T, cluster *harness.Cluster, service *corev1.Service) []discoveryv1.EndpointSlice {
+func listSlices(t *testing.T, cluster *harness.Cluster, service *corev1.Service) []discoveryv1.EndpointSlice {
 	t.Helper()
 	var list discoveryv1.EndpointSliceList
 	harness.Must(t, cluster.List(t.Context(), &list, client.InNamespace(service.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: service.Name}))
@@ -236,5 +239,5 @@ func slicesOf(t *testing.T, cluster *harness.Cluster, service *corev1.Service) [
 }
 
 func noSlices(t *testing.T, cluster *harness.Cluster, service *corev1.Service) func() error {
-	return func() error { return same("slices of "+service.Name, len(slicesOf(t, cluster, service)), 0) }
+	return func() error { return equal("slices of "+service.Name, len(listSlices(t, cluster, service)), 0) }
 }

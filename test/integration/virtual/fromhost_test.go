@@ -24,37 +24,37 @@ func TestHostServicesAppearInTheTenant(t *testing.T) {
 	f.start()
 
 	sql, copied, named := harness.Service(data, "sql"), harness.Service(data, "members"), harness.Service(data, "alias")
-	f.await(tenant.HasAddresses(data, "sql", "10.1.0.1"), tenant.HasAddresses(data, "members", "10.1.0.5"),
-		is(tenant, sql, func() corev1.ServiceType { return sql.Spec.Type }, corev1.ServiceTypeClusterIP),
-		is(tenant, copied, func() string { return copied.Spec.ClusterIP }, corev1.ClusterIPNone),
-		is(tenant, named, func() string { return named.Spec.ExternalName }, "db.example.com"),
-		is(host, f.cluster, func() int32 { return f.cluster.Status.ServicesFromHost }, 3))
-	harness.Must(t, same("hostname", *slicesOf(t, tenant, copied)[0].Endpoints[0].Hostname, "db-0"))
-	if endpoint := slicesOf(t, tenant, sql)[0].Endpoints[0]; endpoint.NodeName != nil || endpoint.TargetRef != nil || sql.Spec.Selector != nil {
-		t.Errorf("the tenant was told of the host's Pods: %v, %v", endpoint, sql.Spec.Selector)
+	f.waitFor(tenant.HasAddresses(data, "sql", "10.1.0.1"), tenant.HasAddresses(data, "members", "10.1.0.5"),
+		fieldEquals(tenant, sql, func() corev1.ServiceType { return sql.Spec.Type }, corev1.ServiceTypeClusterIP),
+		fieldEquals(tenant, copied, func() string { return copied.Spec.ClusterIP }, corev1.ClusterIPNone),
+		fieldEquals(tenant, named, func() string { return named.Spec.ExternalName }, "db.example.com"),
+		fieldEquals(host, f.cluster, func() int32 { return f.cluster.Status.ServicesFromHost }, 3))
+	harness.Must(t, equal("hostname", *listSlices(t, tenant, copied)[0].Endpoints[0].Hostname, "db-0"))
+	if endpoint := listSlices(t, tenant, sql)[0].Endpoints[0]; endpoint.NodeName != nil || endpoint.TargetRef != nil || sql.Spec.Selector != nil {
+		t.Errorf("the tenant's copy refers to the host's Pods: %v, %v", endpoint, sql.Spec.Selector)
 	}
 
 	host.Add(t, harness.Pod(f.ns, "db-1", db.Spec.Selector, "10.1.0.2"))
 	host.Remove(t, first)
-	f.await(tenant.HasAddresses(data, "sql", "10.1.0.2"))
+	f.waitFor(tenant.HasAddresses(data, "sql", "10.1.0.2"))
 
 	old := sql.UID
 	tenant.Remove(t, sql)
-	f.await(is(tenant, sql, func() bool { return sql.UID != old }, true), tenant.HasAddresses(data, "sql", "10.1.0.2"))
+	f.waitFor(fieldEquals(tenant, sql, func() bool { return sql.UID != old }, true), tenant.HasAddresses(data, "sql", "10.1.0.2"))
 
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) {
 		spec.FromHost[1].Service, spec.FromHost[2].Service = "db", "headless"
 	})
-	f.await(tenant.HasAddresses(data, "members", "10.1.0.2"), tenant.HasAddresses(data, "alias", "10.1.0.5"),
-		is(tenant, copied, func() bool { return copied.Spec.ClusterIP != corev1.ClusterIPNone }, true),
-		is(tenant, named, func() string { return named.Spec.ClusterIP }, corev1.ClusterIPNone))
+	f.waitFor(tenant.HasAddresses(data, "members", "10.1.0.2"), tenant.HasAddresses(data, "alias", "10.1.0.5"),
+		fieldEquals(tenant, copied, func() bool { return copied.Spec.ClusterIP != corev1.ClusterIPNone }, true),
+		fieldEquals(tenant, named, func() string { return named.Spec.ClusterIP }, corev1.ClusterIPNone))
 
 	host.Remove(t, headless)
-	f.await(tenant.Lacks(named), f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonHostServiceMissing, "headless"))
+	f.waitFor(tenant.Lacks(named), f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonHostServiceMissing, "headless"))
 
 	f.remove()
 	harness.Must(t, tenant.Lacks(sql)())
-	f.await(noSlices(t, tenant, sql), tenant.Has(harness.Namespace(data)))
+	f.waitFor(noSlices(t, tenant, sql), tenant.Has(harness.Namespace(data)))
 }
 
 func TestAnotherNamespaceMustConsent(t *testing.T) {
@@ -66,14 +66,14 @@ func TestAnotherNamespaceMustConsent(t *testing.T) {
 	f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: db.Namespace + "/db", To: f.ns + "/db"}}
 	f.create()
 	copied := harness.Service(f.ns, "db")
-	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonNoConsent, v1alpha1.AnnotationAllowVirtualClusters+"="+f.ns+"/tenant"))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonNoConsent, v1alpha1.AnnotationAllowVirtualClusters+"="+f.ns+"/tenant"))
 	harness.Must(t, tenant.Lacks(copied)())
 
 	host.Edit(t, db, func() { db.Annotations[v1alpha1.AnnotationAllowVirtualClusters] += ", " + f.ns + "/tenant" })
-	f.await(tenant.HasAddresses(f.ns, "db", "10.1.0.1"), f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+	f.waitFor(tenant.HasAddresses(f.ns, "db", "10.1.0.1"), f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 
 	host.Edit(t, db, func() { db.Annotations = nil })
-	f.await(tenant.Lacks(copied), noSlices(t, tenant, copied))
+	f.waitFor(tenant.Lacks(copied), noSlices(t, tenant, copied))
 }
 
 func TestATenantsOwnServiceIsLeftAlone(t *testing.T) {
@@ -85,8 +85,8 @@ func TestATenantsOwnServiceIsLeftAlone(t *testing.T) {
 	version := own.ResourceVersion
 	f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "db", To: f.ns + "/db"}}
 	f.create()
-	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonNameTaken, f.ns+"/db"))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonNameTaken, f.ns+"/db"))
 	harness.Must(t, noSlices(t, tenant, own)())
 	f.remove()
-	harness.Must(t, is(tenant, own, func() string { return own.ResourceVersion }, version)())
+	harness.Must(t, fieldEquals(tenant, own, func() string { return own.ResourceVersion }, version)())
 }

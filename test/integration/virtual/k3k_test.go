@@ -10,14 +10,14 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// asK3k names the Secret as k3k does for its cluster "blue".
-func (f *fixture) asK3k() {
+// useK3kSecret gives the Secret the name and key that k3k uses for its cluster "blue".
+func (f *fixture) useK3kSecret() {
 	f.secret.Name, f.secret.Data = "k3k-blue-kubeconfig", map[string][]byte{"kubeconfig.yaml": f.secret.Data["kubeconfig"]}
 	f.cluster.Spec.KubeconfigSecretRef = v1alpha1.SecretKeyReference{Name: f.secret.Name, Key: "kubeconfig.yaml"}
 }
 
-// madeByK3k builds the host Service that k3k would for a tenant's.
-func (f *fixture) madeByK3k(name string) *corev1.Service {
+// k3kHostService builds the host Service that k3k would create for a tenant's Service.
+func (f *fixture) k3kHostService(name string) *corev1.Service {
 	service := harness.Service(f.ns, name+"-blue")
 	service.Spec.Type = corev1.ServiceTypeLoadBalancer
 	service.Labels["k3k.io/clusterName"] = "blue"
@@ -28,55 +28,55 @@ func (f *fixture) madeByK3k(name string) *corev1.Service {
 func TestK3kDiscovery(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	proxy := f.throughProxy()
-	f.asK3k()
+	proxy := f.useProxy()
+	f.useK3kSecret()
 	web, unnamed, going := f.loadBalancer("web"), f.loadBalancer("unnamed"), f.loadBalancer("going")
 	tenant.Add(t, web, unnamed, going)
-	made, orphan, incomplete, deleted := f.madeByK3k("web"), f.madeByK3k("orphan"), f.madeByK3k("unnamed"), f.madeByK3k("going")
+	fromK3k, orphan, incomplete, deleted := f.k3kHostService("web"), f.k3kHostService("orphan"), f.k3kHostService("unnamed"), f.k3kHostService("going")
 	delete(incomplete.Annotations, "k3k.io/namespace")
 	deleted.Finalizers = []string{"example.com/cleanup"}
-	host.Add(t, made, orphan, incomplete, deleted)
+	host.Add(t, fromK3k, orphan, incomplete, deleted)
 	host.Remove(t, deleted)
-	f.await(warned(host, made, v1alpha1.ReasonSecretMissing, "k3k-blue-kubeconfig"))
+	f.waitFor(hasEvent(host, fromK3k, v1alpha1.ReasonSecretMissing, "k3k-blue-kubeconfig"))
 	for _, service := range []*corev1.Service{orphan, incomplete, deleted} {
-		f.await(is(host, service, func() int { return len(service.Status.LoadBalancer.Ingress) }, 1))
+		f.waitFor(fieldEquals(host, service, func() int { return len(service.Status.LoadBalancer.Ingress) }, 1))
 	}
 
 	host.Add(t, f.secret)
-	f.await(mirrors(web, made))
+	f.waitFor(statusCopied(web, fromK3k))
 	tenant.EditStatus(t, web, func() { web.Status = corev1.ServiceStatus{} })
-	f.await(mirrors(web, made))
+	f.waitFor(statusCopied(web, fromK3k))
 	harness.Must(t, hasStatus(unnamed, corev1.ServiceStatus{})())
 	harness.Must(t, hasStatus(going, corev1.ServiceStatus{})())
 	for line := range strings.Lines(controller.Log()) {
 		if strings.Contains(line, f.ns) && (strings.Contains(line, "orphan") || strings.Contains(line, "unnamed") || strings.Contains(line, "going")) {
-			t.Errorf("a skipped Service is no error, but the controller logged: %s", line)
+			t.Errorf("skipping a Service is not an error, but the controller logged: %s", line)
 		}
 	}
 
 	host.Edit(t, deleted, func() { deleted.Finalizers = nil })
-	host.Remove(t, orphan, made)
-	f.await(hasStatus(web, corev1.ServiceStatus{}), connections(proxy, 0))
+	host.Remove(t, orphan, fromK3k)
+	f.waitFor(hasStatus(web, corev1.ServiceStatus{}), hasConnections(proxy, 0))
 }
 
 func TestK3kWithAVirtualCluster(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	proxy := f.throughProxy()
-	f.asK3k()
-	web, made := f.loadBalancer("web"), f.madeByK3k("web")
-	host.Add(t, made)
+	proxy := f.useProxy()
+	f.useK3kSecret()
+	web, fromK3k := f.loadBalancer("web"), f.k3kHostService("web")
+	host.Add(t, fromK3k)
 	tenant.Add(t, web)
 	f.start()
 	rest := f.loadBalancer("rest")
-	f.await(mirrors(rest, f.serve(rest)), mirrors(web, made), connections(proxy, 1))
-	harness.Must(t, host.Lacks(f.twin(web))())
+	f.waitFor(statusCopied(rest, f.createAndSync(rest)), statusCopied(web, fromK3k), hasConnections(proxy, 1))
+	harness.Must(t, host.Lacks(f.hostServiceFor(web))())
 
 	f.remove()
-	f.await(hasStatus(rest, corev1.ServiceStatus{}))
-	host.EditStatus(t, made, func() { made.Status = fullStatus() })
-	f.await(hasStatus(web, fullStatus()))
+	f.waitFor(hasStatus(rest, corev1.ServiceStatus{}))
+	host.EditStatus(t, fromK3k, func() { fromK3k.Status = fullStatus() })
+	f.waitFor(hasStatus(web, fullStatus()))
 
-	host.Remove(t, made)
-	f.await(hasStatus(web, corev1.ServiceStatus{}), connections(proxy, 0))
+	host.Remove(t, fromK3k)
+	f.waitFor(hasStatus(web, corev1.ServiceStatus{}), hasConnections(proxy, 0))
 }

@@ -20,15 +20,15 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-// listedNamespace is the one in which the chart grants access to Secrets. Elsewhere tests bind the role.
+// listedNamespace is the only namespace in which the chart grants access to Secrets. In others, tests bind the role.
 const listedNamespace = "listed"
 
 var (
 	env          *harness.Env
 	host, tenant *harness.Cluster
 	controller   *harness.Controller
-	// credential has only the rights in the example of a tenant's RBAC.
-	credential *rest.Config
+	// tenantCredential has only the permissions that the example tenant-rbac.yaml grants.
+	tenantCredential *rest.Config
 )
 
 func TestMain(m *testing.M) {
@@ -39,21 +39,21 @@ func TestMain(m *testing.M) {
 		host.Install(t, "virtualClusters.k3kDiscovery=true", "virtualClusters.secretAccess.namespaces={"+listedNamespace+"}")
 		controller = host.StartController(t)
 
-		if result := tenant.Kubectl(t, "", "apply", "-f", example(t, "tenant-rbac.yaml")); result.Code != 0 {
+		if result := tenant.Kubectl(t, "", "apply", "-f", examplePath(t, "tenant-rbac.yaml")); result.Code != 0 {
 			t.Fatalf("%s", result)
 		}
 		var err error
-		credential, err = tenant.ServiceAccountConfig(context.Background(), "kube-system", "patchbay-host")
+		tenantCredential, err = tenant.ServiceAccountConfig(context.Background(), "kube-system", "patchbay-host")
 		harness.Must(t, err)
 		startLoadBalancer(t)
 	})
 }
 
-func example(t harness.T, name string) string {
+func examplePath(t harness.T, name string) string {
 	return filepath.Join(harness.Root(t), "examples", "virtual-clusters", name)
 }
 
-// startLoadBalancer stands in for the host's: each LoadBalancer without a class gets an address that no other has had.
+// startLoadBalancer fakes the host's load balancer. Each LoadBalancer Service without a class gets a new address.
 func startLoadBalancer(t harness.T) {
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -72,7 +72,7 @@ func startLoadBalancer(t harness.T) {
 				if service.Spec.LoadBalancerClass == nil && len(service.Status.LoadBalancer.Ingress) == 0 {
 					address = address.Next()
 					service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address.String()}}
-					// A conflict is met again on the next round.
+					// After a conflict, the next round tries again.
 					_ = host.Status().Update(ctx, &service)
 				}
 			}

@@ -25,18 +25,18 @@ func fullStatus() corev1.ServiceStatus {
 	}
 }
 
-func TestStatusGoesBackAndIsRepairedAndCleared(t *testing.T) {
+func TestStatusIsCopiedRepairedAndCleared(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.toHost.LoadBalancerClass = manual
 	f.start()
 	web := f.loadBalancer("web")
-	twin := f.serve(web)
+	hostService := f.createAndSync(web)
 	provision := func() {
 		t.Helper()
-		f.await(host.Has(twin))
-		host.EditStatus(t, twin, func() { twin.Status = fullStatus() })
-		f.await(hasStatus(web, fullStatus()))
+		f.waitFor(host.Has(hostService))
+		host.EditStatus(t, hostService, func() { hostService.Status = fullStatus() })
+		f.waitFor(hasStatus(web, fullStatus()))
 	}
 	provision()
 
@@ -44,21 +44,21 @@ func TestStatusGoesBackAndIsRepairedAndCleared(t *testing.T) {
 		web.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "192.0.2.99"}}
 		web.Status.Conditions[0].Reason = "Forged"
 	})
-	f.await(hasStatus(web, fullStatus()))
+	f.waitFor(hasStatus(web, fullStatus()))
 
-	host.EditStatus(t, twin, func() { twin.Status = corev1.ServiceStatus{} })
-	f.await(hasStatus(web, corev1.ServiceStatus{}))
+	host.EditStatus(t, hostService, func() { hostService.Status = corev1.ServiceStatus{} })
+	f.waitFor(hasStatus(web, corev1.ServiceStatus{}))
 
 	provision()
 	tenant.Edit(t, web, func() { web.Labels = nil })
-	f.await(host.Lacks(twin), hasStatus(web, corev1.ServiceStatus{}))
+	f.waitFor(host.Lacks(hostService), hasStatus(web, corev1.ServiceStatus{}))
 
 	tenant.Edit(t, web, func() { web.Labels = map[string]string{"test": f.ns} })
 	provision()
 	own := condition("tenant.example/Own")
 	tenant.EditStatus(t, web, func() { web.Status.Conditions = append(web.Status.Conditions, own) })
 	f.remove()
-	harness.Must(t, host.Lacks(twin)())
+	harness.Must(t, host.Lacks(hostService)())
 	harness.Must(t, hasStatus(web, corev1.ServiceStatus{Conditions: []metav1.Condition{own}})())
 }
 
@@ -68,17 +68,17 @@ func TestOnlyALoadBalancerGetsStatus(t *testing.T) {
 	f.toHost.Types, f.toHost.LoadBalancerClass = allTypes, manual
 	f.start()
 	web := f.loadBalancer("web")
-	twin := f.serve(web)
-	host.EditStatus(t, twin, func() { twin.Status = fullStatus() })
-	f.await(hasStatus(web, fullStatus()))
+	hostService := f.createAndSync(web)
+	host.EditStatus(t, hostService, func() { hostService.Status = fullStatus() })
+	f.waitFor(hasStatus(web, fullStatus()))
 
 	tenant.Edit(t, web, func() { web.Spec.Type = corev1.ServiceTypeNodePort })
-	f.await(is(host, twin, func() corev1.ServiceType { return twin.Spec.Type }, corev1.ServiceTypeNodePort), hasStatus(web, corev1.ServiceStatus{}))
-	harness.Must(t, same("the host's conditions", len(twin.Status.Conditions), 1))
-	env.Consistently(t, quiet, hasStatus(web, corev1.ServiceStatus{}))
+	f.waitFor(fieldEquals(host, hostService, func() corev1.ServiceType { return hostService.Spec.Type }, corev1.ServiceTypeNodePort), hasStatus(web, corev1.ServiceStatus{}))
+	harness.Must(t, equal("the host's conditions", len(hostService.Status.Conditions), 1))
+	env.Consistently(t, quietPeriod, hasStatus(web, corev1.ServiceStatus{}))
 }
 
-func TestAnotherLoadBalancersStatusStays(t *testing.T) {
+func TestAnotherLoadBalancersStatusIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	theirs := f.loadBalancer("theirs")
@@ -90,30 +90,30 @@ func TestAnotherLoadBalancersStatusStays(t *testing.T) {
 	harness.Must(t, hasStatus(theirs, fullStatus())())
 }
 
-func TestASuccessorDoesNotInheritTheAddress(t *testing.T) {
+func TestARecreatedServiceDoesNotInheritTheAddress(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	proxy := f.throughProxy()
+	proxy := f.useProxy()
 	f.start()
 	web := f.loadBalancer("web")
-	twin := f.serve(web)
-	f.await(mirrors(web, twin))
-	old := twin.Status.LoadBalancer.Ingress[0].IP
+	hostService := f.createAndSync(web)
+	f.waitFor(statusCopied(web, hostService))
+	old := hostService.Status.LoadBalancer.Ingress[0].IP
 	// A cloud's finalizer keeps the old host Service, and its address, for a while.
-	host.Edit(t, twin, func() { twin.Finalizers = []string{"example.com/cleanup"} })
+	host.Edit(t, hostService, func() { hostService.Finalizers = []string{"example.com/cleanup"} })
 
 	proxy.Refuse(t)
-	f.await(f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonUnreachable, ""))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonUnreachable, ""))
 	tenant.Remove(t, web)
 	web = f.loadBalancer("web")
 	tenant.Add(t, web)
 	created := web.ResourceVersion
 	proxy.Heal(t)
 
-	f.await(is(host, twin, func() bool { return twin.DeletionTimestamp != nil }, true), f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
-	harness.Must(t, is(tenant, web, func() string { return web.ResourceVersion }, created)())
-	host.Edit(t, twin, func() { twin.Finalizers = nil })
-	f.await(mirrors(web, twin))
+	f.waitFor(fieldEquals(host, hostService, func() bool { return hostService.DeletionTimestamp != nil }, true), f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+	harness.Must(t, fieldEquals(tenant, web, func() string { return web.ResourceVersion }, created)())
+	host.Edit(t, hostService, func() { hostService.Finalizers = nil })
+	f.waitFor(statusCopied(web, hostService))
 	if web.Status.LoadBalancer.Ingress[0].IP == old {
 		t.Errorf("the new Service has the old one's address, %s", old)
 	}

@@ -19,7 +19,7 @@ import (
 
 var allTypes = []corev1.ServiceType{corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort, corev1.ServiceTypeClusterIP}
 
-func TestNamesakesKeepTheirOwnPods(t *testing.T) {
+func TestServicesWithTheSameNameKeepTheirOwnPods(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.start()
@@ -33,19 +33,19 @@ func TestNamesakesKeepTheirOwnPods(t *testing.T) {
 		host.Add(t, onHost)
 		tenant.Add(t, web, harness.Pod(ns, "web", web.Spec.Selector, address))
 
-		twin := f.twin(web)
-		f.await(host.HasAddresses(f.ns, twin.Name, address), mirrors(web, twin))
-		endpoint := slicesOf(t, host, twin)[0].Endpoints[0]
-		harness.Must(t, same("node and Pod", []string{*endpoint.NodeName, endpoint.TargetRef.Name}, []string{"host-node", onHost.Name}))
-		harness.Must(t, same("source", []string{twin.Annotations[v1alpha1.AnnotationSourceNamespace], twin.Annotations[v1alpha1.AnnotationSourceName]}, []string{ns, "web"}))
-		if twin.Spec.Selector != nil || twin.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(web.Finalizers) > 0 {
-			t.Errorf("want no selector, the Local policy and no finalizer in the tenant; got %+v and %v", twin.Spec, web.Finalizers)
+		hostService := f.hostServiceFor(web)
+		f.waitFor(host.HasAddresses(f.ns, hostService.Name, address), statusCopied(web, hostService))
+		endpoint := listSlices(t, host, hostService)[0].Endpoints[0]
+		harness.Must(t, equal("node and Pod", []string{*endpoint.NodeName, endpoint.TargetRef.Name}, []string{"host-node", onHost.Name}))
+		harness.Must(t, equal("source", []string{hostService.Annotations[v1alpha1.AnnotationSourceNamespace], hostService.Annotations[v1alpha1.AnnotationSourceName]}, []string{ns, "web"}))
+		if hostService.Spec.Selector != nil || hostService.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(web.Finalizers) > 0 {
+			t.Errorf("want no selector, the Local policy and no finalizer in the tenant; got %+v and %v", hostService.Spec, web.Finalizers)
 		}
 	}
-	f.await(is(host, f.cluster, func() int32 { return f.cluster.Status.ServicesToHost }, 2))
+	f.waitFor(fieldEquals(host, f.cluster, func() int32 { return f.cluster.Status.ServicesToHost }, 2))
 }
 
-func TestEditsFollowAndAllocationsStay(t *testing.T) {
+func TestEditsAreSyncedAndAllocationsAreKept(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.toHost.AllowedAnnotations = []string{"example.com/*"}
@@ -53,9 +53,9 @@ func TestEditsFollowAndAllocationsStay(t *testing.T) {
 	web := f.loadBalancer("web")
 	web.Annotations["example.com/old"] = "1"
 	web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
-	twin := f.serve(web)
-	want := *twin.Spec.DeepCopy()
-	host.Edit(t, twin, func() { twin.Annotations["host.example/note"] = "kept" })
+	hostService := f.createAndSync(web)
+	want := *hostService.Spec.DeepCopy()
+	host.Edit(t, hostService, func() { hostService.Annotations["host.example/note"] = "kept" })
 
 	change := func(spec *corev1.ServiceSpec) {
 		spec.Ports[0].Name, spec.Ports[0].TargetPort, spec.Ports[0].AppProtocol = "web", intstr.FromString("web"), new("http")
@@ -72,9 +72,9 @@ func TestEditsFollowAndAllocationsStay(t *testing.T) {
 		web.Annotations = map[string]string{"example.com/new": "2"}
 	})
 	change(&want)
-	f.await(is(host, twin, func() corev1.ServiceSpec { return twin.Spec }, want))
-	a := twin.Annotations
-	harness.Must(t, same("annotations", []string{a["example.com/old"], a["example.com/new"], a["host.example/note"]}, []string{"", "2", "kept"}))
+	f.waitFor(fieldEquals(host, hostService, func() corev1.ServiceSpec { return hostService.Spec }, want))
+	a := hostService.Annotations
+	harness.Must(t, equal("annotations", []string{a["example.com/old"], a["example.com/new"], a["host.example/note"]}, []string{"", "2", "kept"}))
 }
 
 func TestEveryChangeOfType(t *testing.T) {
@@ -83,21 +83,21 @@ func TestEveryChangeOfType(t *testing.T) {
 	f.toHost.Types, f.toHost.LoadBalancerClass = allTypes, manual
 	f.start()
 	web := f.loadBalancer("web")
-	twin := f.serve(web, "10.9.0.1")
-	uid, clusterIP := twin.UID, twin.Spec.ClusterIP
+	hostService := f.createAndSync(web, "10.9.0.1")
+	uid, clusterIP := hostService.UID, hostService.Spec.ClusterIP
 	lb, nodePort, plain := allTypes[0], allTypes[1], allTypes[2]
 	for _, next := range []corev1.ServiceType{nodePort, plain, lb, plain, nodePort, lb} {
-		before := twin.Spec.Ports[0].NodePort
+		before := hostService.Spec.Ports[0].NodePort
 		tenant.Edit(t, web, func() { web.Spec.Type = next })
-		f.await(is(host, twin, func() corev1.ServiceType { return twin.Spec.Type }, next))
-		if twin.UID != uid || twin.Spec.ClusterIP != clusterIP || before != 0 && next != plain && twin.Spec.Ports[0].NodePort != before {
-			t.Errorf("as a %s it lost its identity, its IP %s or its node port %d: %+v", next, clusterIP, before, twin.Spec)
+		f.waitFor(fieldEquals(host, hostService, func() corev1.ServiceType { return hostService.Spec.Type }, next))
+		if hostService.UID != uid || hostService.Spec.ClusterIP != clusterIP || before != 0 && next != plain && hostService.Spec.Ports[0].NodePort != before {
+			t.Errorf("changing to %s replaced the Service, or changed its IP %s or node port %d: %+v", next, clusterIP, before, hostService.Spec)
 		}
 	}
 	tenant.Edit(t, web, func() { web.Spec.Type, web.Spec.ExternalName = corev1.ServiceTypeExternalName, "example.com" })
-	f.await(host.Lacks(twin), noSlices(t, host, twin))
+	f.waitFor(host.Lacks(hostService), noSlices(t, host, hostService))
 	tenant.Edit(t, web, func() { web.Spec.Type, web.Spec.ExternalName, web.Spec.ClusterIP = plain, "", corev1.ClusterIPNone })
-	f.await(is(host, twin, func() string { return twin.Spec.ClusterIP }, corev1.ClusterIPNone), host.HasAddresses(f.ns, twin.Name, "10.9.0.1"))
+	f.waitFor(fieldEquals(host, hostService, func() string { return hostService.Spec.ClusterIP }, corev1.ClusterIPNone), host.HasAddresses(f.ns, hostService.Name, "10.9.0.1"))
 }
 
 func TestHostCopiesAreRepaired(t *testing.T) {
@@ -105,21 +105,23 @@ func TestHostCopiesAreRepaired(t *testing.T) {
 	f := newFixture(t)
 	f.start()
 	web := f.loadBalancer("web")
-	twin := f.serve(web, "10.9.0.1")
+	hostService := f.createAndSync(web, "10.9.0.1")
 
-	host.Edit(t, twin, func() { twin.Spec.Ports[0].Port, twin.Spec.Selector, twin.Labels = 81, tenantPods, nil })
-	f.await(is(host, twin, func() string {
-		return fmt.Sprint(twin.Spec.Ports[0].Port, twin.Spec.Selector, twin.Labels[v1alpha1.LabelManagedBy])
+	host.Edit(t, hostService, func() {
+		hostService.Spec.Ports[0].Port, hostService.Spec.Selector, hostService.Labels = 81, tenantPodLabels, nil
+	})
+	f.waitFor(fieldEquals(host, hostService, func() string {
+		return fmt.Sprint(hostService.Spec.Ports[0].Port, hostService.Spec.Selector, hostService.Labels[v1alpha1.LabelManagedBy])
 	}, "80 map[]patchbay.dev"))
 
-	for _, slice := range slicesOf(t, host, twin) {
+	for _, slice := range listSlices(t, host, hostService) {
 		host.Remove(t, &slice)
 	}
-	f.await(host.HasAddresses(f.ns, twin.Name, "10.9.0.1"))
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.9.0.1"))
 
-	old := twin.UID
-	host.Remove(t, twin)
-	f.await(is(host, twin, func() bool { return twin.UID != old }, true), mirrors(web, twin), host.HasAddresses(f.ns, twin.Name, "10.9.0.1"))
+	old := hostService.UID
+	host.Remove(t, hostService)
+	f.waitFor(fieldEquals(host, hostService, func() bool { return hostService.UID != old }, true), statusCopied(web, hostService), host.HasAddresses(f.ns, hostService.Name, "10.9.0.1"))
 }
 
 func TestATakenNameIsLeftAlone(t *testing.T) {
@@ -127,62 +129,62 @@ func TestATakenNameIsLeftAlone(t *testing.T) {
 	f := newFixture(t)
 	f.start()
 	web := f.loadBalancer("web")
-	theirs := harness.Service(f.ns, f.twin(web).Name)
+	theirs := harness.Service(f.ns, f.hostServiceFor(web).Name)
 	host.Add(t, theirs)
 	tenant.Add(t, web, harness.Slice(web, "a", "10.9.0.1"))
-	f.await(warned(tenant, web, v1alpha1.ReasonHostRefused, "taken"), noSlices(t, host, theirs))
+	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonHostRefused, "taken"), noSlices(t, host, theirs))
 	version := theirs.ResourceVersion
 	f.remove()
-	harness.Must(t, is(host, theirs, func() string { return theirs.ResourceVersion }, version)())
+	harness.Must(t, fieldEquals(host, theirs, func() string { return theirs.ResourceVersion }, version)())
 }
 
-// The ports are in the band that is allocated last, so no other test is given them.
-func TestPreserveAndARefusal(t *testing.T) {
+// Kubernetes allocates the lowest node ports last, so no other test is given the ones used here.
+func TestPreservedFieldsAndHostRejections(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.toHost.Preserve = []v1alpha1.Preserved{v1alpha1.PreserveNodePort, v1alpha1.PreserveLoadBalancerIP}
 	f.start()
-	squatter := harness.Service(f.ns, "squatter")
-	squatter.Spec.Type, squatter.Spec.Ports[0].NodePort = corev1.ServiceTypeNodePort, 30011
-	host.Add(t, squatter)
+	portOwner := harness.Service(f.ns, "squatter")
+	portOwner.Spec.Type, portOwner.Spec.Ports[0].NodePort = corev1.ServiceTypeNodePort, 30011
+	host.Add(t, portOwner)
 
 	web := f.loadBalancer("web")
 	web.Spec.Ports[0].NodePort, web.Spec.HealthCheckNodePort, web.Spec.LoadBalancerIP = 30011, 30012, "192.0.2.7"
 	web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 	tenant.Add(t, web)
 	t.Cleanup(func() { tenant.Remove(t, web) })
-	f.await(warned(tenant, web, v1alpha1.ReasonHostRefused, "already allocated"), f.condition(v1alpha1.ConditionDegraded, v1alpha1.ReasonHostRefused, "/web"))
-	f.serve(f.loadBalancer("unaffected"), "10.9.0.1")
+	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonHostRefused, "already allocated"), f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonHostRefused, "/web"))
+	f.createAndSync(f.loadBalancer("unaffected"), "10.9.0.1")
 
-	host.Remove(t, squatter)
-	twin := f.twin(web)
-	f.await(is(host, twin, func() string {
-		return fmt.Sprintf("%d %d %s", twin.Spec.Ports[0].NodePort, twin.Spec.HealthCheckNodePort, twin.Spec.LoadBalancerIP)
-	}, "30011 30012 192.0.2.7"), f.condition(v1alpha1.ConditionDegraded, "", ""))
+	host.Remove(t, portOwner)
+	hostService := f.hostServiceFor(web)
+	f.waitFor(fieldEquals(host, hostService, func() string {
+		return fmt.Sprintf("%d %d %s", hostService.Spec.Ports[0].NodePort, hostService.Spec.HealthCheckNodePort, hostService.Spec.LoadBalancerIP)
+	}, "30011 30012 192.0.2.7"), f.hasCondition(v1alpha1.ConditionDegraded, "", ""))
 
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) {
 		spec.ToHost.Preserve = []v1alpha1.Preserved{v1alpha1.PreserveClusterIP}
 	})
-	f.await(is(host, twin, func() string { return twin.Spec.LoadBalancerIP }, ""))
+	f.waitFor(fieldEquals(host, hostService, func() string { return hostService.Spec.LoadBalancerIP }, ""))
 	outOfRange := f.loadBalancer("out-of-range")
 	tenant.Add(t, outOfRange)
-	f.await(warned(tenant, outOfRange, v1alpha1.ReasonHostRefused, outOfRange.Spec.ClusterIP))
+	f.waitFor(hasEvent(tenant, outOfRange, v1alpha1.ReasonHostRefused, outOfRange.Spec.ClusterIP))
 }
 
 func TestIPFamiliesMayDiffer(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.start()
-	dual, six := f.loadBalancer("dual"), f.loadBalancer("six")
+	dual, ipv6 := f.loadBalancer("dual"), f.loadBalancer("six")
 	dual.Spec.IPFamilies, dual.Spec.IPFamilyPolicy = []corev1.IPFamily{corev1.IPv6Protocol, corev1.IPv4Protocol}, new(corev1.IPFamilyPolicyRequireDualStack)
-	six.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
-	for service, address := range map[*corev1.Service]string{dual: "10.9.0.1", six: "fd09::1"} {
-		twin := f.serve(service, address)
-		f.await(mirrors(service, twin))
-		harness.Must(t, same("families", twin.Spec.IPFamilies, []corev1.IPFamily{corev1.IPv4Protocol}))
+	ipv6.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
+	for service, address := range map[*corev1.Service]string{dual: "10.9.0.1", ipv6: "fd09::1"} {
+		hostService := f.createAndSync(service, address)
+		f.waitFor(statusCopied(service, hostService))
+		harness.Must(t, equal("families", hostService.Spec.IPFamilies, []corev1.IPFamily{corev1.IPv4Protocol}))
 	}
-	f.await(warned(tenant, six, v1alpha1.ReasonNoCommonIPFamily, "IPv6"))
-	env.Consistently(t, quiet, f.noWrites(host.Settle(t, quiet, f.ns)))
+	f.waitFor(hasEvent(tenant, ipv6, v1alpha1.ReasonNoCommonIPFamily, "IPv6"))
+	env.Consistently(t, quietPeriod, f.noWrites(host.Settle(t, quietPeriod, f.ns)))
 }
 
 // This is the only test whose Nodes have addresses.
@@ -193,27 +195,27 @@ func TestNodePortBackends(t *testing.T) {
 	f.start()
 	inPod, machine, down := harness.Node(f.ns+"-a", "10.1.0.1"), harness.Node(f.ns+"-b", "10.9.0.2"), harness.Node(f.ns+"-c", "10.9.0.3")
 	down.Status.Conditions[0].Status = corev1.ConditionFalse
-	host.Add(t, harness.Pod(f.ns, "vm", tenantPods, "10.1.0.1"))
+	host.Add(t, harness.Pod(f.ns, "vm", tenantPodLabels, "10.1.0.1"))
 	web := f.loadBalancer("web")
 	slice := harness.Slice(web, "a", "172.16.0.1")
 	slice.Endpoints[0].NodeName = &inPod.Name
 	tenant.Add(t, inPod, machine, down, web, slice)
 	t.Cleanup(func() { tenant.Remove(t, inPod, machine, down) })
 
-	twin := f.twin(web)
-	policy := func() corev1.ServiceExternalTrafficPolicy { return twin.Spec.ExternalTrafficPolicy }
-	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.1", "10.9.0.2"))
-	harness.Must(t, same("port", *slicesOf(t, host, twin)[0].Ports[0].Port, web.Spec.Ports[0].NodePort))
+	hostService := f.hostServiceFor(web)
+	policy := func() corev1.ServiceExternalTrafficPolicy { return hostService.Spec.ExternalTrafficPolicy }
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.1.0.1", "10.9.0.2"))
+	harness.Must(t, equal("port", *listSlices(t, host, hostService)[0].Ports[0].Port, web.Spec.Ports[0].NodePort))
 
 	tenant.Edit(t, web, func() { web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal })
-	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.1"), is(host, twin, policy, corev1.ServiceExternalTrafficPolicyLocal))
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.1.0.1"), fieldEquals(host, hostService, policy, corev1.ServiceExternalTrafficPolicyLocal))
 
-	// The machine is no Pod, so no host node is local to it.
+	// This tenant Node is not a Pod in the host, so the Local policy would match no host Node.
 	tenant.Edit(t, slice, func() { slice.Endpoints[0].NodeName = &machine.Name })
-	f.await(host.HasAddresses(f.ns, twin.Name, "10.9.0.2"), is(host, twin, policy, corev1.ServiceExternalTrafficPolicyCluster))
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.9.0.2"), fieldEquals(host, hostService, policy, corev1.ServiceExternalTrafficPolicyCluster))
 
 	tenant.EditStatus(t, machine, func() { machine.Status.Conditions[0].Status = corev1.ConditionFalse })
-	f.await(host.HasAddresses(f.ns, twin.Name))
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name))
 }
 
 func TestAChangeOfPortsReplacesTheSlice(t *testing.T) {
@@ -221,13 +223,13 @@ func TestAChangeOfPortsReplacesTheSlice(t *testing.T) {
 	f := newFixture(t)
 	f.start()
 	web := f.loadBalancer("web")
-	twin := f.serve(web, "10.9.0.1")
+	hostService := f.createAndSync(web, "10.9.0.1")
 
 	// Polling would miss a gap of a few milliseconds, so follow every change to the host's slices.
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
 	hostSlices := host.Clientset.DiscoveryV1().EndpointSlices(f.ns)
-	options := metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + twin.Name}
+	options := metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + hostService.Name}
 	list, err := hostSlices.List(ctx, options)
 	harness.Must(t, err)
 	current := map[string]discoveryv1.EndpointSlice{}
@@ -257,7 +259,7 @@ func TestAChangeOfPortsReplacesTheSlice(t *testing.T) {
 			t.Fatal("the host Service had no endpoints between the old slice and the new one")
 		}
 		if !slices.ContainsFunc(got, hasOldPort) {
-			harness.Must(t, same("owner", got[0].OwnerReferences[0].UID, twin.UID))
+			harness.Must(t, equal("owner", got[0].OwnerReferences[0].UID, hostService.UID))
 			return
 		}
 	}

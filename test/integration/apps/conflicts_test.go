@@ -12,7 +12,7 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-func unchanged(t *testing.T, s *corev1.Service) {
+func expectUnchanged(t *testing.T, s *corev1.Service) {
 	t.Helper()
 	version := s.ResourceVersion
 	harness.Must(t, east.Reload(s))
@@ -26,20 +26,20 @@ func TestHandWrittenServiceIsLeftAlone(t *testing.T) {
 	ns := env.Namespace(t)
 	theirs, d := harness.Service(ns, "shop"), revision(ns, "shop", "v1", port("http", 8080))
 	east.Add(t, theirs, d)
-	awaitWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop is not Patchbay's")
-	version := awaitPorts(t, ns, "shop-v1", http8080)
+	waitForWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop is not Patchbay's")
+	version := waitForPorts(t, ns, "shop-v1", http8080)
 
 	east.Remove(t, d)
 	harness.Eventually(t, east.Lacks(version))
-	unchanged(t, theirs)
+	expectUnchanged(t, theirs)
 
 	east.Add(t, revision(ns, "shop", "v1", port("http", 8080)))
 	harness.Eventually(t, east.Has(version))
 	east.Remove(t, theirs)
-	awaitPorts(t, ns, "shop", http8080)
+	waitForPorts(t, ns, "shop", http8080)
 }
 
-func TestServiceAppliedOverOursIsTheirs(t *testing.T) {
+func TestApplyingOverAnAppServiceTakesOwnership(t *testing.T) {
 	t.Parallel()
 	for _, flag := range []string{"--server-side=false", "--server-side=true"} {
 		t.Run(flag, func(t *testing.T) {
@@ -47,55 +47,55 @@ func TestServiceAppliedOverOursIsTheirs(t *testing.T) {
 			ns := env.Namespace(t)
 			d := revision(ns, "shop", "v1", port("http", 8080))
 			east.Add(t, d)
-			awaitPorts(t, ns, "shop", http8080)
-			version := awaitPorts(t, ns, "shop-v1", http8080)
+			waitForPorts(t, ns, "shop", http8080)
+			version := waitForPorts(t, ns, "shop-v1", http8080)
 
 			manifest := "apiVersion: v1\nkind: Service\nmetadata: {name: shop}\nspec: {ports: [{name: web, port: 80}]}"
 			if result := east.Kubectl(t, manifest, "apply", flag, "-n", ns, "-f", "-"); result.Code != 0 {
 				t.Fatal(result)
 			}
-			theirs := service(ns, "shop")
+			theirs := serviceOf(ns, "shop")
 			harness.Must(t, east.Reload(theirs))
-			awaitWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop")
+			waitForWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop")
 			east.Remove(t, d)
 			harness.Eventually(t, east.Lacks(version))
-			unchanged(t, theirs)
+			expectUnchanged(t, theirs)
 		})
 	}
 }
 
-func TestVersionAndAppThatWantOneName(t *testing.T) {
+func TestNameConflictBetweenAVersionAndAnApp(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	version, app := revision(ns, "shop", "admin", port("http", 8080)), revision(ns, "shop-admin", "", port("ui", 3000))
 	app.Name = "console"
 	east.Add(t, version)
-	held := awaitPorts(t, ns, "shop-admin", http8080)
+	existing := waitForPorts(t, ns, "shop-admin", http8080)
 	east.Add(t, app)
-	awaitWarning(t, east, app, v1alpha1.ReasonNameTaken, "belongs to the app shop")
-	unchanged(t, held)
+	waitForWarning(t, east, app, v1alpha1.ReasonNameTaken, "belongs to the app shop")
+	expectUnchanged(t, existing)
 
 	east.Remove(t, version)
-	awaitPorts(t, ns, "shop-admin", "ui=3000:ui/TCP")
+	waitForPorts(t, ns, "shop-admin", "ui=3000:ui/TCP")
 }
 
-func TestMistakesInLabelsAreReported(t *testing.T) {
+func TestInvalidLabelsAreReported(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	bare, dotted := revision(ns, "shop", "v1", port("http", 8080)), revision(ns, "my.shop", "")
-	delete(bare.Spec.Template.Labels, v1alpha1.LabelApp)
-	east.Add(t, bare, dotted)
-	awaitWarning(t, east, dotted, v1alpha1.ReasonInvalidAppName, `"my.shop"`)
-	awaitWarning(t, east, bare, v1alpha1.ReasonPodLabelsMissing, "patchbay.dev/app: shop")
-	harness.Must(t, east.Lacks(service(ns, "shop"))())
+	unlabelled, dotted := revision(ns, "shop", "v1", port("http", 8080)), revision(ns, "my.shop", "")
+	delete(unlabelled.Spec.Template.Labels, v1alpha1.LabelApp)
+	east.Add(t, unlabelled, dotted)
+	waitForWarning(t, east, dotted, v1alpha1.ReasonInvalidAppName, `"my.shop"`)
+	waitForWarning(t, east, unlabelled, v1alpha1.ReasonPodLabelsMissing, "patchbay.dev/app: shop")
+	harness.Must(t, east.Lacks(serviceOf(ns, "shop"))())
 
-	east.Edit(t, bare, func() { bare.Spec.Template.Labels[v1alpha1.LabelApp] = "shop" })
-	version := awaitPorts(t, ns, "shop-v1", http8080)
+	east.Edit(t, unlabelled, func() { unlabelled.Spec.Template.Labels[v1alpha1.LabelApp] = "shop" })
+	version := waitForPorts(t, ns, "shop-v1", http8080)
 
-	east.Edit(t, bare, func() { bare.Labels[v1alpha1.LabelVersion] = "v2" })
-	awaitWarning(t, east, bare, v1alpha1.ReasonPodLabelsMissing, "patchbay.dev/version: v2")
-	unchanged(t, version)
-	harness.Must(t, east.Lacks(service(ns, "shop-v2"))())
+	east.Edit(t, unlabelled, func() { unlabelled.Labels[v1alpha1.LabelVersion] = "v2" })
+	waitForWarning(t, east, unlabelled, v1alpha1.ReasonPodLabelsMissing, "patchbay.dev/version: v2")
+	expectUnchanged(t, version)
+	harness.Must(t, east.Lacks(serviceOf(ns, "shop-v2"))())
 }
 
 func TestRefusedServiceIsReported(t *testing.T) {
@@ -105,16 +105,16 @@ func TestRefusedServiceIsReported(t *testing.T) {
 		t.Fatal(result)
 	}
 	quota := &corev1.ResourceQuota{ObjectMeta: harness.Meta(ns, "none")}
-	// The quota binds once the API server's own cache has it.
+	// The quota is enforced only once the API server's own cache has it.
 	harness.Eventually(t, func() error {
 		if err := east.Create(t.Context(), harness.Service(ns, "probe"), client.DryRunAll); !apierrors.IsForbidden(err) {
-			return errors.New("the quota does not bind yet")
+			return errors.New("the quota is not enforced yet")
 		}
 		return nil
 	})
 	d := revision(ns, "shop", "", port("http", 8080))
 	east.Add(t, d)
-	awaitWarning(t, east, d, v1alpha1.ReasonWriteFailed, "quota")
+	waitForWarning(t, east, d, v1alpha1.ReasonWriteFailed, "quota")
 	east.Remove(t, quota)
-	awaitPorts(t, ns, "shop", http8080)
+	waitForPorts(t, ns, "shop", http8080)
 }

@@ -23,16 +23,16 @@ import (
 
 const legacyFinalizer = "service.ki8s.aws/resources"
 
-// killAt kills the controller once AWS has acted on a namespace's next call of an
-// operation, and before the controller can hear of it. Then it starts it again.
-func killAt(t *testing.T, namespace, operation string, cause func()) {
+// killDuring calls trigger, and kills the controller after AWS has carried out the namespace's next call of an
+// operation but before the controller gets the response. Then it restarts the controller.
+func killDuring(t *testing.T, namespace, operation string, trigger func()) {
 	t.Helper()
 	var reached atomic.Bool
 	stop := aws.Intercept(func(call latticetest.Call) latticetest.Fault {
 		switch {
 		case reached.Load():
 			return latticetest.LoseRequest
-		case about(call, namespace) && call.Operation == operation:
+		case isForNamespace(call, namespace) && call.Operation == operation:
 			reached.Store(true)
 			return latticetest.LoseReply
 		}
@@ -41,7 +41,7 @@ func killAt(t *testing.T, namespace, operation string, cause func()) {
 	defer controller.Start(t)
 	defer stop()
 	defer controller.Kill(t)
-	cause()
+	trigger()
 	harness.Eventually(t, func() error {
 		if !reached.Load() {
 			return errors.New("no call of " + operation)
@@ -53,42 +53,42 @@ func killAt(t *testing.T, namespace, operation string, cause func()) {
 func TestKilledAfterEachWrite(t *testing.T) {
 	ns := env.Namespace(t)
 	web, group, before := harness.Service(ns, "web"), targetGroup(ns, "web"), aws.Made()
-	killAt(t, ns, "CreateTargetGroup", func() { east.Add(t, web, group) })
-	killAt(t, ns, "RegisterTargets", func() { east.Add(t, harness.Slice(web, "a", "10.1.0.1")) })
-	harness.Eventually(t, holds(group, "10.1.0.1"))
+	killDuring(t, ns, "CreateTargetGroup", func() { east.Add(t, web, group) })
+	killDuring(t, ns, "RegisterTargets", func() { east.Add(t, harness.Slice(web, "a", "10.1.0.1")) })
+	harness.Eventually(t, hasTargets(group, "10.1.0.1"))
 	arn := group.Status.ARN
-	killAt(t, ns, "DeregisterTargets", func() { east.Remove(t, group) })
+	killDuring(t, ns, "DeregisterTargets", func() { east.Remove(t, group) })
 	if made := aws.Made() - before; made != 1 {
-		t.Errorf("%d groups were made", made)
+		t.Errorf("%d groups were created, want 1", made)
 	}
 	harness.Eventually(t, east.Lacks(group))
-	harness.Must(t, gone(arn)())
+	harness.Must(t, deletedInAWS(arn)())
 }
 
-func TestRestartDriftAndSweep(t *testing.T) {
-	_, kept := serving(t, "10.1.0.1")
-	_, orphan := serving(t, "10.1.0.1")
-	harness.Eventually(t, counts(kept, v1alpha1.LatticeTargetCounts{Total: 1, Unused: 1}))
+func TestRestartDeletesOrphansAndResyncFixesDrift(t *testing.T) {
+	_, kept := createReadyGroup(t, "10.1.0.1")
+	_, orphan := createReadyGroup(t, "10.1.0.1")
+	harness.Eventually(t, hasTargetCounts(kept, v1alpha1.LatticeTargetCounts{Total: 1, Unused: 1}))
 	made, _ := aws.Group(orphan.Status.ARN)
 	made.Tags["patchbay.dev/cluster-id"] = "another-cluster-named-east"
-	namesake := aws.Add("patchbay-namesake-"+kept.Namespace, made.Tags)
+	foreign := aws.Add("patchbay-namesake-"+kept.Namespace, made.Tags)
 
 	reinstall(t, "lattice.resyncInterval=1s")
 	east.Edit(t, orphan, func() { orphan.Finalizers = nil })
 	east.Remove(t, orphan)
 	since, before := time.Now(), len(aws.Calls())
 	controller.Start(t)
-	harness.Eventually(t, gone(made.ARN))
-	if _, exists := aws.Group(namesake); !exists {
-		t.Error("another installation's group was swept")
+	harness.Eventually(t, deletedInAWS(made.ARN))
+	if _, exists := aws.Group(foreign); !exists {
+		t.Error("another installation's group was deleted")
 	}
 
 	calls := func() []latticetest.Call {
-		return slices.DeleteFunc(aws.Calls()[before:], func(c latticetest.Call) bool { return !about(c, kept.Namespace) })
+		return slices.DeleteFunc(aws.Calls()[before:], func(c latticetest.Call) bool { return !isForNamespace(c, kept.Namespace) })
 	}
 	harness.Eventually(t, func() error {
 		if len(calls()) < 6 {
-			return errors.New("the group has not had two passes")
+			return errors.New("the group has not been reconciled twice")
 		}
 		return nil
 	})
@@ -100,19 +100,19 @@ func TestRestartDriftAndSweep(t *testing.T) {
 	aws.Edit(kept.Status.ARN, func(g *latticetest.Group) {
 		g.Targets = map[string]latticetest.Phase{"10.9.9.9:80": latticetest.Checked}
 	})
-	harness.Eventually(t, holds(kept, "10.1.0.1"))
+	harness.Eventually(t, hasTargets(kept, "10.1.0.1"))
 	aws.Remove(kept.Status.ARN)
-	harness.Eventually(t, holds(kept, "10.1.0.1"))
+	harness.Eventually(t, hasTargets(kept, "10.1.0.1"))
 }
 
-func TestASlowCloudDelaysNothingElse(t *testing.T) {
+func TestSlowAWSCallsDoNotBlockOtherFeatures(t *testing.T) {
 	ns := env.Namespace(t)
-	answer := make(chan struct{})
-	release := sync.OnceFunc(func() { close(answer) })
+	released := make(chan struct{})
+	release := sync.OnceFunc(func() { close(released) })
 	defer release()
 	controller.Stop(t)
 	defer aws.Intercept(func(latticetest.Call) latticetest.Fault {
-		<-answer
+		<-released
 		return latticetest.None
 	})()
 	web, group := harness.Service(ns, "web"), targetGroup(ns, "web")
@@ -129,38 +129,38 @@ func TestASlowCloudDelaysNothingElse(t *testing.T) {
 		return errors.New("the port is not attached")
 	})
 	release()
-	harness.Eventually(t, holds(group, "10.1.0.1"))
+	harness.Eventually(t, hasTargets(group, "10.1.0.1"))
 }
 
-func TestWhileOff(t *testing.T) {
-	web, held := serving(t, "10.1.0.1")
+func TestWithLatticeDisabled(t *testing.T) {
+	web, existing := createReadyGroup(t, "10.1.0.1")
 	ns := web.Namespace
 	reinstall(t, "lattice.enabled=false", "lattice.removeLegacyFinalizer=true")
-	// A server of its own, which no call from the earlier process can still reach.
-	unused, usual := latticetest.Start(t), controller.Options.Env
+	// Use a new server, so that no late call from the previous process is counted.
+	unused, defaultEnv := latticetest.Start(t), controller.Options.Env
 	controller.Options.Env = unused.Env()
-	t.Cleanup(func() { controller.Options.Env = usual })
+	t.Cleanup(func() { controller.Options.Env = defaultEnv })
 	since := time.Now()
 	controller.Start(t)
 
-	t.Run("objects say so", func(t *testing.T) {
+	t.Run("objects report that Lattice is disabled", func(t *testing.T) {
 		group := targetGroup(ns, "new")
 		east.Add(t, group)
-		harness.Eventually(t, says(group, "Stalled", "LatticeDisabled", "lattice.enabled=true"))
+		harness.Eventually(t, hasCondition(group, "Stalled", "LatticeDisabled", "lattice.enabled=true"))
 		if len(group.Finalizers) > 0 {
 			t.Errorf("got the finalizers %v", group.Finalizers)
 		}
-		east.Remove(t, group, held)
-		harness.Eventually(t, says(held, "Stalled", "LatticeDisabled", "remove its finalizer"))
+		east.Remove(t, group, existing)
+		harness.Eventually(t, hasCondition(existing, "Stalled", "LatticeDisabled", "remove its finalizer"))
 	})
-	t.Run("the legacy finalizer goes", func(t *testing.T) { testLegacyFinalizer(t, ns) })
+	t.Run("the legacy finalizer is removed", func(t *testing.T) { testLegacyFinalizer(t, ns) })
 
 	if calls := unused.Calls(); len(calls) > 0 {
 		t.Errorf("called AWS: %v", calls)
 	}
 	for _, request := range east.Requests(t, since) {
 		if request.User == harness.ControllerUser && request.Resource == "pods" {
-			t.Errorf("asked for Pods: %s", request)
+			t.Errorf("the controller requested Pods: %s", request)
 		}
 	}
 }
@@ -179,7 +179,7 @@ func testLegacyFinalizer(t *testing.T, ns string) {
 		var events corev1.EventList
 		err := east.List(t.Context(), &events, client.InNamespace(ns), client.MatchingFields{"involvedObject.name": "shared", "reason": "WriteFailed"})
 		if err == nil && len(events.Items) == 0 {
-			err = errors.New("no event tells of the refusal")
+			err = errors.New("no Event reports the rejected update")
 		}
 		return err
 	})
@@ -190,7 +190,8 @@ func testLegacyFinalizer(t *testing.T, ns string) {
 		}
 		return fmt.Errorf("the finalizers are %v", shared.Finalizers)
 	})
-	if harness.Must(t, east.Reload(alive)); len(alive.Finalizers) != 1 {
+	harness.Must(t, east.Reload(alive))
+	if len(alive.Finalizers) != 1 {
 		t.Errorf("a Service that is not terminating has the finalizers %v", alive.Finalizers)
 	}
 }
@@ -213,18 +214,18 @@ func refuseUpdates(t *testing.T, service *corev1.Service) (allow func()) {
 	east.Add(t, policy, binding)
 	harness.Eventually(t, func() error {
 		if east.Patch(context.Background(), service, client.MergeFrom(service), client.DryRunAll) == nil {
-			return errors.New("the policy is not in force")
+			return errors.New("the policy is not enforced yet")
 		}
 		return nil
 	})
 	return func() { east.Remove(t, binding, policy) }
 }
 
-func TestTheLegacyFinalizerStaysUnlessAsked(t *testing.T) {
+func TestTheLegacyFinalizerIsKeptByDefault(t *testing.T) {
 	t.Parallel()
-	web, group := serving(t, "10.1.0.1")
+	web, group := createReadyGroup(t, "10.1.0.1")
 	east.Edit(t, web, func() { web.Finalizers = []string{legacyFinalizer} })
 	east.Remove(t, web)
-	harness.Eventually(t, holds(group))
+	harness.Eventually(t, hasTargets(group))
 	env.Consistently(t, time.Second, east.Has(web))
 }

@@ -19,33 +19,33 @@ import (
 	"patchbay.dev/patchbay/test/harness"
 )
 
-func TestOnlyAllowedAddressesPass(t *testing.T) {
+func TestOnlyAllowedAddressesAreCopied(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.start()
-	ours := harness.Pod(f.ns, "ours", tenantPods, "10.1.0.1")
-	onHostNetwork, finished := harness.Pod(f.ns, "host-network", tenantPods, "10.1.0.2"), harness.Pod(f.ns, "finished", tenantPods, "10.1.0.3")
+	ours := harness.Pod(f.ns, "ours", tenantPodLabels, "10.1.0.1")
+	onHostNetwork, finished := harness.Pod(f.ns, "host-network", tenantPodLabels, "10.1.0.2"), harness.Pod(f.ns, "finished", tenantPodLabels, "10.1.0.3")
 	onHostNetwork.Spec.HostNetwork, onHostNetwork.Spec.Containers[0].Ports, finished.Status.Phase = true, nil, corev1.PodSucceeded
 	unselected := harness.Pod(f.ns, "unselected", nil, "10.1.0.4")
-	host.Add(t, onHostNetwork, finished, unselected, harness.Pod(env.Namespace(t), "elsewhere", tenantPods, "10.1.0.5"), ours)
+	host.Add(t, onHostNetwork, finished, unselected, harness.Pod(env.Namespace(t), "elsewhere", tenantPodLabels, "10.1.0.5"), ours)
 
 	web := f.loadBalancer("web")
 	tenant.Add(t, web, harness.Slice(web, "a", "10.1.0.1", "10.1.0.2", "10.1.0.3", "10.1.0.4", "10.1.0.5", "10.1.0.6", "10.9.0.1"))
-	twin := f.twin(web)
-	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.1", "10.9.0.1"),
-		warned(tenant, web, v1alpha1.ReasonAddressNotAllowed, "5 of its addresses, such as 10.1.0.2"),
-		f.condition(v1alpha1.ConditionDegraded, v1alpha1.ReasonAddressNotAllowed, "/web"),
-		f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+	hostService := f.hostServiceFor(web)
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.1.0.1", "10.9.0.1"),
+		hasEvent(tenant, web, v1alpha1.ReasonAddressNotAllowed, "5 of its addresses, such as 10.1.0.2"),
+		f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonAddressNotAllowed, "/web"),
+		f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 
-	host.Edit(t, unselected, func() { unselected.Labels = tenantPods })
+	host.Edit(t, unselected, func() { unselected.Labels = tenantPodLabels })
 	host.Remove(t, ours)
-	f.await(host.HasAddresses(f.ns, twin.Name, "10.1.0.4", "10.9.0.1"))
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.1.0.4", "10.9.0.1"))
 
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) { spec.ToHost.PodSelector = nil })
-	f.await(host.HasAddresses(f.ns, twin.Name, "10.9.0.1"))
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.9.0.1"))
 }
 
-func TestOnlyAllowedFieldsPass(t *testing.T) {
+func TestOnlyAllowedFieldsAreCopied(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.toHost.AllowedAnnotations = []string{"example.com/allowed", "example.com/pool"}
@@ -54,47 +54,47 @@ func TestOnlyAllowedFieldsPass(t *testing.T) {
 	web := f.loadBalancer("web")
 	web.Annotations = map[string]string{"example.com/allowed": "yes", "example.com/pool": "production", "example.com/other": "no"}
 	web.Spec.ExternalIPs, web.Spec.LoadBalancerIP, web.Spec.LoadBalancerClass = []string{"192.0.2.1"}, "192.0.2.2", new("example.com/other")
-	twin := f.serve(web)
-	a, spec := twin.Annotations, twin.Spec
-	harness.Must(t, same("what passed",
-		[]string{a["example.com/allowed"], a["example.com/pool"], a["example.com/other"], twin.Labels["test"], fmt.Sprint(spec.ExternalIPs), spec.LoadBalancerIP, *spec.LoadBalancerClass},
+	hostService := f.createAndSync(web)
+	a, spec := hostService.Annotations, hostService.Spec
+	harness.Must(t, equal("the fields that were copied",
+		[]string{a["example.com/allowed"], a["example.com/pool"], a["example.com/other"], hostService.Labels["test"], fmt.Sprint(spec.ExternalIPs), spec.LoadBalancerIP, *spec.LoadBalancerClass},
 		[]string{"yes", "tenants", "", "", "[]", "", manual}))
 }
 
-func TestMaxServicesHolds(t *testing.T) {
+func TestMaxServicesIsEnforced(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.toHost.MaxServices = new(int32(2))
 	f.start()
 	first, second, third := f.loadBalancer("y"), f.loadBalancer("z"), f.loadBalancer("a")
-	f.serve(first)
-	f.serve(second)
+	f.createAndSync(first)
+	f.createAndSync(second)
 	tenant.Add(t, third)
-	f.await(warned(tenant, third, v1alpha1.ReasonTooManyServices, "at most 2"), f.condition(v1alpha1.ConditionDegraded, v1alpha1.ReasonTooManyServices, "/a"))
-	harness.Must(t, host.Lacks(f.twin(third))())
+	f.waitFor(hasEvent(tenant, third, v1alpha1.ReasonTooManyServices, "at most 2"), f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonTooManyServices, "/a"))
+	harness.Must(t, host.Lacks(f.hostServiceFor(third))())
 	tenant.Remove(t, first)
-	f.await(mirrors(third, f.twin(third)), host.Lacks(f.twin(first)), host.Has(f.twin(second)), f.condition(v1alpha1.ConditionDegraded, "", ""))
+	f.waitFor(statusCopied(third, f.hostServiceFor(third)), host.Lacks(f.hostServiceFor(first)), host.Has(f.hostServiceFor(second)), f.hasCondition(v1alpha1.ConditionDegraded, "", ""))
 }
 
-func TestAQuotaBecomesAnEvent(t *testing.T) {
+func TestAnExceededQuotaIsReportedAsAnEvent(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	none := corev1.ResourceList{corev1.ResourceServicesLoadBalancers: resource.MustParse("0")}
 	quota := &corev1.ResourceQuota{ObjectMeta: harness.Meta(f.ns, "none"), Spec: corev1.ResourceQuotaSpec{Hard: none}}
 	host.Add(t, quota)
 	host.EditStatus(t, quota, func() { quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none} })
-	f.await(func() error {
+	f.waitFor(func() error {
 		if host.Create(t.Context(), f.loadBalancer("probe"), client.DryRunAll) == nil {
-			return fmt.Errorf("the quota in %s is not in force yet", f.ns)
+			return fmt.Errorf("the quota in %s is not enforced yet", f.ns)
 		}
 		return nil
 	})
 	f.start()
 	web := f.loadBalancer("web")
 	tenant.Add(t, web)
-	f.await(warned(tenant, web, v1alpha1.ReasonHostRefused, "exceeded quota"))
+	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonHostRefused, "exceeded quota"))
 	host.Remove(t, quota)
-	f.await(mirrors(web, f.twin(web)))
+	f.waitFor(statusCopied(web, f.hostServiceFor(web)))
 }
 
 func TestAKubeconfigMayNotRunOrReadAnything(t *testing.T) {
@@ -103,7 +103,7 @@ func TestAKubeconfigMayNotRunOrReadAnything(t *testing.T) {
 	good, marker := f.secret.Data["kubeconfig"], filepath.Join(t.TempDir(), "ran")
 	f.secret.Data["kubeconfig"] = []byte("{")
 	f.create()
-	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidKubeconfig, "does not parse"))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidKubeconfig, "does not parse"))
 	for text, user := range map[string]*clientcmdapi.AuthInfo{
 		"runs a program": {Exec: &clientcmdapi.ExecConfig{
 			Command: "touch", Args: []string{marker}, APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
@@ -116,51 +116,51 @@ func TestAKubeconfigMayNotRunOrReadAnything(t *testing.T) {
 		bad, err := clientcmd.Write(*file)
 		harness.Must(t, err)
 		host.Edit(t, f.secret, func() { f.secret.Data["kubeconfig"] = bad })
-		f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidKubeconfig, text))
+		f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidKubeconfig, text))
 	}
 	if _, err := os.Stat(marker); err == nil {
 		t.Error("the kubeconfig's program was run")
 	}
 	host.Edit(t, f.secret, func() { f.secret.Data["kubeconfig"] = good })
-	f.await(f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""), f.condition(v1alpha1.ConditionStalled, "", ""))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""), f.hasCondition(v1alpha1.ConditionStalled, "", ""))
 }
 
 func TestSecretsAreReadOnlyWhereGranted(t *testing.T) {
 	t.Parallel()
-	f := fixtureIn(t, env.Namespace(t))
+	f := newFixtureIn(t, env.Namespace(t))
 	f.create()
-	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretForbidden, "kubectl -n "+f.ns+" create rolebinding"))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretForbidden, "kubectl -n "+f.ns+" create rolebinding"))
 	role := &rbacv1.Role{ObjectMeta: harness.Meta(f.ns, "one-secret"), Rules: []rbacv1.PolicyRule{
 		{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{f.secret.Name}, Verbs: []string{"list", "watch"}},
 	}}
-	binding := secretAccess(f.ns)
+	binding := secretAccessBinding(f.ns)
 	binding.RoleRef.Kind, binding.RoleRef.Name = "Role", role.Name
 	host.Add(t, role, binding)
-	f.await(f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 
-	listed := fixtureIn(t, listedNamespace)
+	listed := newFixtureIn(t, listedNamespace)
 	t.Cleanup(func() { host.Remove(t, listed.secret) })
 	listed.start()
 }
 
-func TestAMistakenPolicyDeletesNothing(t *testing.T) {
+func TestAnInvalidPolicyDeletesNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.start()
 	web := f.loadBalancer("web")
-	twin := f.serve(web, "10.9.0.1")
-	f.await(mirrors(web, twin))
+	hostService := f.createAndSync(web, "10.9.0.1")
+	f.waitFor(statusCopied(web, hostService))
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) {
 		spec.ToHost.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "a", Operator: "Is"}}
 	})
-	f.await(f.condition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidPolicy, "spec.toHost.selector"))
-	env.Consistently(t, quiet, mirrors(web, twin))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidPolicy, "spec.toHost.selector"))
+	env.Consistently(t, quietPeriod, statusCopied(web, hostService))
 
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) { spec.ToHost = nil })
-	f.await(host.Lacks(twin), hasStatus(web, corev1.ServiceStatus{}), f.condition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+	f.waitFor(host.Lacks(hostService), hasStatus(web, corev1.ServiceStatus{}), f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 }
 
-func TestTheSchemaRefusesMistakes(t *testing.T) {
+func TestTheSchemaRejectsInvalidSpecs(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	for text, change := range map[string]func(f *fixture){
@@ -174,7 +174,7 @@ func TestTheSchemaRefusesMistakes(t *testing.T) {
 			f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "a", To: "data/db"}, {Service: "b", To: "data/db"}}
 		},
 	} {
-		f := fixtureIn(t, ns)
+		f := newFixtureIn(t, ns)
 		change(f)
 		if err := host.Create(t.Context(), f.cluster, client.DryRunAll); err == nil || !strings.Contains(err.Error(), text) {
 			t.Errorf("want an error with %q, got %v", text, err)
@@ -186,7 +186,7 @@ func TestTheExamplesAreValid(t *testing.T) {
 	t.Parallel()
 	for name, ns := range map[string]string{"k3k.yaml": "team-a", "kamaji.yaml": "team-b"} {
 		harness.Must(t, client.IgnoreAlreadyExists(host.Create(t.Context(), harness.Namespace(ns))))
-		if result := host.Kubectl(t, "", "create", "--dry-run=server", "--validate=strict", "-f", example(t, name)); result.Code != 0 {
+		if result := host.Kubectl(t, "", "create", "--dry-run=server", "--validate=strict", "-f", examplePath(t, name)); result.Code != 0 {
 			t.Errorf("%s: %s", name, result)
 		}
 	}
@@ -201,6 +201,6 @@ func TestTheChartBindsSecretAccessOnlyWhereAsked(t *testing.T) {
 			t.Fatalf("%s: %s", value, result)
 		}
 		got := []int{strings.Count(result.Stdout, "kind: ClusterRoleBinding"), strings.Count(result.Stdout, "kind: RoleBinding")}
-		harness.Must(t, same(value+": cluster-wide and namespaced bindings", got, want))
+		harness.Must(t, equal(value+": cluster-wide and namespaced bindings", got, want))
 	}
 }
