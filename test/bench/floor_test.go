@@ -46,7 +46,8 @@ func compare(b *testing.B, relay string, s loadSize) {
 	for range *runs {
 		b.Run("relay", func(b *testing.B) {
 			env := startClusters(b, "east", "west")
-			process, err := sandbox.StartProcess(exec.CommandContext(b.Context(), relay, env.Kubeconfig, "east", "west", namespace), filepath.Join(b.TempDir(), "log"))
+			cmd := exec.CommandContext(b.Context(), relay, env.Kubeconfig, "east", "west", namespace)
+			process, err := sandbox.StartProcess(cmd, filepath.Join(b.TempDir(), "log"))
 			harness.Must(b, err)
 			b.Cleanup(process.Kill)
 			waitForLog(b, process.Log, 0, "synced")
@@ -65,7 +66,8 @@ func compare(b *testing.B, relay string, s loadSize) {
 	fmt.Fprintf(table, "\n%d Services, medians of %d\tRelay\tPatchbay\tRatio\tTarget\n", s.services, *runs)
 	for i, figure := range figures {
 		relay, patchbay := median(relayRuns, i), median(patchbayRuns, i)
-		fmt.Fprintf(table, "%s\t%.2f %s\t%.2f %s\t%.1f x\t%g x\n", figure.name, relay, figure.unit, patchbay, figure.unit, patchbay/relay, figure.target)
+		fmt.Fprintf(table, "%s\t%.2f %s\t%.2f %s\t%.1f x\t%g x\n",
+			figure.name, relay, figure.unit, patchbay, figure.unit, patchbay/relay, figure.target)
 	}
 	fmt.Fprintln(table)
 	harness.Must(b, table.Flush())

@@ -83,8 +83,9 @@ func startObserver(b *testing.B, c *harness.Cluster) *observer {
 	config := rest.CopyConfig(c.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	o := &observer{done: make(chan time.Time, 1)}
+	discovery := kubernetes.NewForConfigOrDie(config).DiscoveryV1().RESTClient()
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(kubernetes.NewForConfigOrDie(config).DiscoveryV1().RESTClient(), "endpointslices", namespace, fields.Everything()),
+		ListerWatcher: cache.NewListWatchFromClient(discovery, "endpointslices", namespace, fields.Everything()),
 		ObjectType:    &discoveryv1.EndpointSlice{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: o.onSlice, UpdateFunc: func(_, now any) { o.onSlice(now) }},
 	})
@@ -96,7 +97,8 @@ func startObserver(b *testing.B, c *harness.Cluster) *observer {
 func (o *observer) onSlice(object any) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if slice, ok := object.(*discoveryv1.EndpointSlice); ok && len(slice.Endpoints) > 0 && o.expected[slice.Endpoints[0].Addresses[0]] {
+	if slice, ok := object.(*discoveryv1.EndpointSlice); ok && len(slice.Endpoints) > 0 &&
+		o.expected[slice.Endpoints[0].Addresses[0]] {
 		delete(o.expected, slice.Endpoints[0].Addresses[0])
 		if len(o.expected) == 0 {
 			o.done <- time.Now()
@@ -139,7 +141,11 @@ type loadSize struct {
 
 // newLoad creates the Services. Their slices are created later, by create.
 func newLoad(b *testing.B, env *harness.Env, s loadSize) *load {
-	l := &load{source: env.Cluster("east"), observer: startObserver(b, env.Cluster("west")), slices: make([]*discoveryv1.EndpointSlice, s.services)}
+	l := &load{
+		source:   env.Cluster("east"),
+		observer: startObserver(b, env.Cluster("west")),
+		slices:   make([]*discoveryv1.EndpointSlice, s.services),
+	}
 	inParallel(b, s.services, func(i int) error {
 		service := harness.Service(namespace, fmt.Sprint("s", i))
 		if !s.virtualIP {

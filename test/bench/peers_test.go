@@ -79,13 +79,19 @@ func addPeer(b *testing.B, west, host *harness.Cluster, name string) *load {
 		export.CreationTimestamp = metav1.Now()
 		outbox := deriveexport.Derive(clusterset.Inputs{
 			Key: client.ObjectKeyFromObject(service), Cluster: name, Federations: []*v1alpha1.Federation{federation},
-			Service: service, Export: export, Slices: []*discoveryv1.EndpointSlice{harness.Slice(service, "a", freshAddresses(10)...)},
+			Service: service, Export: export, Slices: []*discoveryv1.EndpointSlice{
+				harness.Slice(service, "a", freshAddresses(10)...),
+			},
 		}).Outboxes[name]
 		host.Add(b, outbox.Definitions[0])
 		l.slices = append(l.slices, outbox.Slices...)
 	}
 	west.Add(b, federation,
-		&corev1.Secret{ObjectMeta: harness.Meta(v1alpha1.SystemNamespace, name), Data: map[string][]byte{v1alpha1.KubeconfigKey: kubeconfig}},
-		&v1alpha1.Peer{ObjectMeta: harness.Meta("", name), Spec: v1alpha1.PeerSpec{SecretRef: v1alpha1.SecretReference{Name: name}, Federations: []string{name}}})
+		&corev1.Secret{ObjectMeta: harness.Meta(v1alpha1.SystemNamespace, name), Data: map[string][]byte{
+			v1alpha1.KubeconfigKey: kubeconfig,
+		}},
+		&v1alpha1.Peer{ObjectMeta: harness.Meta("", name), Spec: v1alpha1.PeerSpec{
+			SecretRef: v1alpha1.SecretReference{Name: name}, Federations: []string{name},
+		}})
 	return l
 }

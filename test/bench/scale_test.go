@@ -30,7 +30,8 @@ func BenchmarkLargeFleet(b *testing.B) {
 		controller.Stop(b)
 		offset := len(controller.Log())
 		controller.Start(b)
-		waitForLog(b, controller.Log, offset, `"msg":"Starting workers","controller":"importer"`, `"msg":"synced an outbox"`)
+		waitForLog(b, controller.Log, offset, `"msg":"Starting workers","controller":"importer"`,
+			`"msg":"synced an outbox"`)
 		b.ReportMetric(milliseconds(l.change(b, l.slices[len(l.slices)-1])), role+"-backlog-ms")
 		waitForLowCPU(b, east.PID(), west.PID())
 		b.ReportMetric(peakMiB(b, controller.PID()), role+"-restarted-MiB")

@@ -25,8 +25,11 @@ func BenchmarkTenantStatus(b *testing.B) {
 	kubeconfig, err := sandbox.Kubeconfig("tenant", tenant.Config)
 	harness.Must(b, err)
 	virtual := &v1alpha1.VirtualCluster{ObjectMeta: harness.Meta(namespace, "tenant")}
-	harness.Must(b, yaml.UnmarshalStrict([]byte(`{kubeconfigSecretRef: {name: tenant}, toHost: {allowedCIDRs: [10.0.0.0/8]}}`), &virtual.Spec))
-	host.Add(b, virtual, &corev1.Secret{ObjectMeta: harness.Meta(namespace, "tenant"), Data: map[string][]byte{"kubeconfig": kubeconfig}})
+	const spec = `{kubeconfigSecretRef: {name: tenant}, toHost: {allowedCIDRs: [10.0.0.0/8]}}`
+	harness.Must(b, yaml.UnmarshalStrict([]byte(spec), &virtual.Spec))
+	host.Add(b, virtual, &corev1.Secret{
+		ObjectMeta: harness.Meta(namespace, "tenant"), Data: map[string][]byte{"kubeconfig": kubeconfig},
+	})
 	service := harness.Service(namespace, "web")
 	service.Spec.Type = corev1.ServiceTypeLoadBalancer
 	tenant.Add(b, service)

@@ -43,8 +43,9 @@ func Start(t *testing.T) *Page {
 	dir, remove, err := sandbox.TempDir()
 	harness.Must(t, err)
 	args := []string{
-		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + filepath.Join(dir, "profile"), "--disable-gpu", "--disable-dev-shm-usage",
-		"--no-first-run", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server",
+		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + filepath.Join(dir, "profile"), "--disable-gpu",
+		"--disable-dev-shm-usage", "--no-first-run", "--disable-quic", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--no-proxy-server",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	}
 	if os.Geteuid() == 0 {
@@ -68,7 +69,8 @@ func Start(t *testing.T) *Page {
 
 	p := &Page{t: t, process: process, commands: commands, replies: replies, reader: bufio.NewReader(replies)}
 	target := call[struct{ TargetID string }](p, "Target.createTarget", params{"url": "about:blank"})
-	p.session = call[struct{ SessionID string }](p, "Target.attachToTarget", params{"targetId": target.TargetID, "flatten": true}).SessionID
+	p.session = call[struct{ SessionID string }](p, "Target.attachToTarget",
+		params{"targetId": target.TargetID, "flatten": true}).SessionID
 	for _, domain := range []string{"Runtime", "Log", "Network"} {
 		p.do(domain+".enable", nil)
 	}
@@ -138,7 +140,8 @@ func (p *Page) handleEvent(method string, data json.RawMessage) {
 	switch {
 	case method == "Network.requestWillBeSent":
 		p.Requests = append(p.Requests, event.Request.URL)
-	case method == "Runtime.exceptionThrown", method == "Log.entryAdded" && event.Entry.Level == "error" && event.Entry.Source != "network":
+	case method == "Runtime.exceptionThrown",
+		method == "Log.entryAdded" && event.Entry.Level == "error" && event.Entry.Source != "network":
 		p.t.Errorf("the page reports an error: %s", data)
 	}
 }
@@ -148,7 +151,8 @@ func (p *Page) Open(url string) { p.do("Page.navigate", params{"url": url}) }
 
 // Resize sets the size of the window.
 func (p *Page) Resize(width, height int) {
-	p.do("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+	p.do("Emulation.setDeviceMetricsOverride",
+		params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
 }
 
 // Scheme sets the preferred color scheme to "light" or "dark".

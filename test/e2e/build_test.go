@@ -71,7 +71,9 @@ func buildRelease(ctx context.Context) error {
 // ignores, it fails here as it would for a user.
 func installFromClone(ctx context.Context) error {
 	repository, clone := outputPath("source", "snapshot.git"), outputPath("source", "clone")
-	snapshot := []string{"git", "--git-dir", repository, "--work-tree", checkout, "-c", "user.name=e2e", "-c", "user.email=e2e@lab.test"}
+	snapshot := []string{
+		"git", "--git-dir", repository, "--work-tree", checkout, "-c", "user.name=e2e", "-c", "user.email=e2e@lab.test",
+	}
 	err := runIn(ctx, checkout,
 		[]string{"git", "init", "--quiet", "--bare", repository},
 		append(snapshot, "add", "--all"),
@@ -96,7 +98,9 @@ func buildPrograms(ctx context.Context) error {
 }
 
 func buildImages(ctx context.Context) error {
-	for program, tag := range map[string]string{"probe": probeImage, "coredns": lab.CoreDNSImage, "server": serverImage, "agent": agentImage} {
+	for program, tag := range map[string]string{
+		"probe": probeImage, "coredns": lab.CoreDNSImage, "server": serverImage, "agent": agentImage,
+	} {
 		if err := lab.ProgramImage(outputPath("images", program+".tar"), tag, outputPath("programs", program)); err != nil {
 			return err
 		}

@@ -55,13 +55,15 @@ func TestFailoverWhenAClusterIsCutOff(t *testing.T) {
 	healOnCleanup(t, east)
 	must(t, east.CutOff(t.Context(), west.Cluster))
 	cut := time.Now()
-	logDuration(t, "from the cut to east's endpoints leaving, with staleAfter "+staleAfter.String(), cut, west.waitForImported(t, namespace, "west"))
+	logDuration(t, "from the cut to east's endpoints leaving, with staleAfter "+staleAfter.String(), cut,
+		west.waitForImported(t, namespace, "west"))
 	west.waitForPeer(t, east, v1alpha1.PeerSilent)
 	logDuration(t, "from the cut to all requests succeeding", cut, loop.waitForBackends(t, "west"))
 
 	must(t, east.Heal(t.Context()))
 	healed := time.Now()
-	logDuration(t, "from restoring the network to east's endpoints returning", healed, west.waitForImported(t, namespace, "east", "west"))
+	logDuration(t, "from restoring the network to east's endpoints returning", healed,
+		west.waitForImported(t, namespace, "east", "west"))
 	loop.waitForBackends(t, "east", "west")
 	if loop.finish(t).failed == 0 {
 		t.Error("no request failed, so east was never cut off")
@@ -106,7 +108,8 @@ func TestFailoverByDrain(t *testing.T) {
 
 	asked = time.Now()
 	east.patchbay(t, "undrain")
-	logDuration(t, "from starting undrain to east's endpoints returning", asked, west.waitForImported(t, namespace, "east", "west"))
+	logDuration(t, "from starting undrain to east's endpoints returning", asked,
+		west.waitForImported(t, namespace, "east", "west"))
 	loop.waitForBackends(t, "east", "west")
 	loop.finishWithoutFailures(t, "east", "west")
 }
@@ -184,7 +187,8 @@ func (c *cluster) waitForEndpoints(t *testing.T, namespace, name string, want ..
 	t.Helper()
 	return eventually(t, func() error {
 		var list discoveryv1.EndpointSliceList
-		if err := c.List(t.Context(), &list, client.InNamespace(namespace), client.MatchingLabels{discoveryv1.LabelServiceName: name}); err != nil {
+		ofService := client.MatchingLabels{discoveryv1.LabelServiceName: name}
+		if err := c.List(t.Context(), &list, client.InNamespace(namespace), ofService); err != nil {
 			return err
 		}
 		var got []string

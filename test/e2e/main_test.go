@@ -84,7 +84,8 @@ func insideLab(ctx context.Context, m *testing.M) (int, error) {
 		log.Printf("The clusters' and the Pods' logs are in %s", outputPath("logs"))
 	}
 	if *hold {
-		fmt.Printf("For a shell in the lab: nsenter --all --target $(pgrep -n -f '^/proc/self/exe .*-hold') env KUBECONFIG=%s PATH=%s bash\n",
+		fmt.Printf("For a shell in the lab: nsenter --all --target $(pgrep -n -f '^/proc/self/exe .*-hold') "+
+			"env KUBECONFIG=%s PATH=%s bash\n",
 			os.Getenv("KUBECONFIG"), os.Getenv("PATH"))
 		interrupted, stop := signal.NotifyContext(ctx, os.Interrupt)
 		defer stop()

@@ -24,7 +24,8 @@ func releaseCLI(t *testing.T) cli {
 	t.Helper()
 	binary := filepath.Join(lab.Home, "patchbay")
 	if _, err := os.Stat(binary); err != nil {
-		run(t, "tar", "-xzf", outputPath("dist", fmt.Sprintf("patchbay_%s_linux_%s.tar.gz", testVersion, runtime.GOARCH)), "patchbay")
+		archive := fmt.Sprintf("patchbay_%s_linux_%s.tar.gz", testVersion, runtime.GOARCH)
+		run(t, "tar", "-xzf", outputPath("dist", archive), "patchbay")
 	}
 	return cli(binary)
 }
@@ -38,7 +39,8 @@ func (p cli) run(t *testing.T, args ...string) string {
 
 func (p cli) install(t *testing.T, c *cluster, flags ...string) string {
 	t.Helper()
-	return p.run(t, append([]string{"install", "--context", c.Name, "--cluster-name", c.Name, "--image", patchbayImage}, flags...)...)
+	args := []string{"install", "--context", c.Name, "--cluster-name", c.Name, "--image", patchbayImage}
+	return p.run(t, append(args, flags...)...)
 }
 
 // setUp follows the quick start.

@@ -33,7 +33,9 @@ func TestKonnectivityThroughAnAttachedPort(t *testing.T) {
 	certificate, key, err := lab.SelfSigned("konnectivity", east.NodeIP)
 	must(t, err)
 	for _, c := range bothClusters() {
-		c.create(t, &corev1.Secret{ObjectMeta: objectMeta(namespace, "tls"), Data: map[string][]byte{"crt": certificate, "key": key}})
+		c.create(t, &corev1.Secret{
+			ObjectMeta: objectMeta(namespace, "tls"), Data: map[string][]byte{"crt": certificate, "key": key},
+		})
 	}
 
 	server := withTLS(deployment(namespace, "tenant", corev1.Container{Image: serverImage, Args: []string{
@@ -64,7 +66,9 @@ func TestKonnectivityThroughAnAttachedPort(t *testing.T) {
 
 	identity, err := tls.X509KeyPair(certificate, key)
 	must(t, err)
-	dialer := &tls.Dialer{Config: &tls.Config{ServerName: "konnectivity", Certificates: []tls.Certificate{identity}, RootCAs: x509.NewCertPool()}}
+	dialer := &tls.Dialer{Config: &tls.Config{
+		ServerName: "konnectivity", Certificates: []tls.Certificate{identity}, RootCAs: x509.NewCertPool(),
+	}}
 	dialer.Config.RootCAs.AppendCertsFromPEM(certificate)
 	frontend := fmt.Sprintf("%s:%d", east.waitForPod(t, server).ip, frontendPort)
 	eventually(t, func() error {
@@ -91,7 +95,9 @@ func TestKonnectivityThroughAnAttachedPort(t *testing.T) {
 
 func withTLS(d *appsv1.Deployment) *appsv1.Deployment {
 	spec := &d.Spec.Template.Spec
-	spec.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "tls"}}}}
+	spec.Volumes = []corev1.Volume{
+		{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "tls"}}},
+	}
 	spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}}
 	return d
 }

@@ -30,7 +30,9 @@ func TestTenantPodAnswersForAHostService(t *testing.T) {
 		KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: "tenant-kubeconfig", Key: "kubeconfig"},
 		ToHost:              &v1alpha1.ToHost{AllowedCIDRs: []string{tenant.PodCIDR.String()}},
 	}}
-	host.create(t, &corev1.Secret{ObjectMeta: objectMeta(namespace, "tenant-kubeconfig"), Data: map[string][]byte{"kubeconfig": tenant.Kubeconfig}}, virtual)
+	host.create(t, &corev1.Secret{
+		ObjectMeta: objectMeta(namespace, "tenant-kubeconfig"), Data: map[string][]byte{"kubeconfig": tenant.Kubeconfig},
+	}, virtual)
 
 	var copied *corev1.Service
 	eventually(t, func() error {
@@ -39,7 +41,8 @@ func TestTenantPodAnswersForAHostService(t *testing.T) {
 			return err
 		}
 		for i, s := range list.Items {
-			if s.Annotations[v1alpha1.AnnotationSourceNamespace] == namespace && s.Annotations[v1alpha1.AnnotationSourceName] == wanted.Name {
+			if s.Annotations[v1alpha1.AnnotationSourceNamespace] == namespace &&
+				s.Annotations[v1alpha1.AnnotationSourceName] == wanted.Name {
 				copied = &list.Items[i]
 				return nil
 			}

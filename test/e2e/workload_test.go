@@ -30,7 +30,9 @@ func deployment(namespace, name string, container corev1.Container) *appsv1.Depl
 			Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}},
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": name}},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{container}, TerminationGracePeriodSeconds: new(int64(4))},
+				Spec: corev1.PodSpec{
+					Containers: []corev1.Container{container}, TerminationGracePeriodSeconds: new(int64(4)),
+				},
 			},
 		},
 	}
@@ -80,11 +82,13 @@ func (c *cluster) waitForPod(t *testing.T, d *appsv1.Deployment) pod {
 	var found pod
 	eventually(t, func() error {
 		var pods corev1.PodList
-		if err := c.List(t.Context(), &pods, client.InNamespace(d.Namespace), client.MatchingLabels(d.Spec.Selector.MatchLabels)); err != nil {
+		selector := client.MatchingLabels(d.Spec.Selector.MatchLabels)
+		if err := c.List(t.Context(), &pods, client.InNamespace(d.Namespace), selector); err != nil {
 			return err
 		}
 		for _, p := range pods.Items {
-			if p.DeletionTimestamp == nil && len(p.Status.ContainerStatuses) > 0 && p.Status.ContainerStatuses[0].Ready && p.Status.PodIP != "" {
+			if p.DeletionTimestamp == nil && len(p.Status.ContainerStatuses) > 0 &&
+				p.Status.ContainerStatuses[0].Ready && p.Status.PodIP != "" {
 				found = pod{name: c.Name + "/" + p.Name, ip: p.Status.PodIP}
 				return nil
 			}

@@ -53,7 +53,8 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	dir, args := filepath.Join(top, "bin", "test"), []string{"build", "-buildvcs=false"}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, ok := debug.ReadBuildInfo()
+	if ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		dir, args = dir+"-race", append(args, "-race")
 	}
 	if err := os.MkdirAll(dir, 0o750); err != nil {

@@ -54,7 +54,8 @@ func (e *Env) TryWithInput(stdin string, args ...string) Result {
 
 // Stream is like Try, for a command that runs until ctx ends. It returns the exit code.
 func (e *Env) Stream(ctx context.Context, streams genericiooptions.IOStreams, args ...string) int {
-	return cli.Run(ctx, append([]string{"patchbay", "--kubeconfig=" + e.Kubeconfig, "--cache-dir=" + filepath.Join(e.dir, "cache")}, args...), streams)
+	command := []string{"patchbay", "--kubeconfig=" + e.Kubeconfig, "--cache-dir=" + filepath.Join(e.dir, "cache")}
+	return cli.Run(ctx, append(command, args...), streams)
 }
 
 // Run is like Try, but ends the test if the command fails.
@@ -117,8 +118,10 @@ func (e *Env) Exec(t T, program sandbox.Program, stdin string, args ...string) R
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	cache := filepath.Join(e.dir, "cache")
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "KUBECACHEDIR="+cache, "HELM_CACHE_HOME="+cache, "HELM_CONFIG_HOME="+cache, "HELM_DATA_HOME="+cache)
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "KUBECACHEDIR="+cache, "HELM_CACHE_HOME="+cache,
+		"HELM_CONFIG_HOME="+cache, "HELM_DATA_HOME="+cache)
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		t.Fatalf("running %s: %v", program.Name, err)
 	}
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}

@@ -64,7 +64,9 @@ func (c *Cluster) FaultProxy(t T) *FaultProxy {
 		Transport:    upstream, ErrorLog: discard,
 	}}
 	server := httptest.NewUnstartedServer(p)
-	server.EnableHTTP2, server.TLS, server.Config.ErrorLog = true, &tls.Config{Certificates: []tls.Certificate{certificate}}, discard
+	server.EnableHTTP2 = true
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	server.Config.ErrorLog = discard
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	p.Proxy = newProxy(t, server.Listener.Addr().String())
@@ -189,7 +191,8 @@ func (p *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func writeError(w http.ResponseWriter, code int) {
-	status := apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", "fault injected by the test", 0, false).Status()
+	const message = "fault injected by the test"
+	status := apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", message, 0, false).Status()
 	status.APIVersion, status.Kind = "v1", "Status"
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)

@@ -136,7 +136,9 @@ func TestCompactionAndARestartExpireOldVersions(t *testing.T) {
 	first := harness.Service(ns, "first")
 	dual.Add(t, first, harness.Service(ns, "second"))
 	listOld := func() ([]corev1.Service, error) {
-		list, err := dual.Clientset.CoreV1().Services(ns).List(ctx, metav1.ListOptions{ResourceVersion: first.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact})
+		list, err := dual.Clientset.CoreV1().Services(ns).List(ctx, metav1.ListOptions{
+			ResourceVersion: first.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact,
+		})
 		return list.Items, err
 	}
 	old, err := listOld()

@@ -28,7 +28,9 @@ func Service(namespace, name string) *corev1.Service {
 	return &corev1.Service{
 		ObjectMeta: Meta(namespace, name),
 		Spec: corev1.ServiceSpec{
-			Ports: []corev1.ServicePort{{Name: "http", Protocol: corev1.ProtocolTCP, Port: 80, TargetPort: intstr.FromInt32(8080)}},
+			Ports: []corev1.ServicePort{
+				{Name: "http", Protocol: corev1.ProtocolTCP, Port: 80, TargetPort: intstr.FromInt32(8080)},
+			},
 		},
 	}
 }
@@ -104,7 +106,9 @@ func Pod(namespace, name string, labels map[string]string, addresses ...string) 
 func Node(name string, addresses ...string) *corev1.Node {
 	node := &corev1.Node{
 		ObjectMeta: Meta("", name),
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		},
 	}
 	for _, address := range addresses {
 		node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: address})

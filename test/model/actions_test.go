@@ -62,7 +62,8 @@ func pick[T any](s *scenario, choices ...T) T { return choices[s.rng.IntN(len(ch
 func (s *scenario) oneIn(n int) bool { return s.rng.IntN(n) == 0 }
 
 func (s *scenario) randomPorts() []corev1.ServicePort {
-	return pick(s, []corev1.ServicePort{httpPort}, []corev1.ServicePort{webPort}, []corev1.ServicePort{httpPort, metricsPort}, []corev1.ServicePort{metricsPort})
+	return pick(s, []corev1.ServicePort{httpPort}, []corev1.ServicePort{webPort},
+		[]corev1.ServicePort{httpPort, metricsPort}, []corev1.ServicePort{metricsPort})
 }
 
 // randomServiceName picks the namespace and name of a Service that this cluster's users might create.
@@ -191,7 +192,9 @@ func (s *scenario) editWorkload(c *cluster) string {
 	d.Spec.Template.Labels["workload"] = d.Name
 	p := pick(s, httpPort, metricsPort)
 	d.Spec.Template.Spec.Containers = []corev1.Container{{
-		Name: "main", Image: "example.invalid/never-pulled", Ports: []corev1.ContainerPort{{Name: p.Name, ContainerPort: p.Port, Protocol: p.Protocol}},
+		Name: "main", Image: "example.invalid/never-pulled", Ports: []corev1.ContainerPort{
+			{Name: p.Name, ContainerPort: p.Port, Protocol: p.Protocol},
+		},
 	}}
 	c.apply(d)
 	return fmt.Sprint(d.Name, " ", d.Labels, " ", p.Port)

@@ -82,7 +82,8 @@ func (c *cluster) apply(object client.Object) {
 	_, isService := object.(*corev1.Service)
 	harness.Eventually(c.t, func() error {
 		answer := emptyWithName(object)
-		err := c.Patch(c.t.Context(), answer, client.RawPatch(types.ApplyPatchType, manifest), client.FieldOwner("user"), client.ForceOwnership)
+		err := c.Patch(c.t.Context(), answer, client.RawPatch(types.ApplyPatchType, manifest),
+			client.FieldOwner("user"), client.ForceOwnership)
 		if isService && apierrors.IsInvalid(err) {
 			return nil
 		}
@@ -135,7 +136,8 @@ func (c *cluster) checkSame(written, live client.Object) {
 
 // fingerprint leaves out what Patchbay is meant to write: status, finalizers on its own kinds, and attached ports.
 func fingerprint(object client.Object) string {
-	text := fmt.Sprint(object.GetGeneration(), object.GetLabels(), object.GetAnnotations(), object.GetOwnerReferences(), object.GetDeletionTimestamp())
+	text := fmt.Sprint(object.GetGeneration(), object.GetLabels(), object.GetAnnotations(),
+		object.GetOwnerReferences(), object.GetDeletionTimestamp())
 	if service, ok := object.(*corev1.Service); ok {
 		spec := service.Spec.DeepCopy()
 		spec.Ports = slices.DeleteFunc(spec.Ports, isAttached)

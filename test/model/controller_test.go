@@ -78,7 +78,8 @@ func (s *scenario) checkControllers() string {
 		if now.goroutines > c.baseline.goroutines+maxGoroutineGrowth || now.heapMiB > c.baseline.heapMiB+maxHeapGrowthMiB {
 			s.t.Errorf("%s's controller has grown from %+v to %+v", c.Name, *c.baseline, now)
 		}
-		parts = append(parts, fmt.Sprintf("%s has %.0f goroutines, %.0f MiB of heap, %.0f MiB resident", c.Name, now.goroutines, now.heapMiB, now.residentMiB))
+		parts = append(parts, fmt.Sprintf("%s has %.0f goroutines, %.0f MiB of heap, %.0f MiB resident",
+			c.Name, now.goroutines, now.heapMiB, now.residentMiB))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -53,7 +53,9 @@ func (s *scenario) injectNextFault(step int) {
 		for _, f := range faults {
 			s.pendingFaults = append(s.pendingFaults, slices.Repeat([]fault{f}, f.count)...)
 		}
-		s.rng.Shuffle(len(s.pendingFaults), func(i, j int) { s.pendingFaults[i], s.pendingFaults[j] = s.pendingFaults[j], s.pendingFaults[i] })
+		s.rng.Shuffle(len(s.pendingFaults), func(i, j int) {
+			s.pendingFaults[i], s.pendingFaults[j] = s.pendingFaults[j], s.pendingFaults[i]
+		})
 	}
 	f := s.pendingFaults[0]
 	s.pendingFaults = s.pendingFaults[1:]

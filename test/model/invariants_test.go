@@ -64,8 +64,10 @@ func (inv *invariants) keepsEndpoints(c *cluster) func(map[types.UID]client.Obje
 		served := map[objectID]bool{}
 		for _, object := range objects {
 			if slice, _ := object.(*discoveryv1.EndpointSlice); len(slice.Ports) > 0 && len(readyAddresses(slice)) > 0 {
-				served[idOf(&corev1.Service{ObjectMeta: harness.Meta(slice.Namespace, slice.Labels[discoveryv1.LabelServiceName])})] = true
-				served[idOf(&mcs.ServiceImport{ObjectMeta: harness.Meta(slice.Namespace, slice.Labels[mcs.LabelServiceName])})] = true
+				service := harness.Meta(slice.Namespace, slice.Labels[discoveryv1.LabelServiceName])
+				serviceImport := harness.Meta(slice.Namespace, slice.Labels[mcs.LabelServiceName])
+				served[idOf(&corev1.Service{ObjectMeta: service})] = true
+				served[idOf(&mcs.ServiceImport{ObjectMeta: serviceImport})] = true
 			}
 		}
 		for _, initial := range inv.initial[c] {
@@ -84,7 +86,8 @@ func (inv *invariants) keepsVirtualIPs(c *cluster) func(map[types.UID]client.Obj
 			was, _ := before[uid].(*mcs.ServiceImport)
 			now, _ := object.(*mcs.ServiceImport)
 			// During a gap in the watch, an import may have become headless and changed back, or been restored.
-			if was == nil || gap && now.Namespace != steady || was.Spec.Type != mcs.ClusterSetIP || now.Spec.Type != mcs.ClusterSetIP {
+			if was == nil || gap && now.Namespace != steady || was.Spec.Type != mcs.ClusterSetIP ||
+				now.Spec.Type != mcs.ClusterSetIP {
 				continue
 			}
 			if len(was.Spec.IPs) > 0 && !slices.Equal(was.Spec.IPs, now.Spec.IPs) {
@@ -101,7 +104,9 @@ func (inv *invariants) fail(format string, args ...any) {
 
 // watchAll calls onChange with every state that the objects of one kind pass through. Whenever the watch ends, it lists
 // again and passes gap=true.
-func watchAll(ctx context.Context, c *cluster, list client.ObjectList, onChange func(objects map[types.UID]client.Object, gap bool)) {
+func watchAll(
+	ctx context.Context, c *cluster, list client.ObjectList, onChange func(objects map[types.UID]client.Object, gap bool),
+) {
 	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		list, _ := list.DeepCopyObject().(client.ObjectList)
 		if c.List(ctx, list) != nil {
@@ -114,7 +119,8 @@ func watchAll(ctx context.Context, c *cluster, list client.ObjectList, onChange 
 			return nil
 		})
 		onChange(objects, true)
-		watcher, err := c.Watch(ctx, list, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+		watcher, err := c.Watch(ctx, list,
+			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
 		if err != nil {
 			continue
 		}

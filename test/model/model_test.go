@@ -48,7 +48,8 @@ func TestModel(t *testing.T) {
 		recovered := time.Now()
 		s.waitForConvergence(quietPerRound)
 		invariants.checkNotRecreated()
-		t.Logf("round %d: ran in %.0f s, converged after %.0f s; %s", round+1, recovered.Sub(began).Seconds(), time.Since(recovered).Seconds(), s.checkControllers())
+		t.Logf("round %d: ran in %.0f s, converged after %.0f s; %s",
+			round+1, recovered.Sub(began).Seconds(), time.Since(recovered).Seconds(), s.checkControllers())
 		if t.Failed() {
 			return
 		}
@@ -105,7 +106,8 @@ func (s *scenario) waitForConvergence(period time.Duration) {
 		time.Sleep(period)
 		for link, proxy := range s.proxies {
 			if write, at := proxy.LastWrite(); at.After(since) {
-				return fmt.Errorf("%s's controller still writes to %s after converging: %s", link.from.Name, link.to.Name, write)
+				return fmt.Errorf("%s's controller still writes to %s after converging: %s",
+					link.from.Name, link.to.Name, write)
 			}
 		}
 		return s.compareWithOracle()

@@ -37,7 +37,9 @@ func port(name string, number int32) corev1.ServicePort {
 }
 
 func service(namespace, name string, kind corev1.ServiceType) *corev1.Service {
-	svc := &corev1.Service{ObjectMeta: harness.Meta(namespace, name), Spec: corev1.ServiceSpec{Type: kind, Ports: []corev1.ServicePort{httpPort}}}
+	svc := &corev1.Service{ObjectMeta: harness.Meta(namespace, name), Spec: corev1.ServiceSpec{
+		Type: kind, Ports: []corev1.ServicePort{httpPort},
+	}}
 	switch kind {
 	case headless:
 		svc.Spec.Type, svc.Spec.ClusterIP = corev1.ServiceTypeClusterIP, corev1.ClusterIPNone
@@ -72,7 +74,9 @@ func (s *scenario) nextAddress() string {
 
 func federation(drained bool) *v1alpha1.Federation {
 	without := func(label string) *metav1.LabelSelector {
-		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: label, Operator: metav1.LabelSelectorOpDoesNotExist}}}
+		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: label, Operator: metav1.LabelSelectorOpDoesNotExist},
+		}}
 	}
 	f := &v1alpha1.Federation{ObjectMeta: harness.Meta("", v1alpha1.DefaultFederation)}
 	f.Spec.ExportFrom, f.Spec.ImportInto = without(noExport), without(noImport)

@@ -62,13 +62,16 @@ func (c *cluster) contribution(mode v1alpha1.Mode, namespace, name string, toPee
 
 // contributions returns a cluster's own contribution and those that it receives from peers. It adds the
 // PublishedService and ReceivedServices for them to e.
-func (s *scenario) contributions(e expectation, c *cluster, mode v1alpha1.Mode, namespace, name string) (own *contribution, remote []*contribution) {
+func (s *scenario) contributions(
+	e expectation, c *cluster, mode v1alpha1.Mode, namespace, name string,
+) (own *contribution, remote []*contribution) {
 	own = c.contribution(mode, namespace, name, false)
 	if own != nil && c.allows(namespace, noExport) {
 		e.set(fmt.Sprintf("published %s %s/%s", mode, namespace, name), "exists")
 	}
 	for _, other := range s.clusters {
-		if part := other.contribution(mode, namespace, name, true); part != nil && s.arePeers(c, other) && other.allows(namespace, noExport) && c.allows(namespace, noImport) {
+		part := other.contribution(mode, namespace, name, true)
+		if part != nil && s.arePeers(c, other) && other.allows(namespace, noExport) && c.allows(namespace, noImport) {
 			remote = append(remote, part)
 			e.set(fmt.Sprintf("received %s %s/%s from %s", mode, namespace, name, other.Name), "exists")
 		}
@@ -109,7 +112,8 @@ func (s *scenario) expectGlobal(e expectation, c *cluster, namespace, name strin
 	merged := selectBackends(c, effectivePreference(own, sources), numbers, append(slices.Clone(remote), local))
 	// Kubernetes manages the local endpoints, so Patchbay cannot withhold them.
 	for _, number := range numbers {
-		merged.ports[number] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(merged.ports[number], local.ports[number]))))
+		backends := slices.Concat(merged.ports[number], local.ports[number])
+		merged.ports[number] = slices.Compact(slices.Sorted(slices.Values(backends)))
 	}
 	if service != nil {
 		e.set(subject, describe(service, merged))

@@ -32,7 +32,9 @@ func (s *scenario) expectedState(c *cluster, balancers map[string]string) expect
 		}
 	}
 	expectAttachments(e, c)
-	for namespace, list := range map[string][]string{shop: serviceNames[shop], depot: serviceNames[depot], steady: {"sole", "both", "bare", "global"}} {
+	for namespace, list := range map[string][]string{
+		shop: serviceNames[shop], depot: serviceNames[depot], steady: {"sole", "both", "bare", "global"},
+	} {
 		for _, name := range list {
 			s.expectImport(e, c, namespace, name)
 			s.expectGlobal(e, c, namespace, name)
@@ -51,7 +53,8 @@ func (s *scenario) expectedState(c *cluster, balancers map[string]string) expect
 }
 
 func (c *cluster) userSlices(namespace, name string) []*discoveryv1.EndpointSlice {
-	return slicesWithLabel(userObjectsIn[*discoveryv1.EndpointSlice](c, namespace), namespace, discoveryv1.LabelServiceName, name)
+	return slicesWithLabel(userObjectsIn[*discoveryv1.EndpointSlice](c, namespace), namespace,
+		discoveryv1.LabelServiceName, name)
 }
 
 func (c *cluster) ownRoutes(service *corev1.Service) routes {
@@ -59,7 +62,8 @@ func (c *cluster) ownRoutes(service *corev1.Service) routes {
 }
 
 func (c *cluster) drained() bool {
-	drained, _ := strconv.ParseBool(userObject[*v1alpha1.Federation](c, "", v1alpha1.DefaultFederation).Annotations[v1alpha1.AnnotationDrain])
+	policy := userObject[*v1alpha1.Federation](c, "", v1alpha1.DefaultFederation)
+	drained, _ := strconv.ParseBool(policy.Annotations[v1alpha1.AnnotationDrain])
 	return drained
 }
 
@@ -104,11 +108,13 @@ func expectAttachments(e expectation, c *cluster) {
 func (s *scenario) expectVirtual(e expectation, c *cluster, balancers map[string]string) {
 	switch c {
 	case s.east:
-		for _, virtual := range append(userObjectsIn[*v1alpha1.VirtualCluster](c, team), userObjectsIn[*v1alpha1.VirtualCluster](c, spare)...) {
+		inTeam := userObjectsIn[*v1alpha1.VirtualCluster](c, team)
+		for _, virtual := range append(inTeam, userObjectsIn[*v1alpha1.VirtualCluster](c, spare)...) {
 			e.set("VirtualCluster in "+virtual.Namespace, "exists")
 			for _, service := range userObjectsIn[*corev1.Service](s.north, tenant) {
 				if service.Labels[hostLabel] != "" && service.Spec.Type == virtual.Spec.ToHost.Types[0] {
-					e.set("host Service in "+virtual.Namespace+" for "+service.Name, describe(service, s.north.ownRoutes(service)))
+					e.set("host Service in "+virtual.Namespace+" for "+service.Name,
+						describe(service, s.north.ownRoutes(service)))
 				}
 			}
 		}

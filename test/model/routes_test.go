@@ -28,7 +28,8 @@ func routesOf(ports []corev1.ServicePort, backing []*discoveryv1.EndpointSlice) 
 		for _, address := range readyAddresses(slice) {
 			r.addresses = append(r.addresses, address)
 			for _, port := range ports {
-				if i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return *p.Name == port.Name }); i >= 0 {
+				sameName := func(p discoveryv1.EndpointPort) bool { return *p.Name == port.Name }
+				if i := slices.IndexFunc(slice.Ports, sameName); i >= 0 {
 					r.ports[port.Port] = append(r.ports[port.Port], fmt.Sprint(address, ":", *slice.Ports[i].Port))
 				}
 			}

@@ -67,7 +67,8 @@ func newScenario(t *testing.T, rng *rand.Rand) *scenario {
 	}
 	s := &scenario{
 		t: t, rng: rng, env: harness.StartWith(t, options...),
-		proxies: map[link]*harness.FaultProxy{}, joined: map[*cluster]bool{}, actions: map[string]int{}, faults: map[string]int{},
+		proxies: map[link]*harness.FaultProxy{}, joined: map[*cluster]bool{},
+		actions: map[string]int{}, faults: map[string]int{},
 	}
 	for i, started := range s.env.Clusters {
 		s.clusters = append(s.clusters, &cluster{Cluster: started, t: t, index: i, userObjects: objectMap{}})
@@ -134,7 +135,9 @@ func (s *scenario) addTenant() {
 	kubeconfig, err := sandbox.Kubeconfig(s.north.Name, &config)
 	harness.Must(s.t, err)
 	for _, namespace := range []string{team, spare} {
-		s.east.Add(s.t, &corev1.Secret{ObjectMeta: harness.Meta(namespace, "north"), Data: map[string][]byte{"kubeconfig": kubeconfig}})
+		s.east.Add(s.t, &corev1.Secret{
+			ObjectMeta: harness.Meta(namespace, "north"), Data: map[string][]byte{"kubeconfig": kubeconfig},
+		})
 	}
 	virtual := virtualCluster(team, corev1.ServiceTypeLoadBalancer)
 	for _, name := range append([]string{steady}, serviceNames[team]...) {

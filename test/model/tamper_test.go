@@ -22,10 +22,13 @@ import (
 
 // tamper edits or deletes an object that Patchbay generated, unless it belongs to a steady Service.
 func (s *scenario) tamper(c *cluster) string {
-	list := pick[client.ObjectList](s, &corev1.ServiceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &discoveryv1.EndpointSliceList{},
+	list := pick[client.ObjectList](s,
+		&corev1.ServiceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &discoveryv1.EndpointSliceList{},
 		&mcs.ServiceImportList{}, &v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{})
 	draw, deleting, address := s.rng.Int(), s.oneIn(2), s.nextAddress()
-	generated := slices.DeleteFunc(c.listGenerated(list), func(o client.Object) bool { return strings.Contains(o.GetNamespace()+o.GetName(), steady) })
+	generated := slices.DeleteFunc(c.listGenerated(list), func(o client.Object) bool {
+		return strings.Contains(o.GetNamespace()+o.GetName(), steady)
+	})
 	if len(generated) == 0 {
 		return fmt.Sprintf("found nothing in a %T", list)
 	}
@@ -68,7 +71,8 @@ func (s *scenario) assignAddress(c *cluster) string {
 func (c *cluster) listGenerated(list client.ObjectList, options ...client.ListOption) (generated []client.Object) {
 	harness.Eventually(c.t, func() error { return c.List(c.t.Context(), list, options...) })
 	harness.Must(c.t, meta.EachListItem(list, func(item runtime.Object) error {
-		if object, _ := item.(client.Object); object.GetAnnotations()[v1alpha1.AnnotationOwner] != "" && c.userObjects[idOf(object)] == nil {
+		object, _ := item.(client.Object)
+		if object.GetAnnotations()[v1alpha1.AnnotationOwner] != "" && c.userObjects[idOf(object)] == nil {
 			generated = append(generated, object)
 		}
 		return nil

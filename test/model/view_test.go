@@ -31,11 +31,14 @@ type clusterView struct {
 
 // readView reads a cluster. It ends the test if a user's object has been changed or deleted.
 func (c *cluster) readView() (*clusterView, error) {
-	v := &clusterView{cluster: c, objects: map[objectID]client.Object{}, facts: map[string]string{}, balancers: map[string]string{}}
+	v := &clusterView{
+		cluster: c, objects: map[objectID]client.Object{}, facts: map[string]string{}, balancers: map[string]string{},
+	}
 	for _, list := range []client.ObjectList{
 		&corev1.NamespaceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &appsv1.DeploymentList{},
 		&mcs.ServiceExportList{}, &mcs.ServiceImportList{}, &v1alpha1.FederationList{}, &v1alpha1.PeerList{},
-		&v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{}, &v1alpha1.VirtualClusterList{}, &v1alpha1.PortAttachmentList{},
+		&v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{}, &v1alpha1.VirtualClusterList{},
+		&v1alpha1.PortAttachmentList{},
 	} {
 		if err := c.List(c.t.Context(), list); err != nil {
 			return nil, err
@@ -94,7 +97,8 @@ func (v *clusterView) addFacts(object client.Object) {
 		v.addFact(fmt.Sprintf("received %s %s/%s from %s", o.Spec.Mode, o.Namespace, o.Spec.Name, o.Spec.Cluster), "exists")
 	case *v1alpha1.Peer:
 		fact := string(o.Status.State)
-		if ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+		ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady)
+		if ready != nil && ready.Status != metav1.ConditionTrue {
 			fact += ": " + ready.Message
 		}
 		v.addFact("Peer "+o.Name, fact)
@@ -102,7 +106,8 @@ func (v *clusterView) addFacts(object client.Object) {
 		v.addFact("VirtualCluster in "+o.Namespace, "exists")
 	case *v1alpha1.PortAttachment:
 		reason := "not yet seen"
-		if ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.ObservedGeneration == o.Generation {
+		ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady)
+		if ready != nil && ready.ObservedGeneration == o.Generation {
 			reason = ready.Reason
 		}
 		v.addFact("PortAttachment "+o.Name, reason)
@@ -110,7 +115,8 @@ func (v *clusterView) addFacts(object client.Object) {
 }
 
 func (v *clusterView) routes(service *corev1.Service) routes {
-	return routesOf(service.Spec.Ports, slicesWithLabel(v.slices, service.Namespace, discoveryv1.LabelServiceName, service.Name))
+	return routesOf(service.Spec.Ports,
+		slicesWithLabel(v.slices, service.Namespace, discoveryv1.LabelServiceName, service.Name))
 }
 
 func (v *clusterView) addServiceFacts(service *corev1.Service) {
@@ -119,7 +125,8 @@ func (v *clusterView) addServiceFacts(service *corev1.Service) {
 	switch {
 	case service.Namespace == metav1.NamespaceDefault:
 	case role == "import":
-		if serviceImport, _ := v.get(&mcs.ServiceImport{}, service.Namespace, name).(*mcs.ServiceImport); serviceImport == nil || serviceImport.Annotations[derivedService] != service.Name {
+		serviceImport, _ := v.get(&mcs.ServiceImport{}, service.Namespace, name).(*mcs.ServiceImport)
+		if serviceImport == nil || serviceImport.Annotations[derivedService] != service.Name {
 			v.addFact(idOf(service).String(), "left over")
 		}
 	case role == "host":
@@ -144,10 +151,11 @@ func (v *clusterView) describeImport(i *mcs.ServiceImport) string {
 		return routesOf(listed, slicesWithLabel(v.slices, i.Namespace, mcs.LabelServiceName, i.Name)).describe(true)
 	}
 	derived, _ := v.get(&corev1.Service{}, i.Namespace, i.Annotations[derivedService]).(*corev1.Service)
+	samePort := func(a, b corev1.ServicePort) bool { return a.Name == b.Name && a.Port == b.Port }
 	switch {
 	case derived == nil || !slices.Equal(derived.Spec.ClusterIPs, i.Spec.IPs):
 		return fmt.Sprint("without a Service at ", i.Spec.IPs)
-	case !slices.EqualFunc(listed, derived.Spec.Ports, func(a, b corev1.ServicePort) bool { return a.Name == b.Name && a.Port == b.Port }):
+	case !slices.EqualFunc(listed, derived.Spec.Ports, samePort):
 		return "with ports that differ from its Service's"
 	}
 	return v.routes(derived).describe(false)

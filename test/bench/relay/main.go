@@ -61,7 +61,9 @@ func main() {
 	select {}
 }
 
-func write(ctx context.Context, to discovery.EndpointSliceInterface, source *discoveryv1.EndpointSlice, exists bool) (err error) {
+func write(
+	ctx context.Context, to discovery.EndpointSliceInterface, source *discoveryv1.EndpointSlice, exists bool,
+) (err error) {
 	slice := &discoveryv1.EndpointSlice{
 		ObjectMeta:  metav1.ObjectMeta{Name: source.Name, Labels: source.Labels},
 		AddressType: source.AddressType, Ports: source.Ports, Endpoints: source.Endpoints,
@@ -76,7 +78,8 @@ func write(ctx context.Context, to discovery.EndpointSliceInterface, source *dis
 
 func connect(kubeconfig, context string) *discovery.DiscoveryV1Client {
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}, &clientcmd.ConfigOverrides{CurrentContext: context}).ClientConfig()
+		&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig},
+		&clientcmd.ConfigOverrides{CurrentContext: context}).ClientConfig()
 	if err != nil {
 		log.Fatal(err)
 	}

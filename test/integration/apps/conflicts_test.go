@@ -51,9 +51,7 @@ func TestApplyingOverAnAppServiceTakesOwnership(t *testing.T) {
 			version := waitForPorts(t, ns, "shop-v1", http8080)
 
 			manifest := "apiVersion: v1\nkind: Service\nmetadata: {name: shop}\nspec: {ports: [{name: web, port: 80}]}"
-			if result := east.Kubectl(t, manifest, "apply", flag, "-n", ns, "-f", "-"); result.Code != 0 {
-				t.Fatal(result)
-			}
+			harness.ExpectOutput(t, east.Kubectl(t, manifest, "apply", flag, "-n", ns, "-f", "-"), 0)
 			theirs := serviceOf(ns, "shop")
 			harness.Must(t, east.Reload(theirs))
 			waitForWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop")
@@ -101,9 +99,7 @@ func TestInvalidLabelsAreReported(t *testing.T) {
 func TestRefusedServiceIsReported(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	if result := east.Kubectl(t, "", "create", "quota", "none", "-n", ns, "--hard=services=0"); result.Code != 0 {
-		t.Fatal(result)
-	}
+	harness.ExpectOutput(t, east.Kubectl(t, "", "create", "quota", "none", "-n", ns, "--hard=services=0"), 0)
 	quota := &corev1.ResourceQuota{ObjectMeta: harness.Meta(ns, "none")}
 	// The quota is enforced only once the API server's own cache has it.
 	harness.Eventually(t, func() error {

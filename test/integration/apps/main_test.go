@@ -93,7 +93,8 @@ func waitForWarning(t *testing.T, c *harness.Cluster, workload client.Object, re
 		harness.Must(t, c.List(t.Context(), &events, client.InNamespace(workload.GetNamespace())))
 		var got []string
 		for _, e := range events.Items {
-			if e.InvolvedObject.UID == workload.GetUID() && e.Type == corev1.EventTypeWarning && e.Reason == reason && strings.Contains(e.Message, text) {
+			if e.InvolvedObject.UID == workload.GetUID() && e.Type == corev1.EventTypeWarning &&
+				e.Reason == reason && strings.Contains(e.Message, text) {
 				return nil
 			}
 			got = append(got, e.InvolvedObject.Name+": "+e.Reason+": "+e.Message)
@@ -106,6 +107,7 @@ func waitForWarning(t *testing.T, c *harness.Cluster, workload client.Object, re
 func expectNotRecreated(t *testing.T, before, after *corev1.Service) {
 	t.Helper()
 	if before.UID != after.UID || before.Spec.ClusterIP != after.Spec.ClusterIP {
-		t.Errorf("%s was %s at %s, and is now %s at %s", before.Name, before.UID, before.Spec.ClusterIP, after.UID, after.Spec.ClusterIP)
+		t.Errorf("%s was %s at %s, and is now %s at %s",
+			before.Name, before.UID, before.Spec.ClusterIP, after.UID, after.Spec.ClusterIP)
 	}
 }

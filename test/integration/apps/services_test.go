@@ -22,9 +22,7 @@ const http8080 = "http=8080:http/TCP"
 func TestExample(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	if result := east.Kubectl(t, "", "apply", "-n", ns, "-f", "../../../examples/apps"); result.Code != 0 {
-		t.Fatal(result)
-	}
+	harness.ExpectOutput(t, east.Kubectl(t, "", "apply", "-n", ns, "-f", "../../../examples/apps"), 0)
 	for _, name := range []string{"shop", "shop-v1", "shop-v2"} {
 		waitForPorts(t, ns, name, "http=80:http/TCP")
 	}
@@ -33,7 +31,8 @@ func TestExample(t *testing.T) {
 func TestANamedPortReachesBothRevisionsAndKeepsItsNumber(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	v1, v2 := revision(ns, "shop", "v1", port("http", 8080), port("old", 7000)), revision(ns, "shop", "v2", port("http", 9090), port("", 9100))
+	v1 := revision(ns, "shop", "v1", port("http", 8080), port("old", 7000))
+	v2 := revision(ns, "shop", "v2", port("http", 9090), port("", 9100))
 	pod1 := podOf(v1, "10.1.0.1")
 	east.Add(t, v1, pod1)
 	first := waitForPorts(t, ns, "shop", http8080, "old=7000:old/TCP")
@@ -42,7 +41,8 @@ func TestANamedPortReachesBothRevisionsAndKeepsItsNumber(t *testing.T) {
 	waitForPorts(t, ns, "shop", http8080, "old=7000:old/TCP", "tcp-9100=9100:9100/TCP")
 	harness.Eventually(t, func() error {
 		var list discoveryv1.EndpointSliceList
-		harness.Must(t, east.List(t.Context(), &list, client.InNamespace(ns), client.MatchingLabels{discoveryv1.LabelServiceName: "shop"}))
+		harness.Must(t, east.List(t.Context(), &list, client.InNamespace(ns),
+			client.MatchingLabels{discoveryv1.LabelServiceName: "shop"}))
 		got := map[string]int32{}
 		for _, slice := range list.Items {
 			for _, p := range slice.Ports {
@@ -78,7 +78,9 @@ func TestEveryWorkloadKindIsSupported(t *testing.T) {
 	first := waitForPorts(t, ns, "shop", "default=80:80/TCP")
 
 	template := revision(ns, "shop", "", port("db", 5432))
-	statefulSet := &appsv1.StatefulSet{ObjectMeta: template.ObjectMeta, Spec: appsv1.StatefulSetSpec{Selector: template.Spec.Selector, Template: template.Spec.Template}}
+	statefulSet := &appsv1.StatefulSet{ObjectMeta: template.ObjectMeta, Spec: appsv1.StatefulSetSpec{
+		Selector: template.Spec.Selector, Template: template.Spec.Template,
+	}}
 	east.Add(t, statefulSet)
 	east.Remove(t, deployment)
 	expectNotRecreated(t, first, waitForPorts(t, ns, "shop", "db=5432:db/TCP"))
@@ -86,9 +88,14 @@ func TestEveryWorkloadKindIsSupported(t *testing.T) {
 	template = revision(ns, "shop", "", corev1.ContainerPort{ContainerPort: 53, Protocol: corev1.ProtocolUDP})
 	template.Spec.Template.Spec.InitContainers = []corev1.Container{
 		{Name: "init", Image: "x", Ports: []corev1.ContainerPort{port("setup", 1)}},
-		{Name: "sidecar", Image: "x", Ports: []corev1.ContainerPort{port("metrics", 9090)}, RestartPolicy: new(corev1.ContainerRestartPolicyAlways)},
+		{
+			Name: "sidecar", Image: "x", Ports: []corev1.ContainerPort{port("metrics", 9090)},
+			RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
+		},
 	}
-	daemonSet := &appsv1.DaemonSet{ObjectMeta: template.ObjectMeta, Spec: appsv1.DaemonSetSpec{Selector: template.Spec.Selector, Template: template.Spec.Template}}
+	daemonSet := &appsv1.DaemonSet{ObjectMeta: template.ObjectMeta, Spec: appsv1.DaemonSetSpec{
+		Selector: template.Spec.Selector, Template: template.Spec.Template,
+	}}
 	east.Add(t, daemonSet)
 	waitForPorts(t, ns, "shop", "db=5432:db/TCP", "metrics=9090:metrics/TCP", "udp-53=53:53/UDP")
 
@@ -105,11 +112,14 @@ func TestEveryWorkloadKindIsSupported(t *testing.T) {
 func TestVersionsThatAreNotDNSLabelsGetServices(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	for i, version := range []string{"1.2.0", "1-2-0", "1_2_0", "RC1", "rc1", strings.Repeat("f", 62) + "0", strings.Repeat("f", 62) + "1"} {
+	for i, version := range []string{
+		"1.2.0", "1-2-0", "1_2_0", "RC1", "rc1", strings.Repeat("f", 62) + "0", strings.Repeat("f", 62) + "1",
+	} {
 		d := revision(ns, "shop", fmt.Sprint(i))
 		d.Labels[v1alpha1.LabelVersion], d.Spec.Template.Labels[v1alpha1.LabelVersion] = version, version
 		east.Add(t, d)
-		if got := waitForPorts(t, ns, apps.ServiceName("shop", version), "default=80:80/TCP").Spec.Selector[v1alpha1.LabelVersion]; got != version {
+		created := waitForPorts(t, ns, apps.ServiceName("shop", version), "default=80:80/TCP")
+		if got := created.Spec.Selector[v1alpha1.LabelVersion]; got != version {
 			t.Errorf("the Service of %s selects %s", version, got)
 		}
 	}
@@ -147,7 +157,8 @@ func TestEditedAndDeletedServicesAreRepaired(t *testing.T) {
 	})
 	repaired := waitForPorts(t, ns, "shop", http8080)
 	expectNotRecreated(t, s, repaired)
-	if repaired.Spec.Type != corev1.ServiceTypeClusterIP || len(repaired.Spec.Selector) != 1 || repaired.Labels["team"] != "sales" {
+	if repaired.Spec.Type != corev1.ServiceTypeClusterIP || len(repaired.Spec.Selector) != 1 ||
+		repaired.Labels["team"] != "sales" {
 		t.Errorf("the repaired Service is %+v", repaired)
 	}
 
@@ -157,7 +168,8 @@ func TestEditedAndDeletedServicesAreRepaired(t *testing.T) {
 
 func TestARestartWritesNothingAndDeletesOrphans(t *testing.T) {
 	idle, busy := env.Namespace(t), env.Namespace(t)
-	old, clashing := revision(idle, "shop", "v1", port("http", 8080)), revision(idle, "shop", "v2", port("http", 9090), port("admin", 8080))
+	old := revision(idle, "shop", "v1", port("http", 8080))
+	clashing := revision(idle, "shop", "v2", port("http", 9090), port("admin", 8080))
 	gone, replaced := revision(busy, "gone", "v1"), revision(busy, "shop", "v1", port("http", 8080))
 	east.Add(t, old, clashing, gone, replaced)
 	waitForWarning(t, east, clashing, v1alpha1.ReasonPortClash, "Deployment/shop-v1")

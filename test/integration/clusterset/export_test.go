@@ -24,17 +24,25 @@ func TestExportReachesEveryCluster(t *testing.T) {
 	ns, name := env.Namespace(t), strings.Repeat("w", 63)
 	web := serve(t, east, service(ns, name), "10.1.0.1").exported(t)
 	untouched := unchanged(t, east, web.service)
-	harness.Eventually(t, all(web.exportHasCondition("Valid", "True", "Valid"), web.exportHasCondition("Ready", "True", "Exported"), web.exportHasCondition("Conflict", "False", "NoConflicts")))
+	harness.Eventually(t, all(
+		web.exportHasCondition("Valid", "True", "Valid"),
+		web.exportHasCondition("Ready", "True", "Exported"),
+		web.exportHasCondition("Conflict", "False", "NoConflicts")))
 
 	for _, c := range env.Clusters {
 		imported := waitForImport(t, c, ns, name)
 		derived := serviceOf(ns, imported.Annotations[v1alpha1.AnnotationDerivedService])
-		harness.Eventually(t, all(c.Has(derived), c.HasAddresses(ns, derived.Name, "10.1.0.1"), imports(c, ns, name, "10.1.0.1:http=8080"),
+		harness.Eventually(t, all(
+			c.Has(derived),
+			c.HasAddresses(ns, derived.Name, "10.1.0.1"),
+			imports(c, ns, name, "10.1.0.1:http=8080"),
 			equals("the IPs", func() []string { return derived.Spec.ClusterIPs }, imported.Spec.IPs),
 			equals("the selector", func() int { return len(derived.Spec.Selector) }, 0),
 			equals("the families", func() []corev1.IPFamily { return imported.Spec.IPFamilies }, []corev1.IPFamily{"IPv4"}),
-			equals("the clusters", func() []mcs.ClusterStatus { return imported.Status.Clusters }, []mcs.ClusterStatus{{Cluster: "east"}}),
-			equals("the slices", func() mcs.EndpointSliceObjectsStatus { return imported.Status.EndpointSliceObjects }, "Present")))
+			equals("the clusters", func() []mcs.ClusterStatus { return imported.Status.Clusters },
+				[]mcs.ClusterStatus{{Cluster: "east"}}),
+			equals("the slices", func() mcs.EndpointSliceObjectsStatus { return imported.Status.EndpointSliceObjects },
+				"Present")))
 	}
 	harness.Must(t, all(untouched, east.HasAddresses(ns, name, "10.1.0.1"), west.HasAddresses(ns, name))())
 
@@ -50,7 +58,10 @@ func TestExportReachesEveryCluster(t *testing.T) {
 	derived := serviceOf(ns, waitForImport(t, west, ns, name).Annotations[v1alpha1.AnnotationDerivedService])
 	east.Remove(t, web.export)
 	for _, c := range env.Clusters {
-		harness.Eventually(t, all(c.Lacks(importOf(ns, name)), c.Lacks(derived), hasEndpoints(c, ns, mcs.LabelServiceName, name, nil)))
+		harness.Eventually(t, all(
+			c.Lacks(importOf(ns, name)),
+			c.Lacks(derived),
+			hasEndpoints(c, ns, mcs.LabelServiceName, name, nil)))
 	}
 }
 
@@ -83,7 +94,9 @@ func TestImportedEndpointsKeepOnlyPortableFields(t *testing.T) {
 	ns := env.Namespace(t)
 	db := service(ns, "db")
 	db.Spec.ClusterIP = corev1.ClusterIPNone
-	db.Spec.Ports = []corev1.ServicePort{port("tcp", 53, 5353, "TCP"), port("udp", 53, 5354, "UDP"), port("sctp", 9, 99, "SCTP")}
+	db.Spec.Ports = []corev1.ServicePort{
+		port("tcp", 53, 5353, "TCP"), port("udp", 53, 5354, "UDP"), port("sctp", 9, 99, "SCTP"),
+	}
 	b := serve(t, east, db, "10.1.0.1").exported(t)
 	east.Edit(t, b.slice, func() {
 		b.slice.Endpoints[0] = discoveryv1.Endpoint{
@@ -103,8 +116,10 @@ func TestImportedEndpointsKeepOnlyPortableFields(t *testing.T) {
 				return fmt.Sprint(list)
 			}
 			e := list[0].Endpoints[0]
-			return fmt.Sprintf("%s %s node=%t ref=%t hints=%t %t/%t/%t ports=%d %s", *e.Hostname, *e.Zone, e.NodeName != nil, e.TargetRef != nil, e.Hints != nil,
-				*e.Conditions.Ready, *e.Conditions.Serving, *e.Conditions.Terminating, len(list[0].Ports), list[0].Labels[mcs.LabelSourceCluster])
+			return fmt.Sprintf("%s %s node=%t ref=%t hints=%t %t/%t/%t ports=%d %s",
+				*e.Hostname, *e.Zone, e.NodeName != nil, e.TargetRef != nil, e.Hints != nil,
+				*e.Conditions.Ready, *e.Conditions.Serving, *e.Conditions.Terminating, len(list[0].Ports),
+				list[0].Labels[mcs.LabelSourceCluster])
 		}, want))
 	}
 	imported := waitForImport(t, west, ns, "db")
@@ -158,15 +173,22 @@ func TestFamiliesDifferBetweenClusters(t *testing.T) {
 
 	north.Edit(t, ipv6, func() { ipv6.Spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack) })
 	north.Add(t, harness.Slice(ipv6, "four", "10.3.0.1"))
-	harness.Eventually(t, all(imports(east, ns, "web", "fd00:1::1", "10.3.0.1"), imports(west, ns, "web", "10.3.0.1"), east.Has(inEast),
-		equals("east's families", func() []corev1.IPFamily { return inEast.Spec.IPFamilies }, []corev1.IPFamily{"IPv6", "IPv4"}),
+	harness.Eventually(t, all(
+		imports(east, ns, "web", "fd00:1::1", "10.3.0.1"),
+		imports(west, ns, "web", "10.3.0.1"),
+		east.Has(inEast),
+		equals("east's families", func() []corev1.IPFamily { return inEast.Spec.IPFamilies },
+			[]corev1.IPFamily{"IPv6", "IPv4"}),
 		equals("east's first IP", func() string { return inEast.Spec.IPs[0] }, first)))
 
 	serve(t, west, service(ns, "web"), "10.2.0.1").exported(t)
 	harness.Eventually(t, web.exportHasCondition("Conflict", "True", "IPFamilyConflict"))
 
 	north.Remove(t, web.export)
-	harness.Eventually(t, all(imports(east, ns, "web", "10.2.0.1"), east.Has(inEast), equals("east's first IP", func() string { return inEast.Spec.IPs[0] }, first)))
+	harness.Eventually(t, all(
+		imports(east, ns, "web", "10.2.0.1"),
+		east.Has(inEast),
+		equals("east's first IP", func() string { return inEast.Spec.IPs[0] }, first)))
 }
 
 func TestConflicts(t *testing.T) {
@@ -180,13 +202,20 @@ func TestConflicts(t *testing.T) {
 	s.Spec.Ports = []corev1.ServicePort{port("http", 81, 8081, "TCP"), port("admin", 90, 9090, "TCP")}
 	newer := serve(t, west, s, "10.2.0.1").exported(t)
 	imported := importOf(ns, "web")
-	harness.Eventually(t, all(older.exportHasCondition("Conflict", "True", "PortConflict,TypeConflict"), newer.exportHasCondition("Conflict", "True", "PortConflict,TypeConflict"),
+	harness.Eventually(t, all(
+		older.exportHasCondition("Conflict", "True", "PortConflict,TypeConflict"),
+		newer.exportHasCondition("Conflict", "True", "PortConflict,TypeConflict"),
 		imports(west, ns, "web", "10.1.0.1:http=8080", "10.2.0.1:admin=9090"),
-		west.Has(imported), equals("the IP", func() []string { return imported.Spec.IPs }, ip), equals("the ports", func() int { return len(imported.Spec.Ports) }, 2)))
+		west.Has(imported),
+		equals("the IP", func() []string { return imported.Spec.IPs }, ip),
+		equals("the ports", func() int { return len(imported.Spec.Ports) }, 2)))
 
 	derived := serviceOf(ns, imported.Annotations[v1alpha1.AnnotationDerivedService])
 	east.Remove(t, older.export)
-	harness.Eventually(t, all(newer.exportHasCondition("Conflict", "False", "NoConflicts"), west.Lacks(derived), west.Has(imported),
+	harness.Eventually(t, all(
+		newer.exportHasCondition("Conflict", "False", "NoConflicts"),
+		west.Lacks(derived),
+		west.Has(imported),
 		equals("the type", func() mcs.ServiceImportType { return imported.Spec.Type }, mcs.Headless),
 		imports(north, ns, "web", "10.2.0.1:http=8081", "10.2.0.1:admin=9090")))
 }
@@ -197,7 +226,11 @@ func TestGeneratedObjectsAreRepaired(t *testing.T) {
 	serve(t, east, service(ns, "web"), "10.1.0.1").exported(t)
 	imported := waitForImport(t, west, ns, "web")
 	ips, derived := imported.Spec.IPs, serviceOf(ns, imported.Annotations[v1alpha1.AnnotationDerivedService])
-	repaired := all(west.Has(imported), west.Has(derived), imports(west, ns, "web", "10.1.0.1:http=8080"), west.HasAddresses(ns, derived.Name, "10.1.0.1"),
+	repaired := all(
+		west.Has(imported),
+		west.Has(derived),
+		imports(west, ns, "web", "10.1.0.1:http=8080"),
+		west.HasAddresses(ns, derived.Name, "10.1.0.1"),
 		equals("the import's IP", func() []string { return imported.Spec.IPs }, ips),
 		equals("the Service's IP", func() []string { return derived.Spec.ClusterIPs }, ips),
 		equals("the port", func() int32 { return derived.Spec.Ports[0].Port }, 80))
@@ -229,7 +262,10 @@ func TestAnotherImplementationsImportIsLeftAlone(t *testing.T) {
 	west.Add(t, theirs)
 	untouched := unchanged(t, west, theirs)
 	web := serve(t, east, service(ns, "web"), "10.1.0.1").exported(t)
-	harness.Eventually(t, all(hasEvent(west, theirs, "NameTaken"), imports(west, ns, "web"), imports(north, ns, "web", "10.1.0.1")))
+	harness.Eventually(t, all(
+		hasEvent(west, theirs, "NameTaken"),
+		imports(west, ns, "web"),
+		imports(north, ns, "web", "10.1.0.1")))
 
 	east.Remove(t, web.export)
 	harness.Eventually(t, north.Lacks(importOf(ns, "web")))

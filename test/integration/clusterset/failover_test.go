@@ -57,7 +57,9 @@ func TestPreferenceOnAGlobalService(t *testing.T) {
 
 	inWest.scale(t, "10.2.0.1")
 	inWest.annotate(t, v1alpha1.AnnotationCiliumAffinity, "remote")
-	harness.Eventually(t, all(hasEvent(west, inWest.service, "LocalNotWithheld"), west.HasAddresses(ns, "web", "10.1.0.1", "10.2.0.1")))
+	harness.Eventually(t, all(
+		hasEvent(west, inWest.service, "LocalNotWithheld"),
+		west.HasAddresses(ns, "web", "10.1.0.1", "10.2.0.1")))
 }
 
 // failoverFixture has three Services that east exports: "both" and "headless", which west exports too, and "only".
@@ -110,7 +112,10 @@ func TestASilentPeersEndpointsAreWithheld(t *testing.T) {
 	}
 	p, both := peerNamed("east"), importOf(f.ns, "both")
 	harness.Must(t, west.Reload(p))
-	harness.Eventually(t, all(hasEvent(west, p, "PeerSilent"), west.Has(both), equals("the IP", func() []string { return both.Spec.IPs }, ip)))
+	harness.Eventually(t, all(
+		hasEvent(west, p, "PeerSilent"),
+		west.Has(both),
+		equals("the IP", func() []string { return both.Spec.IPs }, ip)))
 }
 
 func TestTheImporterRestartsDuringAnOutage(t *testing.T) {
@@ -132,7 +137,10 @@ func TestTheImporterRestartsDuringAnOutage(t *testing.T) {
 
 	east.Remove(t, harness.Export(f.ns, "only"))
 	eastProxy.Heal(t)
-	harness.Eventually(t, all(west.Lacks(importOf(f.ns, "only")), peerHasCondition(west, "east", "Ready", "True", "Ready"), peerHasCondition(north, "east", "Ready", "True", "Ready")))
+	harness.Eventually(t, all(
+		west.Lacks(importOf(f.ns, "only")),
+		peerHasCondition(west, "east", "Ready", "True", "Ready"),
+		peerHasCondition(north, "east", "Ready", "True", "Ready")))
 }
 
 func TestDrain(t *testing.T) {
@@ -155,7 +163,9 @@ func TestReach(t *testing.T) {
 	harness.Eventually(t, web.exportHasCondition("Ready", "False", "ReachMismatch"))
 
 	east.Edit(t, s, func() { s.Spec.Type, s.Spec.Ports[0].NodePort = corev1.ServiceTypeLoadBalancer, 30080 })
-	harness.Eventually(t, all(imports(west, ns, "web", "10.200.0.1:http=30080", "10.200.0.2:http=30080"), imports(east, ns, "web", "10.1.0.1")))
+	harness.Eventually(t, all(
+		imports(west, ns, "web", "10.200.0.1:http=30080", "10.200.0.2:http=30080"),
+		imports(east, ns, "web", "10.1.0.1")))
 
 	// A global Service's node ports also lead to other clusters, unless its policy is Local.
 	east.Edit(t, s, func() { annotated(s, v1alpha1.AnnotationGlobal, "true", v1alpha1.AnnotationReach, "NodePort") })

@@ -64,16 +64,19 @@ func TestFederationsAreIsolated(t *testing.T) {
 		ctx, own, other := context.Background(), v1alpha1.OutboxNamespace("default"), v1alpha1.OutboxNamespace("a")
 		lease := &coordinationv1.Lease{}
 		harness.Must(t, asPeer.Get(ctx, client.ObjectKey{Namespace: own, Name: v1alpha1.HeartbeatLease}, lease))
+		serviceKey := client.ObjectKeyFromObject(exported.service)
+		inSystem, inOther := client.InNamespace(v1alpha1.SystemNamespace), client.InNamespace(other)
+		definition := &v1alpha1.PublishedService{ObjectMeta: harness.Meta(own, "x")}
 		for what, err := range map[string]error{
-			"read a Service":                   asPeer.Get(ctx, client.ObjectKeyFromObject(exported.service), &corev1.Service{}),
+			"read a Service":                   asPeer.Get(ctx, serviceKey, &corev1.Service{}),
 			"list a namespace's slices":        asPeer.List(ctx, &discoveryv1.EndpointSliceList{}, client.InNamespace(ns)),
-			"list Secrets":                     asPeer.List(ctx, &corev1.SecretList{}, client.InNamespace(v1alpha1.SystemNamespace)),
+			"list Secrets":                     asPeer.List(ctx, &corev1.SecretList{}, inSystem),
 			"list its outbox's Secrets":        asPeer.List(ctx, &corev1.SecretList{}, client.InNamespace(own)),
-			"list another outbox's Services":   asPeer.List(ctx, &v1alpha1.PublishedServiceList{}, client.InNamespace(other)),
-			"list another outbox's slices":     asPeer.List(ctx, &discoveryv1.EndpointSliceList{}, client.InNamespace(other)),
+			"list another outbox's Services":   asPeer.List(ctx, &v1alpha1.PublishedServiceList{}, inOther),
+			"list another outbox's slices":     asPeer.List(ctx, &discoveryv1.EndpointSliceList{}, inOther),
 			"list what east has received":      asPeer.List(ctx, &v1alpha1.ReceivedServiceList{}),
 			"write a slice to its outbox":      asPeer.Create(ctx, harness.Slice(service(own, "x"), "x", "10.9.9.9")),
-			"write a definition to its outbox": asPeer.Create(ctx, &v1alpha1.PublishedService{ObjectMeta: harness.Meta(own, "x")}),
+			"write a definition to its outbox": asPeer.Create(ctx, definition),
 			"renew the heartbeat":              asPeer.Update(ctx, lease.DeepCopy()),
 			"delete the heartbeat":             asPeer.Delete(ctx, lease),
 		} {
@@ -85,7 +88,9 @@ func TestFederationsAreIsolated(t *testing.T) {
 
 	t.Run("an unknown federation name never shares with more peers", func(t *testing.T) {
 		exported.annotate(t, v1alpha1.AnnotationFederations, "a,b")
-		harness.Eventually(t, all(exported.exportHasCondition("Degraded", "True", "UnknownFederation"), imports(west, ns, "api", "10.1.0.1")))
+		harness.Eventually(t, all(
+			exported.exportHasCondition("Degraded", "True", "UnknownFederation"),
+			imports(west, ns, "api", "10.1.0.1")))
 		shared.annotate(t, v1alpha1.AnnotationAdmiraltyFederation, "typo")
 		harness.Eventually(t, all(hasEvent(east, shared.service, "UnknownFederation"), west.Lacks(serviceOf(ns, "web"))))
 		harness.Must(t, notInNorth())
@@ -123,7 +128,9 @@ func TestPolicyChangesApplyWithoutARestart(t *testing.T) {
 	present := imports(west, ns, "web", "10.1.0.1", "10.7.0.1")
 	harness.Eventually(t, present)
 	otherUnchanged := unchanged(t, west, waitForImport(t, west, other, "web"))
-	unlabelled := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "private", Operator: "DoesNotExist"}}}
+	unlabelled := &metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "private", Operator: "DoesNotExist"}},
+	}
 	label := func(t *testing.T, c *harness.Cluster, labels map[string]string) {
 		namespace := harness.Namespace(ns)
 		c.Edit(t, namespace, func() { namespace.Labels = labels })
@@ -139,11 +146,16 @@ func TestPolicyChangesApplyWithoutARestart(t *testing.T) {
 	t.Run("importInto", func(t *testing.T) {
 		label(t, west, map[string]string{"private": "yes"})
 		setPolicy(t, west, v1alpha1.FederationSpec{ImportInto: unlabelled})
-		harness.Eventually(t, all(west.Lacks(importOf(ns, "web")), imports(north, ns, "web", "10.1.0.1", "10.7.0.1"), otherUnchanged))
+		harness.Eventually(t, all(
+			west.Lacks(importOf(ns, "web")),
+			imports(north, ns, "web", "10.1.0.1", "10.7.0.1"),
+			otherUnchanged))
 	})
 	t.Run("allowedCIDRs", func(t *testing.T) {
 		editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.AllowedCIDRs = []string{"10.1.0.0/16"} })
-		harness.Eventually(t, all(imports(west, ns, "web", "10.1.0.1"), peerHasCondition(west, "east", "Degraded", "True", "RejectedData")))
+		harness.Eventually(t, all(
+			imports(west, ns, "web", "10.1.0.1"),
+			peerHasCondition(west, "east", "Degraded", "True", "RejectedData")))
 	})
 	harness.Eventually(t, all(present, otherUnchanged))
 
@@ -160,7 +172,9 @@ func TestPolicyChangesApplyWithoutARestart(t *testing.T) {
 	})
 	t.Run("a selector with a wrong operator is refused", func(t *testing.T) {
 		federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "typo")}
-		federation.Spec.ImportInto = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "a", Operator: "in", Values: []string{"b"}}}}
+		federation.Spec.ImportInto = &metav1.LabelSelector{
+			MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "a", Operator: "in", Values: []string{"b"}}},
+		}
 		if err := west.Create(context.Background(), federation); !apierrors.IsInvalid(err) {
 			t.Errorf("got %v, want Invalid", err)
 		}
@@ -183,7 +197,8 @@ func TestDelegatePolicies(t *testing.T) {
 	t.Run("globalEndpoints: false", func(t *testing.T) {
 		setPolicy(t, north, v1alpha1.FederationSpec{GlobalEndpoints: new(false)})
 		harness.Eventually(t, all(north.Has(delegate), north.HasAddresses(ns, "web"),
-			equals("Cilium's annotation", func() string { return delegate.Annotations[v1alpha1.AnnotationCiliumGlobal] }, "true")))
+			equals("Cilium's annotation",
+				func() string { return delegate.Annotations[v1alpha1.AnnotationCiliumGlobal] }, "true")))
 	})
 	t.Run("shareDelegateEndpoints", func(t *testing.T) {
 		for _, c := range env.Clusters {

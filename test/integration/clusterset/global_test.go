@@ -17,24 +17,35 @@ import (
 func TestDelegatesFollowTheirSource(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	s := annotated(service(ns, "web"), v1alpha1.AnnotationCiliumGlobalLegacy, " True ", "note", "kept", "external-dns.alpha.kubernetes.io/hostname", "web.example.com")
+	s := annotated(service(ns, "web"), v1alpha1.AnnotationCiliumGlobalLegacy, " True ", "note", "kept",
+		"external-dns.alpha.kubernetes.io/hostname", "web.example.com")
 	s.Labels = map[string]string{"team": "shop", "app.kubernetes.io/instance": "argo"}
 	s.Spec.Type, s.Spec.Selector = corev1.ServiceTypeLoadBalancer, map[string]string{"app": "web"}
 	serve(t, east, s, "10.1.0.1")
 
 	delegate := serviceOf(ns, "web")
 	summary := func() string {
-		return fmt.Sprintf("%s %v %d %v note=%s dns=%s", delegate.Spec.Type, delegate.Spec.Selector, delegate.Spec.Ports[0].NodePort, delegate.Labels,
+		return fmt.Sprintf("%s %v %d %v note=%s dns=%s",
+			delegate.Spec.Type, delegate.Spec.Selector, delegate.Spec.Ports[0].NodePort, delegate.Labels,
 			delegate.Annotations["note"], delegate.Annotations["external-dns.alpha.kubernetes.io/hostname"])
 	}
-	harness.Eventually(t, all(west.HasAddresses(ns, "web", "10.1.0.1"), north.HasAddresses(ns, "web", "10.1.0.1"), west.Has(delegate),
-		equals("the delegate", summary, "ClusterIP map[app:web] 0 map[app.kubernetes.io/managed-by:patchbay.dev patchbay.dev/delegate:true team:shop] note=kept dns=")))
+	harness.Eventually(t, all(
+		west.HasAddresses(ns, "web", "10.1.0.1"),
+		north.HasAddresses(ns, "web", "10.1.0.1"),
+		west.Has(delegate),
+		equals("the delegate", summary,
+			"ClusterIP map[app:web] 0 "+
+				"map[app.kubernetes.io/managed-by:patchbay.dev patchbay.dev/delegate:true team:shop] note=kept dns=")))
 	ip := delegate.Spec.ClusterIP
 
 	east.Edit(t, s, func() { delete(s.Annotations, "note") })
-	harness.Eventually(t, all(west.Has(delegate), equals("the note", func() string { return delegate.Annotations["note"] }, "")))
+	harness.Eventually(t, all(
+		west.Has(delegate),
+		equals("the note", func() string { return delegate.Annotations["note"] }, "")))
 	east.Edit(t, s, func() { s.Spec.SessionAffinity = corev1.ServiceAffinityClientIP })
-	harness.Eventually(t, all(west.Has(delegate), equals("the affinity", func() corev1.ServiceAffinity { return delegate.Spec.SessionAffinity }, "ClientIP"),
+	harness.Eventually(t, all(
+		west.Has(delegate),
+		equals("the affinity", func() corev1.ServiceAffinity { return delegate.Spec.SessionAffinity }, "ClientIP"),
 		equals("the IP", func() string { return delegate.Spec.ClusterIP }, ip)))
 
 	// A local Pod is an endpoint of the delegate. By default it is not shared with other clusters.
@@ -67,11 +78,14 @@ func TestUsersServicesAreNeverEdited(t *testing.T) {
 
 	ordinary.annotate(t, v1alpha1.AnnotationCiliumGlobal, "true")
 	for _, c := range env.Clusters {
-		harness.Eventually(t, hasEndpoints(c, ns, discoveryv1.LabelServiceName, "web", []string{"10.1.0.1", "10.2.0.1", "10.3.0.1"}))
+		harness.Eventually(t, hasEndpoints(c, ns, discoveryv1.LabelServiceName, "web",
+			[]string{"10.1.0.1", "10.2.0.1", "10.3.0.1"}))
 	}
 
 	inWest.annotate(t, v1alpha1.AnnotationCiliumShared, "false")
-	harness.Eventually(t, all(east.HasAddresses(ns, "web", "10.1.0.1", "10.3.0.1"), west.HasAddresses(ns, "web", "10.1.0.1", "10.2.0.1", "10.3.0.1")))
+	harness.Eventually(t, all(
+		east.HasAddresses(ns, "web", "10.1.0.1", "10.3.0.1"),
+		west.HasAddresses(ns, "web", "10.1.0.1", "10.2.0.1", "10.3.0.1")))
 }
 
 func TestHeadlessDelegate(t *testing.T) {
@@ -81,7 +95,10 @@ func TestHeadlessDelegate(t *testing.T) {
 	s.Spec.ClusterIP = corev1.ClusterIPNone
 	serve(t, east, s, "10.1.0.1")
 	delegate := serviceOf(ns, "db")
-	harness.Eventually(t, all(west.HasAddresses(ns, "db", "10.1.0.1"), west.Has(delegate), equals("the IP", func() string { return delegate.Spec.ClusterIP }, "None")))
+	harness.Eventually(t, all(
+		west.HasAddresses(ns, "db", "10.1.0.1"),
+		west.Has(delegate),
+		equals("the IP", func() string { return delegate.Spec.ClusterIP }, "None")))
 }
 
 func TestAnAdmiraltyDelegateIsNotShared(t *testing.T) {
@@ -91,7 +108,11 @@ func TestAnAdmiraltyDelegateIsNotShared(t *testing.T) {
 	source := serve(t, east, globalService(ns, "web"), "10.1.0.1")
 	harness.Eventually(t, all(west.HasAddresses(ns, "web", "10.1.0.1", "10.2.0.1"), north.HasAddresses(ns, "web", "10.1.0.1")))
 	east.Remove(t, source.service)
-	harness.Eventually(t, all(north.Lacks(serviceOf(ns, "web")), west.HasAddresses(ns, "web", "10.2.0.1"), west.Has(theirs.service), east.Lacks(source.service)))
+	harness.Eventually(t, all(
+		north.Lacks(serviceOf(ns, "web")),
+		west.HasAddresses(ns, "web", "10.2.0.1"),
+		west.Has(theirs.service),
+		east.Lacks(source.service)))
 }
 
 func TestApplyingOverADelegateTakesOwnership(t *testing.T) {
@@ -113,7 +134,8 @@ spec:
 	helm := func(t *testing.T, ns, manifest string) harness.Result {
 		chart := t.TempDir()
 		harness.Must(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
-		harness.Must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("apiVersion: v2\nname: web\nversion: 1.0.0\n"), 0o600))
+		harness.Must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"),
+			[]byte("apiVersion: v2\nname: web\nversion: 1.0.0\n"), 0o600))
 		harness.Must(t, os.WriteFile(filepath.Join(chart, "templates", "service.yaml"), []byte(manifest), 0o600))
 		return west.Helm(t, "install", "web", chart, "-n", ns, "--take-ownership", "--force-conflicts")
 	}
@@ -128,9 +150,7 @@ spec:
 				mine := serviceOf(ns, "web")
 				harness.Eventually(t, all(west.HasAddresses(ns, "web", "10.1.0.1"), west.Has(mine)))
 				ip := mine.Spec.ClusterIP
-				if result := apply(t, ns, fmt.Sprintf(manifest, isGlobal)); result.Code != 0 {
-					t.Fatal(result)
-				}
+				harness.ExpectOutput(t, apply(t, ns, fmt.Sprintf(manifest, isGlobal)), 0)
 				untouched := all(unchanged(t, west, mine), equals("the IP", func() string { return mine.Spec.ClusterIP }, ip),
 					equals("the selector", func() string { return mine.Spec.Selector["app"] }, "mine"))
 

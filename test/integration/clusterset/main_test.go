@@ -141,7 +141,9 @@ func serviceOf(namespace, name string) *corev1.Service {
 
 func peerNamed(name string) *v1alpha1.Peer { return &v1alpha1.Peer{ObjectMeta: harness.Meta("", name)} }
 
-func peerHasCondition(c *harness.Cluster, name, conditionType string, status metav1.ConditionStatus, reason string) func() error {
+func peerHasCondition(
+	c *harness.Cluster, name, conditionType string, status metav1.ConditionStatus, reason string,
+) func() error {
 	return func() error {
 		p := peerNamed(name)
 		if err := c.Reload(p); err != nil {
@@ -155,7 +157,9 @@ func peerHasCondition(c *harness.Cluster, name, conditionType string, status met
 func waitForImport(t *testing.T, c *harness.Cluster, namespace, name string) *mcs.ServiceImport {
 	t.Helper()
 	object := importOf(namespace, name)
-	harness.Eventually(t, all(c.Has(object), func() error { return hasCondition(object.Status.Conditions, "Ready", "True", "Ready") }))
+	harness.Eventually(t, all(
+		c.Has(object),
+		func() error { return hasCondition(object.Status.Conditions, "Ready", "True", "Ready") }))
 	return object
 }
 
@@ -207,7 +211,8 @@ func hasEndpoints(c *harness.Cluster, namespace, label, name string, want []stri
 func hasEvent(c *harness.Cluster, object client.Object, reason string) func() error {
 	return func() error {
 		var events corev1.EventList
-		err := c.List(context.Background(), &events, client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason})
+		err := c.List(context.Background(), &events,
+			client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason})
 		if err == nil && len(events.Items) == 0 {
 			return fmt.Errorf("%s has no %s event", object.GetName(), reason)
 		}

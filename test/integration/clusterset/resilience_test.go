@@ -65,7 +65,10 @@ func TestARestartWritesNothingAndDeletesOrphans(t *testing.T) {
 	east.Remove(t, shared.service, harness.Export(f.ns, "only"))
 	controllers[west].Start(t)
 	controllers[east].Start(t)
-	harness.Eventually(t, all(west.Lacks(serviceOf(f.ns, "shared")), west.Lacks(importOf(f.ns, "only")), east.Lacks(importOf(f.ns, "only"))))
+	harness.Eventually(t, all(
+		west.Lacks(serviceOf(f.ns, "shared")),
+		west.Lacks(importOf(f.ns, "only")),
+		east.Lacks(importOf(f.ns, "only"))))
 }
 
 func TestAWipedOutboxChangesNoImport(t *testing.T) {
@@ -90,7 +93,9 @@ func TestAWipedOutboxChangesNoImport(t *testing.T) {
 	uid := namespace.UID
 	east.Remove(t, namespace)
 	controllers[east].Start(t)
-	harness.Eventually(t, all(east.Has(namespace), equals("the outbox is new", func() bool { return namespace.UID != uid }, true)))
+	harness.Eventually(t, all(
+		east.Has(namespace),
+		equals("the outbox is new", func() bool { return namespace.UID != uid }, true)))
 	other := serve(t, east, service(env.Namespace(t), "sign"), "10.1.0.2").exported(t)
 	harness.Eventually(t, imports(west, other.service.Namespace, "sign", "10.1.0.2"))
 	env.Consistently(t, 2*time.Second, west.NoWrites(t, since, ns))
@@ -122,8 +127,10 @@ func TestInvalidPeerDataIsRejected(t *testing.T) {
 		})
 	}
 	for message, corrupt := range map[string]func(*v1alpha1.Definition){
-		"port at index 0":  func(d *v1alpha1.Definition) { d.Ports[0].Port = 70000 },
-		"over the limit":   func(d *v1alpha1.Definition) { d.Annotations = map[string]string{"a": strings.Repeat("x", 200_000)} },
+		"port at index 0": func(d *v1alpha1.Definition) { d.Ports[0].Port = 70000 },
+		"over the limit": func(d *v1alpha1.Definition) {
+			d.Annotations = map[string]string{"a": strings.Repeat("x", 200_000)}
+		},
 		"claims to come":   func(d *v1alpha1.Definition) { d.Cluster = "north" },
 		"is not a Service": func(d *v1alpha1.Definition) { d.Name = "../\x1b[2J" },
 	} {
@@ -135,7 +142,8 @@ func TestInvalidPeerDataIsRejected(t *testing.T) {
 	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal} {
 		system := &v1alpha1.PublishedService{Spec: spec}
 		system.Spec.Namespace, system.Spec.Name, system.Spec.Mode = "kube-system", "kube-dns", mode
-		system.ObjectMeta = harness.Meta(outbox, wire.PublishedName(types.NamespacedName{Namespace: "kube-system", Name: "kube-dns"}, mode))
+		system.ObjectMeta = harness.Meta(outbox,
+			wire.PublishedName(types.NamespacedName{Namespace: "kube-system", Name: "kube-dns"}, mode))
 		east.Add(t, system)
 		defer east.Remove(t, system)
 	}
@@ -217,7 +225,9 @@ func TestAnExporterThatCannotWriteStopsItsHeartbeat(t *testing.T) {
 	quota := &corev1.ResourceQuota{ObjectMeta: harness.Meta(outbox, "none")}
 	quota.Spec.Hard = corev1.ResourceList{"count/endpointslices.discovery.k8s.io": {}}
 	east.Add(t, quota)
-	harness.Eventually(t, all(east.Has(quota), equals("the number of resources that the quota tracks", func() int { return len(quota.Status.Used) }, 1)))
+	harness.Eventually(t, all(
+		east.Has(quota),
+		equals("the number of resources that the quota tracks", func() int { return len(quota.Status.Used) }, 1)))
 	web := serve(t, east, service(f.ns, "web"), "10.1.0.1").exported(t)
 	federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")}
 	harness.Eventually(t, all(web.exportHasCondition("Ready", "False", "Failed"), f.westAvoidsEast(), east.Has(federation),
@@ -252,7 +262,8 @@ func TestNothingIsDeletedBeforeCachesSync(t *testing.T) {
 	for _, resource := range []string{"peers", "federations"} {
 		proxy.Delay(resource, 2*time.Second)
 		controller := west.StartControllerWith(t, sandbox.ControllerOptions{Server: proxy.URL})
-		harness.Eventually(t, equals("it has read a peer", func() bool { return strings.Contains(controller.Log(), "synced an outbox") }, true))
+		harness.Eventually(t, equals("it has read a peer",
+			func() bool { return strings.Contains(controller.Log(), "synced an outbox") }, true))
 		env.Consistently(t, 2*time.Second, west.NoWrites(t, since, f.ns))
 		controller.Stop(t)
 	}

@@ -122,7 +122,8 @@ func peerIsReady(c *harness.Cluster, name string) func() error {
 }
 
 func checkReady(conditions []metav1.Condition) error {
-	if !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionDegraded) {
+	if !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) ||
+		meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionDegraded) {
 		return fmt.Errorf("conditions: %v", conditions)
 	}
 	return nil
@@ -131,7 +132,9 @@ func checkReady(conditions []metav1.Condition) error {
 // checkNoRewrites returns an error if the controller has written anything but status and Events, which the files do not
 // contain.
 func checkNoRewrites(t *testing.T, c *harness.Cluster, since time.Time) error {
-	writes := slices.DeleteFunc(c.Writes(t, since), func(r harness.Request) bool { return r.Subresource == "status" || r.Resource == "events" })
+	writes := slices.DeleteFunc(c.Writes(t, since), func(r harness.Request) bool {
+		return r.Subresource == "status" || r.Resource == "events"
+	})
 	if len(writes) > 0 {
 		return fmt.Errorf("%s's controller wrote: %v", c.Name, writes)
 	}

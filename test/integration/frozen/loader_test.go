@@ -45,8 +45,11 @@ func (l *loader) load(t *testing.T, c *harness.Cluster, part string) {
 		harness.Must(t, c.Create(t.Context(), object))
 		l.uids = append(l.uids, string(old), string(object.GetUID()))
 		if part == "users" {
-			mode := map[string]v1alpha1.Mode{"ServiceExport": v1alpha1.ModeExport, "Service": v1alpha1.ModeGlobal}[object.GetKind()]
-			l.created[fmt.Sprint(c.Name, " ", mode, " ", object.GetName())] = object.GetCreationTimestamp().UTC().Format(time.RFC3339)
+			mode := map[string]v1alpha1.Mode{
+				"ServiceExport": v1alpha1.ModeExport, "Service": v1alpha1.ModeGlobal,
+			}[object.GetKind()]
+			key := fmt.Sprint(c.Name, " ", mode, " ", object.GetName())
+			l.created[key] = object.GetCreationTimestamp().UTC().Format(time.RFC3339)
 		} else if kind := object.GetKind(); kind == "Service" || kind == "EndpointSlice" {
 			l.generated[c] = append(l.generated[c], object)
 		}
@@ -57,7 +60,8 @@ func (l *loader) checkUnchanged(c *harness.Cluster) error {
 	var errs []error
 	for _, object := range l.generated[c] {
 		now := object.DeepCopy()
-		if err := c.Get(context.Background(), client.ObjectKeyFromObject(now), now); err != nil || now.GetResourceVersion() != object.GetResourceVersion() {
+		err := c.Get(context.Background(), client.ObjectKeyFromObject(now), now)
+		if err != nil || now.GetResourceVersion() != object.GetResourceVersion() {
 			errs = append(errs, err, fmt.Errorf("%s %s in %s changed", object.GetKind(), object.GetName(), c.Name))
 		}
 	}

@@ -110,7 +110,9 @@ func stopEast(t *testing.T) {
 	peer := peerOf("east")
 	west.Edit(t, peer, func() { peer.Spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
 	eastController.Stop(t)
-	lease := &coordinationv1.Lease{ObjectMeta: harness.Meta(v1alpha1.OutboxNamespace(v1alpha1.DefaultFederation), v1alpha1.HeartbeatLease)}
+	lease := &coordinationv1.Lease{
+		ObjectMeta: harness.Meta(v1alpha1.OutboxNamespace(v1alpha1.DefaultFederation), v1alpha1.HeartbeatLease),
+	}
 	east.Edit(t, lease, func() { lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(-time.Hour))) })
 	t.Cleanup(func() {
 		eastController.Start(t)
@@ -121,7 +123,8 @@ func stopEast(t *testing.T) {
 
 func TestCheckPassesOnAHealthyPair(t *testing.T) {
 	waitForChecksOK(t, both)
-	prints(t, "check "+both, "ok crds", "ok rbac", "ok peer-credential west accepts", "ok one-way", "ok pod-ranges", "ok orphans", "0 failed, 0 warnings")
+	prints(t, "check "+both, "ok crds", "ok rbac", "ok peer-credential west accepts", "ok one-way", "ok pod-ranges",
+		"ok orphans", "0 failed, 0 warnings")
 }
 
 func TestCheckReportsAStoppedControllerAndItsOrphans(t *testing.T) {
@@ -146,9 +149,13 @@ func TestCheckReportsEachPeerProblem(t *testing.T) {
 	}{
 		{"peer-credential north SecretMissing", nil},
 		{"peer-address north Unreachable", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { c.Server = dead.URL }},
-		{"peer-certificate north UntrustedCertificate", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { c.TLSServerName = "north.test" }},
+		{"peer-certificate north UntrustedCertificate", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
+			c.TLSServerName = "north.test"
+		}},
 		{"peer-credential north Unauthorized", func(_ *clientcmdapi.Cluster, u *clientcmdapi.AuthInfo) { u.Token = "revoked" }},
-		{"peer-credential north InvalidKubeconfig", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { c.Server = "north" }},
+		{"peer-credential north InvalidKubeconfig", func(c *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
+			c.Server = "north"
+		}},
 		{"peer-heartbeat north WrongCluster", func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo) {}},
 	} {
 		t.Run(c.want, func(t *testing.T) {
@@ -198,17 +205,25 @@ func TestCheckReportsCoreDNSProblems(t *testing.T) {
 	share(t, east, ns, "web", "10.1.0.1")
 	server := deployment(metav1.NamespaceSystem, "coredns", map[string]string{"k8s-app": "kube-dns"})
 	server.Spec.Template.Spec.Containers[0].Image = "coredns:v1.12.2"
-	config := &corev1.ConfigMap{ObjectMeta: harness.Meta(metav1.NamespaceSystem, "coredns"), Data: map[string]string{"Corefile": ".:53 {\n  kubernetes cluster.local {\n    pods insecure\n  }\n}\n"}}
+	config := &corev1.ConfigMap{ObjectMeta: harness.Meta(metav1.NamespaceSystem, "coredns"), Data: map[string]string{
+		"Corefile": ".:53 {\n  kubernetes cluster.local {\n    pods insecure\n  }\n}\n",
+	}}
 	server.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
 		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}},
 	}}}
 	west.Add(t, server, config)
 	defer west.Remove(t, server, config)
-	harness.Must(t, has(waitForFailures(t, "--context=west", "west coredns NoDNS"), "does not answer", "patchbay install --coredns"))
+	harness.Must(t, has(waitForFailures(t, "--context=west", "west coredns NoDNS"), "does not answer",
+		"patchbay install --coredns"))
 	explains(t, "web --context=west -n "+ns, "west DNS NoDNS")
 
 	west.Edit(t, config, func() {
-		config.Data["Corefile"] = ".:53 {\n  kubernetes cluster.local clusterset.local {\n    multicluster clusterset.local\n  }\n}\n"
+		config.Data["Corefile"] = `.:53 {
+  kubernetes cluster.local clusterset.local {
+    multicluster clusterset.local
+  }
+}
+`
 	})
 	harness.Must(t, has(waitForFailures(t, "--context=west", "west coredns NoDNS"), "CoreDNS may not list serviceimports"))
 	binding := &rbacv1.ClusterRoleBinding{
@@ -228,11 +243,14 @@ func TestCheckReportsInstallationProblems(t *testing.T) {
 	spare.Remove(t, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: harness.Meta("", "portattachments.patchbay.dev")})
 	role := &rbacv1.ClusterRole{ObjectMeta: harness.Meta("", "patchbay")}
 	spare.Edit(t, role, func() {
-		role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "nodes") })
+		role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
+			return slices.Contains(rule.Resources, "nodes")
+		})
 	})
 	unavailable := deployment(v1alpha1.SystemNamespace, "patchbay", map[string]string{"app": "patchbay"})
 	spare.Add(t, unavailable)
-	text := waitForFailures(t, "--context=spare", "east crds MissingCRD", "east controller ControllerDown", "east rbac MissingPermission")
+	text := waitForFailures(t, "--context=spare", "east crds MissingCRD", "east controller ControllerDown",
+		"east rbac MissingPermission")
 	harness.Must(t, has(text, "portattachments.patchbay.dev is missing", "0 of 1 replicas available", "may not list nodes"))
 
 	// The fix that check suggests works.

@@ -17,7 +17,8 @@ func TestExplainGuidesEachStepOfAnExport(t *testing.T) {
 	east.Add(t, harness.Namespace(ns))
 	args := "web -n " + ns + " " + both
 	explains(t, args, "east Service NotFound")
-	if result := env.Try("explain", "web", "-n", ns, both); result.Code != 1 {
+	result := env.Try("explain", "web", "-n", ns, both)
+	if result.Code != 1 {
 		t.Errorf("want exit code 1 for an unknown name, got %s", result)
 	}
 
@@ -34,7 +35,8 @@ func TestExplainGuidesEachStepOfAnExport(t *testing.T) {
 
 	west.Add(t, harness.Namespace(ns))
 	explains(t, "web."+ns+".svc.clusterset.local "+both, "", "east Outbox patchbay-fed-default has 1 of 1 endpoint ready",
-		"west Peer east is live", "west Conflicts none", "east: 1 ready", "west VirtualIP 10.", "west DNS web."+ns+".svc.clusterset.local")
+		"west Peer east is live", "west Conflicts none", "east: 1 ready", "west VirtualIP 10.",
+		"west DNS web."+ns+".svc.clusterset.local")
 
 	east.Edit(t, slice, func() { slice.Endpoints[0].Conditions.Ready = new(false) })
 	explains(t, args, "east Endpoints NoEndpoints")
@@ -77,7 +79,8 @@ func TestExplainGlobalService(t *testing.T) {
 	east.Add(t, web, harness.Slice(web, "a", "10.1.0.1"))
 	explains(t, args, "west Import NotGlobal", "patchbay.dev/global=true --context west")
 	west.Remove(t, own)
-	explains(t, args, "", "delegate Service "+ns+"/web has 1 of 1 endpoint ready from other clusters", "web."+ns+".svc.cluster.local")
+	explains(t, args, "", "delegate Service "+ns+"/web has 1 of 1 endpoint ready from other clusters",
+		"web."+ns+".svc.cluster.local")
 	prints(t, "status --context=west -n "+ns, "web Global 1 east=1/1,west=0/0 OK")
 }
 
@@ -88,11 +91,14 @@ func TestExplainReportsNetworkPolicies(t *testing.T) {
 	web.Spec.Selector = labels
 	policy := &networkingv1.NetworkPolicy{ObjectMeta: harness.Meta(ns, "same-cluster"), Spec: networkingv1.NetworkPolicySpec{
 		PodSelector: metav1.LabelSelector{MatchLabels: labels},
-		Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}}}}},
+		Ingress: []networkingv1.NetworkPolicyIngressRule{
+			{From: []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}}}},
+		},
 	}}
 	east.Add(t, web, harness.Pod(ns, "web", labels, "10.1.0.1"), policy, harness.Export(ns, "web"))
 	args := "web -n " + ns + " " + both
-	explains(t, args, "east NetworkPolicy Isolated", "NetworkPolicy same-cluster", `ipBlock: {cidr: "10.2.0.0/23"}`, "{protocol: TCP, port: 8080}")
+	explains(t, args, "east NetworkPolicy Isolated", "NetworkPolicy same-cluster", `ipBlock: {cidr: "10.2.0.0/23"}`,
+		"{protocol: TCP, port: 8080}")
 	explains(t, "web --context=east -n "+ns, "east NetworkPolicy Isolated", "cidr: POD-RANGE")
 
 	admit := func(cidr string) {
@@ -129,7 +135,8 @@ func TestExplainDrainedAndSilentPeers(t *testing.T) {
 
 	stopEast(t)
 	explains(t, args, "west Peer NoHeartbeat", "patchbay check --context east", "1 withheld (silent)")
-	prints(t, "status --context=west -n "+ns, "east Silent", " ago default Failed: NoHeartbeat", "east=0/1(silent),west=1/1 Warning: NoHeartbeat")
+	prints(t, "status --context=west -n "+ns, "east Silent", " ago default Failed: NoHeartbeat",
+		"east=0/1(silent),west=1/1 Warning: NoHeartbeat")
 	explains(t, "web -n "+ns+" "+both, "east Controller ControllerDown")
 	explains(t, "web -n "+ns+" "+viewer(t, west, ns), "west Peer PeerSilent")
 	waitForFailures(t, "--context=west", "west peer-heartbeat east NoHeartbeat")

@@ -17,7 +17,9 @@ import (
 func deployment(namespace, name string, labels map[string]string) *appsv1.Deployment {
 	d := &appsv1.Deployment{ObjectMeta: harness.Meta(namespace, name), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: harness.Pod(namespace, name, labels).Spec},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: harness.Pod(namespace, name, labels).Spec,
+		},
 	}}
 	d.Labels = labels
 	return d
@@ -57,7 +59,10 @@ func TestExplainTargetGroup(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	flags := " --context=east -n " + ns
-	east.Add(t, &v1alpha1.LatticeTargetGroup{ObjectMeta: harness.Meta(ns, "front"), Spec: v1alpha1.LatticeTargetGroupSpec{ServiceName: "web", VPCID: "vpc-0123456789abcdef0"}})
+	east.Add(t, &v1alpha1.LatticeTargetGroup{
+		ObjectMeta: harness.Meta(ns, "front"),
+		Spec:       v1alpha1.LatticeTargetGroupSpec{ServiceName: "web", VPCID: "vpc-0123456789abcdef0"},
+	})
 	explains(t, "front"+flags, "east Service ServiceNotFound")
 	web := harness.Service(ns, "web")
 	east.Add(t, web, harness.Slice(web, "a", "10.1.0.1"))
@@ -99,6 +104,7 @@ func TestExplainVirtualCluster(t *testing.T) {
 	explains(t, "db"+flags, "east Policy HostServiceMissing")
 	db := harness.Service(ns, "db")
 	east.Add(t, db, harness.Slice(db, "a", "10.1.0.5"))
-	explains(t, "tenant"+flags, "", "the tenant has ClusterIP Service "+tenantNamespace+"/db", "Tenant Service "+tenantNamespace+"/web on the host")
+	explains(t, "tenant"+flags, "", "the tenant has ClusterIP Service "+tenantNamespace+"/db",
+		"Tenant Service "+tenantNamespace+"/web on the host")
 	prints(t, "status"+flags, ns+" tenant 1 1 OK")
 }

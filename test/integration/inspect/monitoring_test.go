@@ -83,7 +83,8 @@ func monitoringQueries(t *testing.T) (all [][]string) {
 			Targets []struct{ Expr, LegendFormat string }
 		}
 	}
-	harness.Must(t, json.Unmarshal([]byte(renderChartObject[corev1.ConfigMap](t, "ConfigMap", "patchbay-dashboard").Data["patchbay.json"]), &dashboard))
+	config := renderChartObject[corev1.ConfigMap](t, "ConfigMap", "patchbay-dashboard")
+	harness.Must(t, json.Unmarshal([]byte(config.Data["patchbay.json"]), &dashboard))
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			all = append(all, []string{target.Expr, target.LegendFormat})

@@ -16,7 +16,8 @@ import (
 
 func promtool(t *testing.T, args ...string) {
 	t.Helper()
-	if result := env.Exec(t, sandbox.Promtool, "", args...); result.Code != 0 {
+	result := env.Exec(t, sandbox.Promtool, "", args...)
+	if result.Code != 0 {
 		t.Errorf("promtool %s: %s", strings.Join(args, " "), result)
 	}
 }
@@ -33,7 +34,8 @@ func TestAlertsFireWhenTheyShould(t *testing.T) {
 func TestAlertAndDashboardQueriesParse(t *testing.T) {
 	file := []byte("groups:\n- name: queries\n  rules:\n")
 	for i, query := range monitoringQueries(t) {
-		file = fmt.Appendf(file, "  - {record: query_%d, expr: %q}\n", i, strings.ReplaceAll(query[0], "$__rate_interval", "5m"))
+		file = fmt.Appendf(file, "  - {record: query_%d, expr: %q}\n",
+			i, strings.ReplaceAll(query[0], "$__rate_interval", "5m"))
 	}
 	path := filepath.Join(t.TempDir(), "queries.yaml")
 	harness.Must(t, os.WriteFile(path, file, 0o600))

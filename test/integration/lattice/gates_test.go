@@ -35,8 +35,10 @@ func hasGateCondition(pod *corev1.Pod, status corev1.ConditionStatus, reason str
 		if err := east.Reload(pod); err != nil {
 			return err
 		}
-		if c := targets.Condition(pod, v1alpha1.LatticeReadinessGate); c.Status != status || c.Reason != reason || len(pod.Status.Conditions) != 3 {
-			return fmt.Errorf("the conditions are %+v, want the kubelet's two and a gate that is %s (%s)", pod.Status.Conditions, status, reason)
+		c := targets.Condition(pod, v1alpha1.LatticeReadinessGate)
+		if c.Status != status || c.Reason != reason || len(pod.Status.Conditions) != 3 {
+			return fmt.Errorf("the conditions are %+v, want the kubelet's two and a gate that is %s (%s)",
+				pod.Status.Conditions, status, reason)
 		}
 		return nil
 	}
@@ -47,7 +49,8 @@ func setCondition(t *testing.T, pod *corev1.Pod, conditionType corev1.PodConditi
 	t.Helper()
 	east.EditStatus(t, pod, func() {
 		i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == conditionType })
-		pod.Status.Conditions[i].Status, pod.Status.Conditions[i].LastTransitionTime = status, metav1.NewTime(time.Now().Add(time.Minute))
+		pod.Status.Conditions[i].Status = status
+		pod.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(time.Minute))
 	})
 }
 
@@ -77,7 +80,9 @@ func TestGateWaitsForEveryGroup(t *testing.T) {
 	harness.Eventually(t, hasGateCondition(pod, "True", "Healthy"))
 	setCondition(t, pod, corev1.PodReady, corev1.ConditionTrue)
 	harness.Eventually(t, east.HasAddresses(ns, "web", "10.1.0.1"))
-	if slices.ContainsFunc(aws.Calls(), func(c latticetest.Call) bool { return isForNamespace(c, ns) && c.Operation == "DeregisterTargets" }) {
+	if slices.ContainsFunc(aws.Calls(), func(c latticetest.Call) bool {
+		return isForNamespace(c, ns) && c.Operation == "DeregisterTargets"
+	}) {
 		t.Error("the Pod was deregistered while it was becoming ready")
 	}
 

@@ -79,7 +79,8 @@ func TestChangesHealthCheckAndTags(t *testing.T) {
 	}))
 	east.Edit(t, group, func() { delete(group.Spec.Tags, "old") })
 	harness.Eventually(t, awsGroupMatches(group, func(g latticetest.Group) bool {
-		return g.Tags["old"] == "" && g.Tags["team"] == "shop" && g.Tags["finance"] == "42" && slices.Equal(group.Status.TagKeys, []string{"team"})
+		return g.Tags["old"] == "" && g.Tags["team"] == "shop" && g.Tags["finance"] == "42" &&
+			slices.Equal(group.Status.TagKeys, []string{"team"})
 	}))
 }
 
@@ -136,7 +137,9 @@ func TestRegistersTargetsInAnExistingGroup(t *testing.T) {
 	east.Remove(t, first)
 	harness.Eventually(t, east.Lacks(first))
 	harness.Eventually(t, hasCondition(second, "Ready", "Ready", ""))
-	if slices.ContainsFunc(aws.Calls(), func(c latticetest.Call) bool { return c.Group == "terraform-"+ns && c.Operation == "DeregisterTargets" }) {
+	if slices.ContainsFunc(aws.Calls(), func(c latticetest.Call) bool {
+		return c.Group == "terraform-"+ns && c.Operation == "DeregisterTargets"
+	}) {
 		t.Error("a target was deregistered when the second object took over the group")
 	}
 

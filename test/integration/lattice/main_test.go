@@ -22,7 +22,10 @@ import (
 const latticeServiceARN = "arn:aws:vpc-lattice:us-west-2:123456789012:service/svc-0123456789abcdef0"
 
 // The resync interval is longer than any test, so every change that a test sees was triggered by an event.
-var defaultValues = []string{"lattice.enabled=true", "lattice.requestsPerSecond=1000", "lattice.resyncInterval=1h", "lattice.removeLegacyFinalizer=false"}
+var defaultValues = []string{
+	"lattice.enabled=true", "lattice.requestsPerSecond=1000", "lattice.resyncInterval=1h",
+	"lattice.removeLegacyFinalizer=false",
+}
 
 var (
 	env        *harness.Env
@@ -66,7 +69,9 @@ func reinstall(t *testing.T, values ...string) {
 func targetGroup(namespace, name string) *v1alpha1.LatticeTargetGroup {
 	return &v1alpha1.LatticeTargetGroup{
 		ObjectMeta: harness.Meta(namespace, name),
-		Spec:       v1alpha1.LatticeTargetGroupSpec{ServiceName: "web", Port: new(intstr.FromString("http")), VPCID: "vpc-0123456789abcdef0"},
+		Spec: v1alpha1.LatticeTargetGroupSpec{
+			ServiceName: "web", Port: new(intstr.FromString("http")), VPCID: "vpc-0123456789abcdef0",
+		},
 	}
 }
 
@@ -89,7 +94,8 @@ func hasCondition(group *v1alpha1.LatticeTargetGroup, conditionType, reason, tex
 		}
 		c := meta.FindStatusCondition(group.Status.Conditions, conditionType)
 		if c == nil || c.Reason != reason || !strings.Contains(c.Message, text) || c.ObservedGeneration != group.Generation {
-			return fmt.Errorf("the conditions are %+v, want %s to be %s, saying %q", group.Status.Conditions, conditionType, reason, text)
+			return fmt.Errorf("the conditions are %+v, want %s to be %s, saying %q",
+				group.Status.Conditions, conditionType, reason, text)
 		}
 		return nil
 	}
@@ -119,7 +125,9 @@ func hasTargets(group *v1alpha1.LatticeTargetGroup, addresses ...string) func() 
 }
 
 func hasTargetCounts(group *v1alpha1.LatticeTargetGroup, want v1alpha1.LatticeTargetCounts) func() error {
-	return awsGroupMatches(group, func(latticetest.Group) bool { return group.Status.Targets != nil && *group.Status.Targets == want })
+	return awsGroupMatches(group, func(latticetest.Group) bool {
+		return group.Status.Targets != nil && *group.Status.Targets == want
+	})
 }
 
 func deletedInAWS(arn string) func() error {

@@ -84,7 +84,9 @@ func TestRestartDeletesOrphansAndResyncFixesDrift(t *testing.T) {
 	}
 
 	calls := func() []latticetest.Call {
-		return slices.DeleteFunc(aws.Calls()[before:], func(c latticetest.Call) bool { return !isForNamespace(c, kept.Namespace) })
+		return slices.DeleteFunc(aws.Calls()[before:], func(c latticetest.Call) bool {
+			return !isForNamespace(c, kept.Namespace)
+		})
 	}
 	harness.Eventually(t, func() error {
 		if len(calls()) < 6 {
@@ -177,7 +179,8 @@ func testLegacyFinalizer(t *testing.T, ns string) {
 	east.Remove(t, shared)
 	harness.Eventually(t, func() error {
 		var events corev1.EventList
-		err := east.List(t.Context(), &events, client.InNamespace(ns), client.MatchingFields{"involvedObject.name": "shared", "reason": "WriteFailed"})
+		err := east.List(t.Context(), &events, client.InNamespace(ns),
+			client.MatchingFields{"involvedObject.name": "shared", "reason": "WriteFailed"})
 		if err == nil && len(events.Items) == 0 {
 			err = errors.New("no Event reports the rejected update")
 		}
@@ -185,7 +188,8 @@ func testLegacyFinalizer(t *testing.T, ns string) {
 	})
 	allow()
 	harness.Eventually(t, func() error {
-		if err := east.Reload(shared); err != nil || slices.Equal(shared.Finalizers, []string{"example.com/first", "example.com/last"}) {
+		err := east.Reload(shared)
+		if err != nil || slices.Equal(shared.Finalizers, []string{"example.com/first", "example.com/last"}) {
 			return err
 		}
 		return fmt.Errorf("the finalizers are %v", shared.Finalizers)
@@ -198,19 +202,27 @@ func testLegacyFinalizer(t *testing.T, ns string) {
 
 // refuseUpdates has the API server refuse every update of a Service, until allow is called.
 func refuseUpdates(t *testing.T, service *corev1.Service) (allow func()) {
-	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: harness.Meta("", service.Namespace), Spec: admissionv1.ValidatingAdmissionPolicySpec{
-		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
-			ResourceNames: []string{service.Name},
-			RuleWithOperations: admissionv1.RuleWithOperations{
-				Operations: []admissionv1.OperationType{admissionv1.Update},
-				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"services"}},
-			},
-		}}},
-		Validations: []admissionv1.Validation{{Expression: "false"}},
-	}}
-	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: harness.Meta("", service.Namespace), Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-		PolicyName: policy.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-	}}
+	policy := &admissionv1.ValidatingAdmissionPolicy{
+		ObjectMeta: harness.Meta("", service.Namespace),
+		Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
+				ResourceNames: []string{service.Name},
+				RuleWithOperations: admissionv1.RuleWithOperations{
+					Operations: []admissionv1.OperationType{admissionv1.Update},
+					Rule: admissionv1.Rule{
+						APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"services"},
+					},
+				},
+			}}},
+			Validations: []admissionv1.Validation{{Expression: "false"}},
+		},
+	}
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{
+		ObjectMeta: harness.Meta("", service.Namespace),
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName: policy.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+		},
+	}
 	east.Add(t, policy, binding)
 	harness.Eventually(t, func() error {
 		if east.Patch(context.Background(), service, client.MergeFrom(service), client.DryRunAll) == nil {

@@ -47,12 +47,14 @@ func TestSchema(t *testing.T) {
 
 func TestExamplesAreValid(t *testing.T) {
 	t.Parallel()
-	east.Run(t, "install", "--cluster-name=east", "--image=example.invalid/patchbay:test", "--dry-run", "-f", "../../../examples/lattice/values.yaml")
+	east.Run(t, "install", "--cluster-name=east", "--image=example.invalid/patchbay:test", "--dry-run", "-f",
+		"../../../examples/lattice/values.yaml")
 	ns := env.Namespace(t)
 	for _, name := range []string{"web.yaml", "existing-group.yaml"} {
 		text, err := os.ReadFile("../../../examples/lattice/" + name)
 		harness.Must(t, err)
-		if result := east.Kubectl(t, string(text), "apply", "--dry-run=server", "-n", ns, "-f", "-"); result.Code != 0 {
+		result := east.Kubectl(t, string(text), "apply", "--dry-run=server", "-n", ns, "-f", "-")
+		if result.Code != 0 {
 			t.Errorf("%s: %s", name, result)
 		}
 	}

@@ -27,7 +27,8 @@ func execPluginKubeconfig(t *testing.T, c *harness.Cluster) string {
 		Contexts:       map[string]*clientcmdapi.Context{"admin": {Cluster: "c", AuthInfo: "u"}},
 		Clusters:       map[string]*clientcmdapi.Cluster{"c": {Server: c.Config.Host, CertificateAuthority: caFile}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{"u": {Exec: &clientcmdapi.ExecConfig{
-			APIVersion: version, Command: "echo", Args: []string{answer}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			APIVersion: version, Command: "echo", Args: []string{answer},
+			InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 		}}},
 	}, path))
 	return "--kubeconfig=" + path
@@ -37,17 +38,20 @@ func TestInviteAndRotateWithSeparateAdmins(t *testing.T) {
 	leaveOnCleanup(t)
 	admin := execPluginKubeconfig(t, east)
 	apply := func(invitation harness.Result) {
-		harness.ExpectOutput(t, west.Kubectl(t, invitation.Stdout, "apply", "--server-side", "--field-manager=invite-east", "-f-"), 0)
+		harness.ExpectOutput(t, west.Kubectl(t, invitation.Stdout, "apply", "--server-side",
+			"--field-manager=invite-east", "-f-"), 0)
 	}
 	policy := federation("invited")
 	policy.Spec.CreateNamespaces = true
 	west.Add(t, policy)
 
 	invitation := env.Run(t, "invite", "west", "--federation=invited", admin)
-	if again := env.Run(t, "invite", "west", admin); again.Stdout != invitation.Stdout {
+	again := env.Run(t, "invite", "west", admin)
+	if again.Stdout != invitation.Stdout {
 		t.Error("a second invite printed a different invitation")
 	}
-	if public := env.Run(t, "invite", "west", "--only=manifests", admin); strings.Contains(public.Stdout, "kind: Secret") || !strings.Contains(public.Stdout, "kind: Peer") {
+	public := env.Run(t, "invite", "west", "--only=manifests", admin)
+	if strings.Contains(public.Stdout, "kind: Secret") || !strings.Contains(public.Stdout, "kind: Peer") {
 		t.Errorf("--only manifests printed:\n%s", public.Stdout)
 	}
 	apply(invitation)

@@ -33,7 +33,8 @@ func TestJoinRefusals(t *testing.T) {
 		c.Add(t, node)
 		defer c.Remove(t, node)
 	}
-	harness.ExpectOutput(t, env.Try("join", "east", "west", "--federation=gateway"), 1, "10.244.0.0/24 in east", "--reach NodePort")
+	harness.ExpectOutput(t, env.Try("join", "east", "west", "--federation=gateway"), 1, "10.244.0.0/24 in east",
+		"--reach NodePort")
 	harness.Must(t, east.Lacks(peerNamed("west"))())
 	harness.Must(t, east.Lacks(federation("gateway"))())
 
@@ -93,7 +94,8 @@ func TestJoinDiagnosesEachConnectionProblem(t *testing.T) {
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
 	harness.Must(t, os.WriteFile(caFile, untrustedCA, 0o600))
 
-	harness.ExpectOutput(t, env.Try("join", "east", "west", "--rotate", "--address=west="+closed.URL, "--ca-file=east="+caFile), 1,
+	harness.ExpectOutput(t, env.Try("join", "east", "west", "--rotate", "--address=west="+closed.URL,
+		"--ca-file=east="+caFile), 1,
 		"east cannot reach west at the address "+closed.URL, "west does not trust the certificate")
 	if err := canReadOutbox(t, old, "default")(); err != nil {
 		t.Errorf("a rotation that failed revoked the old token: %v", err)
@@ -101,7 +103,8 @@ func TestJoinDiagnosesEachConnectionProblem(t *testing.T) {
 
 	// Spare's API server does not accept west's tokens.
 	harness.Must(t, os.WriteFile(caFile, spare.Config.CAData, 0o600))
-	harness.ExpectOutput(t, env.Try("join", "east", "west", "--address=west="+spare.Config.Host, "--ca-file=west="+caFile), 1, "rejects the token", "west hears east")
+	harness.ExpectOutput(t, env.Try("join", "east", "west", "--address=west="+spare.Config.Host,
+		"--ca-file=west="+caFile), 1, "rejects the token", "west hears east")
 	env.Join(t, "east", "west", "--address=west="+west.Config.Host)
 }
 
@@ -109,7 +112,8 @@ func TestDeletedTokenStaysRevoked(t *testing.T) {
 	leaveOnCleanup(t)
 	env.Join(t, "east", "west", "--wait=false")
 	old := credential(t, east, "west")
-	harness.Must(t, west.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(systemNamespace), client.HasLabels{v1alpha1.LabelGrant}))
+	harness.Must(t, west.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(systemNamespace),
+		client.HasLabels{v1alpha1.LabelGrant}))
 	env.Join(t, "east", "west", "--wait=false")
 	fresh := credential(t, east, "west")
 	if fresh.BearerToken == old.BearerToken {

@@ -46,7 +46,9 @@ func TestDrain(t *testing.T) {
 		addresses []string
 	}{{"drain", []string{"10.1.0.1"}}, {"undrain", []string{"10.1.0.1", "10.2.0.1"}}} {
 		west.Run(t, step.command)
-		heartbeat := &coordinationv1.Lease{ObjectMeta: harness.Meta(v1alpha1.OutboxNamespace("default"), v1alpha1.HeartbeatLease)}
+		heartbeat := &coordinationv1.Lease{
+			ObjectMeta: harness.Meta(v1alpha1.OutboxNamespace("default"), v1alpha1.HeartbeatLease),
+		}
 		harness.Must(t, west.Reload(heartbeat))
 		if published := heartbeat.Annotations[v1alpha1.AnnotationDrain] == "true"; published != (step.command == "drain") {
 			t.Errorf("%s returned before the heartbeat showed the change", step.command)
@@ -107,7 +109,8 @@ func TestLeaveAndReplaceADeadCluster(t *testing.T) {
 	east.Edit(t, toWest, func() { toWest.Spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
 	rebuilt.Stop(t)
 	harness.Eventually(t, func() error {
-		if err := east.Reload(toWest); err != nil || meta.IsStatusConditionTrue(toWest.Status.Conditions, v1alpha1.ConditionReady) {
+		err := east.Reload(toWest)
+		if err != nil || meta.IsStatusConditionTrue(toWest.Status.Conditions, v1alpha1.ConditionReady) {
 			return errors.Join(err, errors.New("the Peer is still ready"))
 		}
 		return nil

@@ -20,7 +20,8 @@ func TestExample(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	mustSucceed(t, host.Kubectl(t, "", "apply", "-n", ns, "-f", "../../../examples/port-attachments"))
-	mustSucceed(t, host.Kubectl(t, "", "wait", "-n", ns, "--for=condition=Ready", "--timeout=2m", "portattachment/konnectivity"))
+	mustSucceed(t, host.Kubectl(t, "", "wait", "-n", ns, "--for=condition=Ready", "--timeout=2m",
+		"portattachment/konnectivity"))
 	waitForPorts(t, tenantService(ns, ""), "kube-apiserver:6443", "konnectivity-server:8132")
 }
 
@@ -56,7 +57,8 @@ func TestAttachedPortsChangeByNameAndOwnerPortsAreKept(t *testing.T) {
 	if c := portNamed(t, service, "c"); c.TargetPort.StrVal != "side" || c.AppProtocol == nil {
 		t.Errorf("port c is %+v, want its new target and application protocol", c)
 	}
-	if diff := cmp.Diff(ownerPorts, slices.DeleteFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return len(p.Name) == 1 })); diff != "" {
+	isAttached := func(p corev1.ServicePort) bool { return len(p.Name) == 1 }
+	if diff := cmp.Diff(ownerPorts, slices.DeleteFunc(service.Spec.Ports, isAttached)); diff != "" {
 		t.Errorf("the owner's ports changed:\n%s", diff)
 	}
 
@@ -66,7 +68,8 @@ func TestAttachedPortsChangeByNameAndOwnerPortsAreKept(t *testing.T) {
 	if diff := cmp.Diff(before.Spec, service.Spec); diff != "" {
 		t.Errorf("once the attachment is gone, the Service differs:\n%s", diff)
 	}
-	if len(service.Labels)+len(service.Annotations)+len(service.Finalizers)+len(service.OwnerReferences) > 0 || len(service.ManagedFields) != 1 {
+	if len(service.Labels)+len(service.Annotations)+len(service.Finalizers)+len(service.OwnerReferences) > 0 ||
+		len(service.ManagedFields) != 1 {
 		t.Errorf("Patchbay left metadata on the Service: %+v", service.ObjectMeta)
 	}
 }
@@ -81,7 +84,9 @@ func TestStatusMirrorsTheService(t *testing.T) {
 	host.EditStatus(t, service, func() {
 		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{
 			{IP: "192.0.2.1", Ports: []corev1.PortStatus{{Port: 8132, Protocol: corev1.ProtocolTCP}}},
-			{Hostname: "lb.example.com", Ports: []corev1.PortStatus{{Port: 6443, Protocol: corev1.ProtocolTCP, Error: new("Pending")}}},
+			{Hostname: "lb.example.com", Ports: []corev1.PortStatus{
+				{Port: 6443, Protocol: corev1.ProtocolTCP, Error: new("Pending")},
+			}},
 		}
 		// A Service's condition may lack a reason and a time, which the usual condition schema would reject.
 		service.Status.Conditions = []metav1.Condition{{Type: "example.com/Provisioned", Status: metav1.ConditionTrue}}
@@ -150,7 +155,8 @@ func TestNodePortFollowsPort(t *testing.T) {
 	host.Edit(t, service, func() { service.Spec.Type = corev1.ServiceTypeClusterIP })
 	harness.Eventually(t, func() error {
 		harness.Must(t, host.Reload(attachment))
-		if got := attachment.Status.Service; got == nil || got.Type != corev1.ServiceTypeClusterIP || got.Ports[0].NodePort != 0 {
+		if got := attachment.Status.Service; got == nil || got.Type != corev1.ServiceTypeClusterIP ||
+			got.Ports[0].NodePort != 0 {
 			return fmt.Errorf("status.service is %+v, want a ClusterIP Service with no node port", got)
 		}
 		return nil
@@ -162,7 +168,8 @@ func TestChangingServiceNameMovesThePorts(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	first, second := tenantService(ns, ""), harness.Service(ns, "second")
-	moving, staying := newAttachment(first, strings.Repeat("long.", 50)+"a", port("a", 8001)), newAttachment(first, "staying", port("b", 8002))
+	moving := newAttachment(first, strings.Repeat("long.", 50)+"a", port("a", 8001))
+	staying := newAttachment(first, "staying", port("b", 8002))
 	host.Add(t, first, second, moving, staying)
 	waitForPorts(t, first, "api:6443", "a:8001", "b:8002")
 
@@ -191,8 +198,10 @@ func TestTheSchemaRejectsInvalidSpecs(t *testing.T) {
 		`ports: [{name: a, port: 1}, {name: b, port: 1, protocol: TCP}]`:              "same number and protocol",
 		`ports: [{name: a, port: 30001, nodePort: 30002}], nodePortFollowsPort: true`: "leave nodePort out",
 	} {
-		manifest := "apiVersion: patchbay.dev/v1alpha1\nkind: PortAttachment\nmetadata: {name: a}\nspec: {serviceName: s, " + spec + "}"
-		if result := host.Kubectl(t, manifest, "create", "-n", ns, "--dry-run=server", "--validate=false", "-f", "-"); !strings.Contains(result.Stderr, want) {
+		manifest := "apiVersion: patchbay.dev/v1alpha1\nkind: PortAttachment\nmetadata: {name: a}\n" +
+			"spec: {serviceName: s, " + spec + "}"
+		result := host.Kubectl(t, manifest, "create", "-n", ns, "--dry-run=server", "--validate=false", "-f", "-")
+		if !strings.Contains(result.Stderr, want) {
 			t.Errorf("%s: want an error with %q, got %s", spec, want, result)
 		}
 	}

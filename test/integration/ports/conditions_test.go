@@ -52,7 +52,8 @@ func TestEachConditionClearsOnceFixed(t *testing.T) {
 func TestOldestAttachmentWins(t *testing.T) {
 	t.Parallel()
 	service := tenantService(env.Namespace(t), "")
-	older, newer := newAttachment(service, "a-older", port("a", 8001)), newAttachment(service, "b-younger", port("b", 8002), port("c", 8003))
+	older := newAttachment(service, "a-older", port("a", 8001))
+	newer := newAttachment(service, "b-younger", port("b", 8002), port("c", 8003))
 	host.Add(t, service, older, newer)
 	waitForReady(t, older, newer)
 
@@ -97,7 +98,9 @@ func TestTheLastPortIsKeptUntilThereIsAnother(t *testing.T) {
 
 	host.Remove(t, attachment)
 	waitForReason(t, attachment, v1alpha1.ReasonLastPort)
-	host.Edit(t, service, func() { service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: "api", Port: 443}) })
+	host.Edit(t, service, func() {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: "api", Port: 443})
+	})
 	harness.Eventually(t, host.Lacks(attachment))
 	waitForPorts(t, service, "api:443")
 }

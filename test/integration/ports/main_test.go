@@ -78,7 +78,8 @@ func waitForReason(t *testing.T, attachment *v1alpha1.PortAttachment, reason str
 		ready := meta.FindStatusCondition(attachment.Status.Conditions, v1alpha1.ConditionReady)
 		if ready == nil || ready.Reason != reason || attachment.Status.ObservedGeneration != attachment.Generation ||
 			slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(ready.Message, phrase) }) {
-			return fmt.Errorf("%s at generation %d has %+v, want %s with %q", attachment.Name, attachment.Generation, ready, reason, phrases)
+			return fmt.Errorf("%s at generation %d has %+v, want %s with %q",
+				attachment.Name, attachment.Generation, ready, reason, phrases)
 		}
 		return nil
 	})

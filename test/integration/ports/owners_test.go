@@ -24,7 +24,8 @@ type deployFunc func(t *testing.T, namespace, ports string)
 func kubectl(args ...string) deployFunc {
 	return func(t *testing.T, namespace, ports string) {
 		t.Helper()
-		manifest := `{"apiVersion":"v1","kind":"Service","metadata":{"name":"tenant"},"spec":{"type":"NodePort","ports":` + ports + `}}`
+		manifest := `{"apiVersion":"v1","kind":"Service","metadata":{"name":"tenant"},` +
+			`"spec":{"type":"NodePort","ports":` + ports + `}}`
 		mustSucceed(t, host.Kubectl(t, manifest, slices.Concat(args, []string{"-n", namespace, "-f", "-"})...))
 	}
 }
@@ -32,7 +33,8 @@ func kubectl(args ...string) deployFunc {
 func helm(serverSide string) deployFunc {
 	return func(t *testing.T, namespace, ports string) {
 		t.Helper()
-		mustSucceed(t, host.Helm(t, "upgrade", "--install", "owner", "testdata/owner", "-n", namespace, "--server-side="+serverSide, "--set-json", "ports="+ports))
+		mustSucceed(t, host.Helm(t, "upgrade", "--install", "owner", "testdata/owner", "-n", namespace,
+			"--server-side="+serverSide, "--set-json", "ports="+ports))
 	}
 }
 
@@ -51,7 +53,8 @@ func TestPortsSurviveTheOwnersUpdates(t *testing.T) {
 			t.Parallel()
 			service := tenantService(env.Namespace(t), "")
 			deploy(t, service.Namespace, oneOwnerPort)
-			attachment := newAttachment(service, "addon", port("dns-tcp", 53), v1alpha1.AttachedPort{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP})
+			attachment := newAttachment(service, "addon", port("dns-tcp", 53),
+				v1alpha1.AttachedPort{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP})
 			host.Add(t, attachment)
 			waitForReady(t, attachment)
 			since := host.Settle(t, 300*time.Millisecond, service.Namespace)
@@ -65,7 +68,10 @@ func TestPortsSurviveTheOwnersUpdates(t *testing.T) {
 					}
 				}
 			}
-			if writes := slices.DeleteFunc(host.Writes(t, since, service.Namespace), func(r harness.Request) bool { return r.Resource != "services" }); len(writes) > 0 {
+			writes := slices.DeleteFunc(host.Writes(t, since, service.Namespace), func(r harness.Request) bool {
+				return r.Resource != "services"
+			})
+			if len(writes) > 0 {
 				t.Errorf("the owner removed the ports, and the controller added them again: %v", writes)
 			}
 			deleteAndWait(t, attachment)
@@ -99,8 +105,10 @@ func TestTheOwnerCanTakeOverAnAttachedPort(t *testing.T) {
 		"declared client-side": {kubectl("apply"), "agent", "", v1alpha1.ReasonPortNameClash},
 		"declared server-side": {kubectl("apply", "--server-side"), "agent", "", v1alpha1.ReasonPortNameClash},
 		"renamed client-side":  {kubectl("apply"), "theirs", "", v1alpha1.ReasonPortNumberClash},
-		"renamed by force":     {kubectl("apply", "--server-side", "--force-conflicts"), "theirs", "", v1alpha1.ReasonPortNumberClash},
-		"retargeted by helm":   {helm("false"), "agent", `,"targetPort":9`, v1alpha1.ReasonPortNameClash},
+		"renamed by force": {
+			kubectl("apply", "--server-side", "--force-conflicts"), "theirs", "", v1alpha1.ReasonPortNumberClash,
+		},
+		"retargeted by helm": {helm("false"), "agent", `,"targetPort":9`, v1alpha1.ReasonPortNameClash},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -110,7 +118,8 @@ func TestTheOwnerCanTakeOverAnAttachedPort(t *testing.T) {
 			host.Add(t, attachment)
 			waitForReady(t, attachment)
 
-			c.deploy(t, service.Namespace, fmt.Sprintf(`[{"name":"api","port":6443},{"name":%q,"port":8132%s}]`, c.name, c.more))
+			c.deploy(t, service.Namespace, fmt.Sprintf(`[{"name":"api","port":6443},{"name":%q,"port":8132%s}]`,
+				c.name, c.more))
 			harness.Must(t, host.Reload(service))
 			theirs := *portNamed(t, service, c.name)
 			waitForReason(t, attachment, c.reason)

@@ -27,7 +27,9 @@ const corefile = `.:53 {
 // testCoreDNS checks only the objects that are written. The end-to-end tests run a real CoreDNS with them.
 func testCoreDNS(t *testing.T, c *harness.Cluster) {
 	labels := map[string]string{"k8s-app": "kube-dns"}
-	config := &corev1.ConfigMap{ObjectMeta: harness.Meta("kube-system", "coredns"), Data: map[string]string{"Corefile": corefile}}
+	config := &corev1.ConfigMap{
+		ObjectMeta: harness.Meta("kube-system", "coredns"), Data: map[string]string{"Corefile": corefile},
+	}
 	deployment := &appsv1.Deployment{ObjectMeta: harness.Meta("kube-system", "coredns"), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
@@ -80,10 +82,12 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 
 	c.Run(t, "install", "--coredns")
 	expectPresent(t, c, config, deployment, role)
-	if !strings.Contains(config.Data["Corefile"], "multicluster clusterset.local") || len(deployment.Spec.Template.Annotations) == 0 {
+	if !strings.Contains(config.Data["Corefile"], "multicluster clusterset.local") ||
+		len(deployment.Spec.Template.Annotations) == 0 {
 		t.Fatalf("Pod annotations %v, Corefile:\n%s", deployment.Spec.Template.Annotations, config.Data["Corefile"])
 	}
-	harness.ExpectOutput(t, c.Kubectl(t, "", "auth", "can-i", "list", "serviceimports.multicluster.x-k8s.io", "--as=system:serviceaccount:kube-system:coredns"), 0)
+	harness.ExpectOutput(t, c.Kubectl(t, "", "auth", "can-i", "list", "serviceimports.multicluster.x-k8s.io",
+		"--as=system:serviceaccount:kube-system:coredns"), 0)
 	generation := deployment.Generation
 	c.Run(t, "install", "--coredns")
 	c.Run(t, "uninstall")
@@ -97,7 +101,8 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 
 	// If the user wrote the multicluster line, a purge keeps the CRDs and the role that it needs.
 	c.Edit(t, config, func() {
-		config.Data["Corefile"] = strings.Replace(corefile, "ip6.arpa {", "ip6.arpa clusterset.local {\n multicluster clusterset.local", 1)
+		config.Data["Corefile"] = strings.Replace(corefile, "ip6.arpa {",
+			"ip6.arpa clusterset.local {\n multicluster clusterset.local", 1)
 	})
 	harness.ExpectOutput(t, c.Try("install", "--coredns", "--cluster-name=east", "--no-controller"), 0, "already has")
 	harness.ExpectOutput(t, c.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "CoreDNS would not start")

@@ -20,7 +20,8 @@ func TestHelm(t *testing.T) {
 	chart := filepath.Join(harness.Root(t), "charts", "patchbay")
 	values := filepath.Join(harness.Root(t), "examples", "gitops", "east.yaml")
 	helm := func(verb string, args ...string) harness.Result {
-		return east.Helm(t, slices.Concat([]string{verb, "patchbay", chart, "--namespace", systemNamespace, "-f", values}, args)...)
+		common := []string{verb, "patchbay", chart, "--namespace", systemNamespace, "-f", values}
+		return east.Helm(t, slices.Concat(common, args)...)
 	}
 	peer := &v1alpha1.Peer{ObjectMeta: harness.Meta("", "west")}
 	token := func(number string) *corev1.Secret {
@@ -30,7 +31,8 @@ func TestHelm(t *testing.T) {
 	peers := crd("peers.patchbay.dev")
 
 	harness.ExpectOutput(t, east.Helm(t, "lint", "--strict", chart, "-f", values), 0)
-	harness.ExpectOutput(t, helm("install", "--create-namespace", "--wait", "--set=controller.enabled=false,peers.north.staleAfter=1m"), 0, "patchbay invite west")
+	harness.ExpectOutput(t, helm("install", "--create-namespace", "--wait",
+		"--set=controller.enabled=false,peers.north.staleAfter=1m"), 0, "patchbay invite west")
 	expectPresent(t, east, peer, token("1"), &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")})
 	uid := peer.UID
 
@@ -49,7 +51,8 @@ func TestHelm(t *testing.T) {
 	harness.ExpectOutput(t, helm("upgrade", "--force-conflicts", "--set=grants.west.tokens={1,2}"), 0)
 	federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")}
 	expectPresent(t, east, peer, peers, controller, federation, token("1"), token("2"))
-	if peer.UID != uid || len(peers.Spec.Versions[0].AdditionalPrinterColumns) == 0 || federation.Annotations[v1alpha1.AnnotationDrain] != "true" {
+	if peer.UID != uid || len(peers.Spec.Versions[0].AdditionalPrinterColumns) == 0 ||
+		federation.Annotations[v1alpha1.AnnotationDrain] != "true" {
 		t.Errorf("the upgrade recreated the Peer, left the CRD old or undid the drain: %v", federation.Annotations)
 	}
 	harness.ExpectOutput(t, east.Try("invite", "west", "--only=credential"), 0, "grant-west.token-2")

@@ -41,15 +41,19 @@ func TestInstallAndUpgrade(t *testing.T) {
 		harness.ExpectOutput(t, east.Try("install", "--image", image), 1, "--cluster-name")
 		harness.ExpectOutput(t, east.Try("install", "--cluster-name=east"), 1, "--image", "--no-controller")
 		harness.ExpectOutput(t, east.Try("install", "--cluster-name=East_1", "--no-controller"), 1, "lower-case")
-		harness.ExpectOutput(t, east.Try("install", "--cluster-name=east", "--no-controller", "--set=replicas=1"), 1, "replicas")
-		harness.ExpectOutput(t, east.Try("install", "--cluster-name=east", "--no-controller", "--coredns"), 1, "kube-system/coredns", "dns.enabled")
-		harness.ExpectOutput(t, east.Try("install", "--cluster-name=east", "--image", image, "--dry-run"), 0, "kind: Deployment", "kind: Namespace")
+		harness.ExpectOutput(t, east.Try("install", "--cluster-name=east", "--no-controller", "--set=replicas=1"),
+			1, "replicas")
+		harness.ExpectOutput(t, east.Try("install", "--cluster-name=east", "--no-controller", "--coredns"), 1,
+			"kube-system/coredns", "dns.enabled")
+		harness.ExpectOutput(t, east.Try("install", "--cluster-name=east", "--image", image, "--dry-run"), 0,
+			"kind: Deployment", "kind: Namespace")
 		harness.ExpectOutput(t, east.Try("export", "web"), 1, "patchbay install")
 		expectAbsent(t, east, namespace, exports)
 	})
 
 	t.Run("MCS CRDs that are too old are refused, and others left alone", func(t *testing.T) {
-		harness.ExpectOutput(t, east.Kubectl(t, strings.ReplaceAll(string(mcscrd.ServiceExportCRD), "name: v1beta1", "name: v1alpha0"), "create", "-f-"), 0)
+		tooOld := strings.ReplaceAll(string(mcscrd.ServiceExportCRD), "name: v1beta1", "name: v1alpha0")
+		harness.ExpectOutput(t, east.Kubectl(t, tooOld, "create", "-f-"), 0)
 		harness.ExpectOutput(t, east.Try("install", "--cluster-name=east", "--no-controller"), 1, "does not serve v1beta1")
 		harness.ExpectOutput(t, east.Kubectl(t, "", "delete", "crd", exports.Name), 0)
 		harness.ExpectOutput(t, east.Kubectl(t, string(mcscrd.ServiceExportCRD), "create", "-f-"), 0)
@@ -57,7 +61,8 @@ func TestInstallAndUpgrade(t *testing.T) {
 
 	t.Run("a first install", func(t *testing.T) {
 		values := "\uFEFFreplicaCount: 3\r\nfederations: {default: {}}\r\npeers: {west: {}}\r\n"
-		harness.ExpectOutput(t, env.TryWithInput(values, "install", "--context=east", "--cluster-name=east", "--image", image, "-f", "-", "--set=dns.enabled=True"),
+		harness.ExpectOutput(t, env.TryWithInput(values, "install", "--context=east", "--cluster-name=east", "--image",
+			image, "-f", "-", "--set=dns.enabled=True"),
 			0, exports.Name+" is already there", "stubDomains", "NodeLocal")
 		expectPresent(t, east, controller, exports, &v1alpha1.Peer{ObjectMeta: harness.Meta("", "west")})
 		if _, taken := exports.Labels[v1alpha1.LabelManagedBy]; taken {
@@ -70,7 +75,8 @@ func TestInstallAndUpgrade(t *testing.T) {
 		for _, name := range []string{"patchbay", "patchbay-dns"} {
 			deployment := &appsv1.Deployment{ObjectMeta: harness.Meta(systemNamespace, name)}
 			expectPresent(t, east, deployment)
-			harness.Must(t, east.Create(t.Context(), &corev1.Pod{ObjectMeta: harness.Meta(systemNamespace, name), Spec: deployment.Spec.Template.Spec}))
+			harness.Must(t, east.Create(t.Context(),
+				&corev1.Pod{ObjectMeta: harness.Meta(systemNamespace, name), Spec: deployment.Spec.Template.Spec}))
 		}
 	})
 
@@ -87,7 +93,8 @@ func TestInstallAndUpgrade(t *testing.T) {
 
 	t.Run("a value that the API server refuses is neither applied nor kept", func(t *testing.T) {
 		before := resourceVersions(t, east)
-		harness.ExpectOutput(t, east.Try("install", "--set=lattice.region=eu-west-1,resources.requests.cpu=lots"), 1, "Deployment")
+		harness.ExpectOutput(t, east.Try("install", "--set=lattice.region=eu-west-1,resources.requests.cpu=lots"),
+			1, "Deployment")
 		east.Run(t, "install")
 		harness.Must(t, checkSameVersions(before, resourceVersions(t, east)))
 	})
@@ -96,13 +103,16 @@ func TestInstallAndUpgrade(t *testing.T) {
 		userConfig := &corev1.ConfigMap{ObjectMeta: harness.Meta(systemNamespace, "notes")}
 		userConfig.Labels = map[string]string{"app.kubernetes.io/name": "patchbay", "app.kubernetes.io/part-of": "patchbay"}
 		east.Add(t, userConfig)
-		harness.ExpectOutput(t, east.Try("install", "--set=dns.enabled=false", "--dry-run"), 0, "would remove Deployment patchbay-system/patchbay-dns")
+		harness.ExpectOutput(t, east.Try("install", "--set=dns.enabled=false", "--dry-run"), 0,
+			"would remove Deployment patchbay-system/patchbay-dns")
 		harness.ExpectOutput(t, east.Try("install", "--cluster-name=north"), 1, `named "east"`)
 
 		east.Run(t, "install", "--image=registry.example/patchbay:v2", "--set=dns.enabled=false,peers.west=null,crds.mcs=false")
 		expectPresent(t, east, controller, userConfig, crd("serviceimports.multicluster.x-k8s.io"))
-		expectAbsent(t, east, &appsv1.Deployment{ObjectMeta: harness.Meta(systemNamespace, "patchbay-dns")}, &v1alpha1.Peer{ObjectMeta: harness.Meta("", "west")})
-		if got := controller.Spec.Template.Spec.Containers[0].Image; *controller.Spec.Replicas != 3 || got != "registry.example/patchbay:v2" {
+		expectAbsent(t, east, &appsv1.Deployment{ObjectMeta: harness.Meta(systemNamespace, "patchbay-dns")},
+			&v1alpha1.Peer{ObjectMeta: harness.Meta("", "west")})
+		if got := controller.Spec.Template.Spec.Containers[0].Image; *controller.Spec.Replicas != 3 ||
+			got != "registry.example/patchbay:v2" {
 			t.Errorf("%d replicas of %s", *controller.Spec.Replicas, got)
 		}
 		east.Run(t, "install", "--reset-values", "--image", image)
@@ -115,7 +125,9 @@ func TestInstallAndUpgrade(t *testing.T) {
 	t.Run("an installation that Argo CD owns is refused", func(t *testing.T) {
 		config := &corev1.ConfigMap{ObjectMeta: harness.Meta(systemNamespace, settings.ConfigMap)}
 		east.Edit(t, config, func() {
-			config.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "fleet:/ConfigMap:patchbay-system/patchbay"}
+			config.Annotations = map[string]string{
+				"argocd.argoproj.io/tracking-id": "fleet:/ConfigMap:patchbay-system/patchbay",
+			}
 		})
 		harness.ExpectOutput(t, east.Try("install"), 1, `Argo CD application "fleet"`)
 		harness.ExpectOutput(t, east.Try("uninstall"), 1, `Argo CD application "fleet"`)

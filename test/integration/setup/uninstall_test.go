@@ -25,7 +25,8 @@ const arn = "arn:aws:vpc-lattice:eu-west-1:111122223333:targetgroup/tg-012345678
 // listObjects names every object of the kinds that Patchbay could leave behind.
 func listObjects(t *testing.T, c *harness.Cluster) []string {
 	t.Helper()
-	result := c.Kubectl(t, "", "get", "--all-namespaces", "--no-headers", "-o=custom-columns=:.kind,:.metadata.namespace,:.metadata.name",
+	result := c.Kubectl(t, "", "get", "--all-namespaces", "--no-headers",
+		"-o=custom-columns=:.kind,:.metadata.namespace,:.metadata.name",
 		"namespaces,crds,services,endpointslices,secrets,configmaps,serviceaccounts,leases,"+
 			"roles,rolebindings,clusterroles,clusterrolebindings,deployments,pdb")
 	harness.ExpectOutput(t, result, 0)
@@ -54,11 +55,13 @@ func TestUninstallThenPurge(t *testing.T) {
 	harness.Must(t, err)
 	gated := harness.Pod(ns, "gated", nil, "10.1.0.9")
 	gated.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: v1alpha1.LatticeReadinessGate}}
-	east.Add(t, mine, harness.Slice(mine, "a", "10.1.0.1"), base, fromOurHost, gated, harness.Namespace("patchbay-fed-lookalike"),
+	east.Add(t, mine, harness.Slice(mine, "a", "10.1.0.1"), base, fromOurHost, gated,
+		harness.Namespace("patchbay-fed-lookalike"),
 		&corev1.Secret{ObjectMeta: harness.Meta(ns, "tenant"), Data: map[string][]byte{"kubeconfig": kubeconfig}})
 	before := listObjects(t, east)
 
-	east.Run(t, "install", "--cluster-name=east", "--image", image, "--wait=false", "--set=dns.enabled=true,virtualClusters.secretAccess.namespaces={"+ns+"}")
+	east.Run(t, "install", "--cluster-name=east", "--image", image, "--wait=false",
+		"--set=dns.enabled=true,virtualClusters.secretAccess.namespaces={"+ns+"}")
 	west.Install(t)
 	controller := east.StartController(t)
 	west.StartController(t)
@@ -66,13 +69,15 @@ func TestUninstallThenPurge(t *testing.T) {
 
 	web, global, adopted := harness.Service(ns, "web"), harness.Service(ns, "global"), harness.Service(ns, "adopted")
 	global.Annotations[v1alpha1.AnnotationGlobal], adopted.Annotations[v1alpha1.AnnotationGlobal] = "true", "true"
-	west.Add(t, web, harness.Slice(web, "a", "10.2.0.1"), harness.Export(ns, "web"), global, harness.Slice(global, "a", "10.2.0.2"), adopted)
+	west.Add(t, web, harness.Slice(web, "a", "10.2.0.1"), harness.Export(ns, "web"), global,
+		harness.Slice(global, "a", "10.2.0.2"), adopted)
 	east.Run(t, "export", ns+"/mine", "--wait")
 	attachment := &v1alpha1.PortAttachment{ObjectMeta: harness.Meta(ns, "extra"), Spec: v1alpha1.PortAttachmentSpec{
 		ServiceName: "base", Ports: []v1alpha1.AttachedPort{{Name: "extra", Port: 8132}},
 	}}
 	tenant := &v1alpha1.VirtualCluster{ObjectMeta: harness.Meta(ns, "tenant"), Spec: v1alpha1.VirtualClusterSpec{
-		KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: "tenant"}, FromHost: []v1alpha1.FromHost{{Service: "mine", To: ns + "/copy"}},
+		KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: "tenant"},
+		FromHost:            []v1alpha1.FromHost{{Service: "mine", To: ns + "/copy"}},
 	}}
 	east.Add(t, attachment, tenant)
 	copied := harness.Service(ns, "copy")
@@ -92,19 +97,24 @@ kind: Service
 metadata: {name: adopted, namespace: %s}
 spec: {ports: [{name: http, port: 80}]}`, ns)
 	harness.ExpectOutput(t, east.Kubectl(t, manifest, "apply", "-f-"), 0)
-	group := &v1alpha1.LatticeTargetGroup{ObjectMeta: harness.Meta(ns, "web"), Spec: v1alpha1.LatticeTargetGroupSpec{ServiceName: "mine", VPCID: "vpc-0123456789abcdef0"}}
+	group := &v1alpha1.LatticeTargetGroup{ObjectMeta: harness.Meta(ns, "web"), Spec: v1alpha1.LatticeTargetGroupSpec{
+		ServiceName: "mine", VPCID: "vpc-0123456789abcdef0",
+	}}
 	group.Finalizers = []string{v1alpha1.Finalizer}
 	east.Add(t, group)
 	east.EditStatus(t, group, func() { group.Status.ARN = arn })
 	expectPresent(t, east, tenant)
 	east.Edit(t, adopted, func() {
-		adopted.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "VirtualCluster", Name: tenant.Name, UID: tenant.UID}}
+		adopted.OwnerReferences = []metav1.OwnerReference{
+			{APIVersion: v1alpha1.GroupVersion.String(), Kind: "VirtualCluster", Name: tenant.Name, UID: tenant.UID},
+		}
 	})
 
 	deployment := &appsv1.Deployment{ObjectMeta: harness.Meta(systemNamespace, "patchbay")}
 	installed := listObjects(t, east)
 	harness.ExpectOutput(t, east.Try("uninstall", "--dry-run"), 0, "Deployment patchbay-system/patchbay\n")
-	harness.ExpectOutput(t, east.Try("uninstall", "--purge", "--dry-run"), 0, "Service "+ns+"/global", "the attached ports of Service "+ns+"/base", arn)
+	harness.ExpectOutput(t, east.Try("uninstall", "--purge", "--dry-run"), 0, "Service "+ns+"/global",
+		"the attached ports of Service "+ns+"/base", arn)
 	harness.ExpectOutput(t, env.TryWithInput("no\n", "uninstall", "--purge", "--context=east"), 1, "nothing was removed")
 	harness.ExpectOutput(t, east.Try("uninstall", "--purge"), 1, "nothing was removed")
 	if diff := cmp.Diff(installed, listObjects(t, east)); diff != "" {
@@ -150,7 +160,9 @@ func hasPorts(c *harness.Cluster, service *corev1.Service, want ...string) func(
 		if err := c.Reload(service); err != nil {
 			return err
 		}
-		if !slices.EqualFunc(service.Spec.Ports, want, func(port corev1.ServicePort, name string) bool { return port.Name == name }) {
+		if !slices.EqualFunc(service.Spec.Ports, want, func(port corev1.ServicePort, name string) bool {
+			return port.Name == name
+		}) {
 			return fmt.Errorf("ports are %v, want %v", service.Spec.Ports, want)
 		}
 		return nil

@@ -56,7 +56,8 @@ func TestCredentialsChangeWithoutARestart(t *testing.T) {
 	f.createAndSync(f.loadBalancer("later"), "10.9.0.2")
 
 	host.Edit(t, f.secret, func() { f.secret.Data = map[string][]byte{"config": nil} })
-	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretMissing, "its keys are [config]"), hasConnections(next, 0))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretMissing, "its keys are [config]"),
+		hasConnections(next, 0))
 	host.Remove(t, f.secret)
 	f.waitFor(f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonSecretMissing, "does not exist"))
 	harness.Must(t, host.HasAddresses(f.ns, hostService.Name, "10.9.0.1")())
@@ -96,7 +97,8 @@ func TestHungAndFloodingTenantsDoNotBlockOthers(t *testing.T) {
 	running.Go(func() {
 		for i := 0; flood.Err() == nil; i++ {
 			patch := fmt.Appendf(nil, `[{"op":"replace","path":"/endpoints/0/addresses/0","value":"10.9.1.%d"}]`, i%250+1)
-			if err := tenant.Patch(flood, harness.Slice(noisy, "a"), client.RawPatch("application/json-patch+json", patch)); err != nil && flood.Err() == nil {
+			err := tenant.Patch(flood, harness.Slice(noisy, "a"), client.RawPatch("application/json-patch+json", patch))
+			if err != nil && flood.Err() == nil {
 				t.Errorf("flooding: %v", err)
 				return
 			}
@@ -196,7 +198,8 @@ func TestARestartWritesNothingAndDeletesOrphans(t *testing.T) {
 	}
 	orphan := forced.createAndSync(forced.loadBalancer("web"))
 	tenant.Add(t, harness.Slice(web, "b", "10.2.0.1"))
-	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonAddressNotAllowed, "10.2.0.1"), f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonAddressNotAllowed, "10.2.0.1"))
+	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonAddressNotAllowed, "10.2.0.1"),
+		f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonAddressNotAllowed, "10.2.0.1"))
 	host.Settle(t, quietPeriod, f.ns)
 
 	controller.Stop(t)
@@ -212,5 +215,6 @@ func TestARestartWritesNothingAndDeletesOrphans(t *testing.T) {
 	host.Edit(t, forced.cluster, func() { forced.cluster.Finalizers = nil })
 	host.Remove(t, forced.cluster)
 	controller.Start(t)
-	f.waitFor(host.Lacks(f.hostServiceFor(deleted)), hasStatus(deselected, corev1.ServiceStatus{}), host.Lacks(orphan), statusCopied(web, f.hostServiceFor(web)))
+	f.waitFor(host.Lacks(f.hostServiceFor(deleted)), hasStatus(deselected, corev1.ServiceStatus{}), host.Lacks(orphan),
+		statusCopied(web, f.hostServiceFor(web)))
 }

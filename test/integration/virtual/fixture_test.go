@@ -57,7 +57,9 @@ func newFixtureIn(t *testing.T, ns string) *fixture {
 	}
 	f.cluster = &v1alpha1.VirtualCluster{
 		ObjectMeta: harness.Meta(ns, "tenant"),
-		Spec:       v1alpha1.VirtualClusterSpec{KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: f.secret.Name}, ToHost: f.toHost},
+		Spec: v1alpha1.VirtualClusterSpec{
+			KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: f.secret.Name}, ToHost: f.toHost,
+		},
 	}
 	return f
 }
@@ -127,7 +129,9 @@ func (f *fixture) loadBalancer(name string) *corev1.Service {
 
 // hostServiceFor returns an object with the name of the host Service for a tenant's Service.
 func (f *fixture) hostServiceFor(service *corev1.Service) *corev1.Service {
-	return &corev1.Service{ObjectMeta: harness.Meta(f.ns, virtual.HostName(f.cluster.Name, client.ObjectKeyFromObject(service)))}
+	return &corev1.Service{
+		ObjectMeta: harness.Meta(f.ns, virtual.HostName(f.cluster.Name, client.ObjectKeyFromObject(service))),
+	}
 }
 
 // createAndSync creates a tenant Service with endpoints, and returns its host Service once that has them too.
@@ -234,7 +238,8 @@ func hasEvent(cluster *harness.Cluster, service *corev1.Service, reason, text st
 func listSlices(t *testing.T, cluster *harness.Cluster, service *corev1.Service) []discoveryv1.EndpointSlice {
 	t.Helper()
 	var list discoveryv1.EndpointSliceList
-	harness.Must(t, cluster.List(t.Context(), &list, client.InNamespace(service.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: service.Name}))
+	harness.Must(t, cluster.List(t.Context(), &list, client.InNamespace(service.Namespace),
+		client.MatchingLabels{discoveryv1.LabelServiceName: service.Name}))
 	return list.Items
 }
 

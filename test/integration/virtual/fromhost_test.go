@@ -20,7 +20,11 @@ func TestHostServicesAppearInTheTenant(t *testing.T) {
 	members.Endpoints[0].Hostname = new("db-0")
 	first := harness.Pod(f.ns, "db-0", db.Spec.Selector, "10.1.0.1")
 	host.Add(t, db, headless, alias, members, first)
-	f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "db", To: data + "/sql"}, {Service: "headless", To: data + "/members"}, {Service: f.ns + "/alias", To: data + "/alias"}}
+	f.cluster.Spec.FromHost = []v1alpha1.FromHost{
+		{Service: "db", To: data + "/sql"},
+		{Service: "headless", To: data + "/members"},
+		{Service: f.ns + "/alias", To: data + "/alias"},
+	}
 	f.start()
 
 	sql, copied, named := harness.Service(data, "sql"), harness.Service(data, "members"), harness.Service(data, "alias")
@@ -30,7 +34,8 @@ func TestHostServicesAppearInTheTenant(t *testing.T) {
 		fieldEquals(tenant, named, func() string { return named.Spec.ExternalName }, "db.example.com"),
 		fieldEquals(host, f.cluster, func() int32 { return f.cluster.Status.ServicesFromHost }, 3))
 	harness.Must(t, equal("hostname", *listSlices(t, tenant, copied)[0].Endpoints[0].Hostname, "db-0"))
-	if endpoint := listSlices(t, tenant, sql)[0].Endpoints[0]; endpoint.NodeName != nil || endpoint.TargetRef != nil || sql.Spec.Selector != nil {
+	endpoint := listSlices(t, tenant, sql)[0].Endpoints[0]
+	if endpoint.NodeName != nil || endpoint.TargetRef != nil || sql.Spec.Selector != nil {
 		t.Errorf("the tenant's copy refers to the host's Pods: %v, %v", endpoint, sql.Spec.Selector)
 	}
 
@@ -40,7 +45,8 @@ func TestHostServicesAppearInTheTenant(t *testing.T) {
 
 	old := sql.UID
 	tenant.Remove(t, sql)
-	f.waitFor(fieldEquals(tenant, sql, func() bool { return sql.UID != old }, true), tenant.HasAddresses(data, "sql", "10.1.0.2"))
+	f.waitFor(fieldEquals(tenant, sql, func() bool { return sql.UID != old }, true),
+		tenant.HasAddresses(data, "sql", "10.1.0.2"))
 
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) {
 		spec.FromHost[1].Service, spec.FromHost[2].Service = "db", "headless"
@@ -66,7 +72,8 @@ func TestAnotherNamespaceMustConsent(t *testing.T) {
 	f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: db.Namespace + "/db", To: f.ns + "/db"}}
 	f.create()
 	copied := harness.Service(f.ns, "db")
-	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonNoConsent, v1alpha1.AnnotationAllowVirtualClusters+"="+f.ns+"/tenant"))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonNoConsent,
+		v1alpha1.AnnotationAllowVirtualClusters+"="+f.ns+"/tenant"))
 	harness.Must(t, tenant.Lacks(copied)())
 
 	host.Edit(t, db, func() { db.Annotations[v1alpha1.AnnotationAllowVirtualClusters] += ", " + f.ns + "/tenant" })

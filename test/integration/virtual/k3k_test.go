@@ -32,7 +32,10 @@ func TestK3kDiscovery(t *testing.T) {
 	f.useK3kSecret()
 	web, unnamed, going := f.loadBalancer("web"), f.loadBalancer("unnamed"), f.loadBalancer("going")
 	tenant.Add(t, web, unnamed, going)
-	fromK3k, orphan, incomplete, deleted := f.k3kHostService("web"), f.k3kHostService("orphan"), f.k3kHostService("unnamed"), f.k3kHostService("going")
+	fromK3k := f.k3kHostService("web")
+	orphan := f.k3kHostService("orphan")
+	incomplete := f.k3kHostService("unnamed")
+	deleted := f.k3kHostService("going")
 	delete(incomplete.Annotations, "k3k.io/namespace")
 	deleted.Finalizers = []string{"example.com/cleanup"}
 	host.Add(t, fromK3k, orphan, incomplete, deleted)
@@ -49,7 +52,8 @@ func TestK3kDiscovery(t *testing.T) {
 	harness.Must(t, hasStatus(unnamed, corev1.ServiceStatus{})())
 	harness.Must(t, hasStatus(going, corev1.ServiceStatus{})())
 	for line := range strings.Lines(controller.Log()) {
-		if strings.Contains(line, f.ns) && (strings.Contains(line, "orphan") || strings.Contains(line, "unnamed") || strings.Contains(line, "going")) {
+		if strings.Contains(line, f.ns) &&
+			(strings.Contains(line, "orphan") || strings.Contains(line, "unnamed") || strings.Contains(line, "going")) {
 			t.Errorf("skipping a Service is not an error, but the controller logged: %s", line)
 		}
 	}

@@ -39,9 +39,7 @@ func TestMain(m *testing.M) {
 		host.Install(t, "virtualClusters.k3kDiscovery=true", "virtualClusters.secretAccess.namespaces={"+listedNamespace+"}")
 		controller = host.StartController(t)
 
-		if result := tenant.Kubectl(t, "", "apply", "-f", examplePath(t, "tenant-rbac.yaml")); result.Code != 0 {
-			t.Fatalf("%s", result)
-		}
+		harness.ExpectOutput(t, tenant.Kubectl(t, "", "apply", "-f", examplePath(t, "tenant-rbac.yaml")), 0)
 		var err error
 		tenantCredential, err = tenant.ServiceAccountConfig(context.Background(), "kube-system", "patchbay-host")
 		harness.Must(t, err)
@@ -64,7 +62,8 @@ func startLoadBalancer(t harness.T) {
 	address := netip.MustParseAddr("198.18.0.0")
 	running.Go(func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			list, err := host.Clientset.CoreV1().Services("").List(ctx, metav1.ListOptions{FieldSelector: "spec.type=LoadBalancer"})
+			list, err := host.Clientset.CoreV1().Services("").List(ctx,
+				metav1.ListOptions{FieldSelector: "spec.type=LoadBalancer"})
 			if err != nil {
 				return
 			}

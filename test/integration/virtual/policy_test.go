@@ -24,13 +24,18 @@ func TestOnlyAllowedAddressesAreCopied(t *testing.T) {
 	f := newFixture(t)
 	f.start()
 	ours := harness.Pod(f.ns, "ours", tenantPodLabels, "10.1.0.1")
-	onHostNetwork, finished := harness.Pod(f.ns, "host-network", tenantPodLabels, "10.1.0.2"), harness.Pod(f.ns, "finished", tenantPodLabels, "10.1.0.3")
-	onHostNetwork.Spec.HostNetwork, onHostNetwork.Spec.Containers[0].Ports, finished.Status.Phase = true, nil, corev1.PodSucceeded
+	onHostNetwork := harness.Pod(f.ns, "host-network", tenantPodLabels, "10.1.0.2")
+	finished := harness.Pod(f.ns, "finished", tenantPodLabels, "10.1.0.3")
+	onHostNetwork.Spec.HostNetwork = true
+	onHostNetwork.Spec.Containers[0].Ports = nil
+	finished.Status.Phase = corev1.PodSucceeded
 	unselected := harness.Pod(f.ns, "unselected", nil, "10.1.0.4")
-	host.Add(t, onHostNetwork, finished, unselected, harness.Pod(env.Namespace(t), "elsewhere", tenantPodLabels, "10.1.0.5"), ours)
+	host.Add(t, onHostNetwork, finished, unselected,
+		harness.Pod(env.Namespace(t), "elsewhere", tenantPodLabels, "10.1.0.5"), ours)
 
 	web := f.loadBalancer("web")
-	tenant.Add(t, web, harness.Slice(web, "a", "10.1.0.1", "10.1.0.2", "10.1.0.3", "10.1.0.4", "10.1.0.5", "10.1.0.6", "10.9.0.1"))
+	tenant.Add(t, web, harness.Slice(web, "a", "10.1.0.1", "10.1.0.2", "10.1.0.3", "10.1.0.4", "10.1.0.5",
+		"10.1.0.6", "10.9.0.1"))
 	hostService := f.hostServiceFor(web)
 	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.1.0.1", "10.9.0.1"),
 		hasEvent(tenant, web, v1alpha1.ReasonAddressNotAllowed, "5 of its addresses, such as 10.1.0.2"),
@@ -52,12 +57,19 @@ func TestOnlyAllowedFieldsAreCopied(t *testing.T) {
 	f.toHost.Annotations, f.toHost.LoadBalancerClass = map[string]string{"example.com/pool": "tenants"}, manual
 	f.start()
 	web := f.loadBalancer("web")
-	web.Annotations = map[string]string{"example.com/allowed": "yes", "example.com/pool": "production", "example.com/other": "no"}
-	web.Spec.ExternalIPs, web.Spec.LoadBalancerIP, web.Spec.LoadBalancerClass = []string{"192.0.2.1"}, "192.0.2.2", new("example.com/other")
+	web.Annotations = map[string]string{
+		"example.com/allowed": "yes", "example.com/pool": "production", "example.com/other": "no",
+	}
+	web.Spec.ExternalIPs = []string{"192.0.2.1"}
+	web.Spec.LoadBalancerIP = "192.0.2.2"
+	web.Spec.LoadBalancerClass = new("example.com/other")
 	hostService := f.createAndSync(web)
 	a, spec := hostService.Annotations, hostService.Spec
 	harness.Must(t, equal("the fields that were copied",
-		[]string{a["example.com/allowed"], a["example.com/pool"], a["example.com/other"], hostService.Labels["test"], fmt.Sprint(spec.ExternalIPs), spec.LoadBalancerIP, *spec.LoadBalancerClass},
+		[]string{
+			a["example.com/allowed"], a["example.com/pool"], a["example.com/other"], hostService.Labels["test"],
+			fmt.Sprint(spec.ExternalIPs), spec.LoadBalancerIP, *spec.LoadBalancerClass,
+		},
 		[]string{"yes", "tenants", "", "", "[]", "", manual}))
 }
 
@@ -70,10 +82,12 @@ func TestMaxServicesIsEnforced(t *testing.T) {
 	f.createAndSync(first)
 	f.createAndSync(second)
 	tenant.Add(t, third)
-	f.waitFor(hasEvent(tenant, third, v1alpha1.ReasonTooManyServices, "at most 2"), f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonTooManyServices, "/a"))
+	f.waitFor(hasEvent(tenant, third, v1alpha1.ReasonTooManyServices, "at most 2"),
+		f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonTooManyServices, "/a"))
 	harness.Must(t, host.Lacks(f.hostServiceFor(third))())
 	tenant.Remove(t, first)
-	f.waitFor(statusCopied(third, f.hostServiceFor(third)), host.Lacks(f.hostServiceFor(first)), host.Has(f.hostServiceFor(second)), f.hasCondition(v1alpha1.ConditionDegraded, "", ""))
+	f.waitFor(statusCopied(third, f.hostServiceFor(third)), host.Lacks(f.hostServiceFor(first)),
+		host.Has(f.hostServiceFor(second)), f.hasCondition(v1alpha1.ConditionDegraded, "", ""))
 }
 
 func TestAnExceededQuotaIsReportedAsAnEvent(t *testing.T) {
@@ -106,7 +120,8 @@ func TestAKubeconfigMayNotRunOrReadAnything(t *testing.T) {
 	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidKubeconfig, "does not parse"))
 	for text, user := range map[string]*clientcmdapi.AuthInfo{
 		"runs a program": {Exec: &clientcmdapi.ExecConfig{
-			Command: "touch", Args: []string{marker}, APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			Command: "touch", Args: []string{marker}, APIVersion: "client.authentication.k8s.io/v1",
+			InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 		}},
 		"names a file": {TokenFile: marker},
 	} {
@@ -122,16 +137,21 @@ func TestAKubeconfigMayNotRunOrReadAnything(t *testing.T) {
 		t.Error("the kubeconfig's program was run")
 	}
 	host.Edit(t, f.secret, func() { f.secret.Data["kubeconfig"] = good })
-	f.waitFor(f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""), f.hasCondition(v1alpha1.ConditionStalled, "", ""))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""),
+		f.hasCondition(v1alpha1.ConditionStalled, "", ""))
 }
 
 func TestSecretsAreReadOnlyWhereGranted(t *testing.T) {
 	t.Parallel()
 	f := newFixtureIn(t, env.Namespace(t))
 	f.create()
-	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretForbidden, "kubectl -n "+f.ns+" create rolebinding"))
+	f.waitFor(f.hasCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretForbidden,
+		"kubectl -n "+f.ns+" create rolebinding"))
 	role := &rbacv1.Role{ObjectMeta: harness.Meta(f.ns, "one-secret"), Rules: []rbacv1.PolicyRule{
-		{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{f.secret.Name}, Verbs: []string{"list", "watch"}},
+		{
+			APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{f.secret.Name},
+			Verbs: []string{"list", "watch"},
+		},
 	}}
 	binding := secretAccessBinding(f.ns)
 	binding.RoleRef.Kind, binding.RoleRef.Name = "Role", role.Name
@@ -157,7 +177,8 @@ func TestAnInvalidPolicyDeletesNothing(t *testing.T) {
 	env.Consistently(t, quietPeriod, statusCopied(web, hostService))
 
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) { spec.ToHost = nil })
-	f.waitFor(host.Lacks(hostService), hasStatus(web, corev1.ServiceStatus{}), f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+	f.waitFor(host.Lacks(hostService), hasStatus(web, corev1.ServiceStatus{}),
+		f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 }
 
 func TestTheSchemaRejectsInvalidSpecs(t *testing.T) {
@@ -166,10 +187,17 @@ func TestTheSchemaRejectsInvalidSpecs(t *testing.T) {
 	for text, change := range map[string]func(f *fixture){
 		"podSelector or allowedCIDRs": func(f *fixture) { f.toHost.PodSelector, f.toHost.AllowedCIDRs = nil, nil },
 		"a range such as":             func(f *fixture) { f.toHost.AllowedCIDRs = []string{"10.0.0.1"} },
-		"has no node ports":           func(f *fixture) { f.toHost.Types, f.toHost.Backends = allTypes, v1alpha1.BackendsNodePorts },
-		"Unsupported value":           func(f *fixture) { f.toHost.Types = []corev1.ServiceType{corev1.ServiceTypeExternalName} },
-		"at most 63":                  func(f *fixture) { f.cluster.Name = strings.Repeat("a", 64) },
-		"must be NAMESPACE/NAME":      func(f *fixture) { f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "db", To: "db"}} },
+		"has no node ports": func(f *fixture) {
+			f.toHost.Types = allTypes
+			f.toHost.Backends = v1alpha1.BackendsNodePorts
+		},
+		"Unsupported value": func(f *fixture) {
+			f.toHost.Types = []corev1.ServiceType{corev1.ServiceTypeExternalName}
+		},
+		"at most 63": func(f *fixture) { f.cluster.Name = strings.Repeat("a", 64) },
+		"must be NAMESPACE/NAME": func(f *fixture) {
+			f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "db", To: "db"}}
+		},
 		"Duplicate value": func(f *fixture) {
 			f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "a", To: "data/db"}, {Service: "b", To: "data/db"}}
 		},
@@ -186,7 +214,8 @@ func TestTheExamplesAreValid(t *testing.T) {
 	t.Parallel()
 	for name, ns := range map[string]string{"k3k.yaml": "team-a", "kamaji.yaml": "team-b"} {
 		harness.Must(t, client.IgnoreAlreadyExists(host.Create(t.Context(), harness.Namespace(ns))))
-		if result := host.Kubectl(t, "", "create", "--dry-run=server", "--validate=strict", "-f", examplePath(t, name)); result.Code != 0 {
+		result := host.Kubectl(t, "", "create", "--dry-run=server", "--validate=strict", "-f", examplePath(t, name))
+		if result.Code != 0 {
 			t.Errorf("%s: %s", name, result)
 		}
 	}
@@ -195,12 +224,15 @@ func TestTheExamplesAreValid(t *testing.T) {
 func TestTheChartBindsSecretAccessOnlyWhereAsked(t *testing.T) {
 	t.Parallel()
 	for value, want := range map[string][]int{"all=false": {0, 0}, "all=true": {1, 0}, "namespaces={a,b}": {0, 2}} {
-		result := host.Helm(t, "template", filepath.Join(harness.Root(t), "charts", "patchbay"), "--namespace", v1alpha1.SystemNamespace,
-			"--show-only", "templates/virtual-secrets.yaml", "--set", "clusterName=host,controller.enabled=false,virtualClusters.secretAccess."+value)
+		result := host.Helm(t, "template", filepath.Join(harness.Root(t), "charts", "patchbay"),
+			"--namespace", v1alpha1.SystemNamespace, "--show-only", "templates/virtual-secrets.yaml",
+			"--set", "clusterName=host,controller.enabled=false,virtualClusters.secretAccess."+value)
 		if result.Code != 0 {
 			t.Fatalf("%s: %s", value, result)
 		}
-		got := []int{strings.Count(result.Stdout, "kind: ClusterRoleBinding"), strings.Count(result.Stdout, "kind: RoleBinding")}
+		got := []int{
+			strings.Count(result.Stdout, "kind: ClusterRoleBinding"), strings.Count(result.Stdout, "kind: RoleBinding"),
+		}
 		harness.Must(t, equal(value+": cluster-wide and namespaced bindings", got, want))
 	}
 }

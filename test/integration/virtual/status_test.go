@@ -12,13 +12,17 @@ import (
 )
 
 func condition(kind string) metav1.Condition {
-	return metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: "Because", LastTransitionTime: metav1.NewTime(time.Unix(1e9, 0))}
+	return metav1.Condition{
+		Type: kind, Status: metav1.ConditionTrue, Reason: "Because", LastTransitionTime: metav1.NewTime(time.Unix(1e9, 0)),
+	}
 }
 
 func fullStatus() corev1.ServiceStatus {
 	return corev1.ServiceStatus{
 		LoadBalancer: corev1.LoadBalancerStatus{Ingress: []corev1.LoadBalancerIngress{
-			{IP: "192.0.2.1", IPMode: new(corev1.LoadBalancerIPModeProxy), Ports: []corev1.PortStatus{{Port: 80, Protocol: corev1.ProtocolTCP, Error: new("Busy")}}},
+			{IP: "192.0.2.1", IPMode: new(corev1.LoadBalancerIPModeProxy), Ports: []corev1.PortStatus{
+				{Port: 80, Protocol: corev1.ProtocolTCP, Error: new("Busy")},
+			}},
 			{Hostname: "lb.example.com"},
 		}},
 		Conditions: []metav1.Condition{condition("example.com/Provisioned")},
@@ -73,7 +77,8 @@ func TestOnlyALoadBalancerGetsStatus(t *testing.T) {
 	f.waitFor(hasStatus(web, fullStatus()))
 
 	tenant.Edit(t, web, func() { web.Spec.Type = corev1.ServiceTypeNodePort })
-	f.waitFor(fieldEquals(host, hostService, func() corev1.ServiceType { return hostService.Spec.Type }, corev1.ServiceTypeNodePort), hasStatus(web, corev1.ServiceStatus{}))
+	hostType := func() corev1.ServiceType { return hostService.Spec.Type }
+	f.waitFor(fieldEquals(host, hostService, hostType, corev1.ServiceTypeNodePort), hasStatus(web, corev1.ServiceStatus{}))
 	harness.Must(t, equal("the host's conditions", len(hostService.Status.Conditions), 1))
 	env.Consistently(t, quietPeriod, hasStatus(web, corev1.ServiceStatus{}))
 }
@@ -110,7 +115,8 @@ func TestARecreatedServiceDoesNotInheritTheAddress(t *testing.T) {
 	created := web.ResourceVersion
 	proxy.Heal(t)
 
-	f.waitFor(fieldEquals(host, hostService, func() bool { return hostService.DeletionTimestamp != nil }, true), f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
+	f.waitFor(fieldEquals(host, hostService, func() bool { return hostService.DeletionTimestamp != nil }, true),
+		f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 	harness.Must(t, fieldEquals(tenant, web, func() string { return web.ResourceVersion }, created)())
 	host.Edit(t, hostService, func() { hostService.Finalizers = nil })
 	f.waitFor(statusCopied(web, hostService))

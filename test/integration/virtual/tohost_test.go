@@ -36,10 +36,18 @@ func TestServicesWithTheSameNameKeepTheirOwnPods(t *testing.T) {
 		hostService := f.hostServiceFor(web)
 		f.waitFor(host.HasAddresses(f.ns, hostService.Name, address), statusCopied(web, hostService))
 		endpoint := listSlices(t, host, hostService)[0].Endpoints[0]
-		harness.Must(t, equal("node and Pod", []string{*endpoint.NodeName, endpoint.TargetRef.Name}, []string{"host-node", onHost.Name}))
-		harness.Must(t, equal("source", []string{hostService.Annotations[v1alpha1.AnnotationSourceNamespace], hostService.Annotations[v1alpha1.AnnotationSourceName]}, []string{ns, "web"}))
-		if hostService.Spec.Selector != nil || hostService.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(web.Finalizers) > 0 {
-			t.Errorf("want no selector, the Local policy and no finalizer in the tenant; got %+v and %v", hostService.Spec, web.Finalizers)
+		harness.Must(t, equal("node and Pod", []string{*endpoint.NodeName, endpoint.TargetRef.Name},
+			[]string{"host-node", onHost.Name}))
+		source := []string{
+			hostService.Annotations[v1alpha1.AnnotationSourceNamespace],
+			hostService.Annotations[v1alpha1.AnnotationSourceName],
+		}
+		harness.Must(t, equal("source", source, []string{ns, "web"}))
+		if hostService.Spec.Selector != nil ||
+			hostService.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal ||
+			len(web.Finalizers) > 0 {
+			t.Errorf("want no selector, the Local policy and no finalizer in the tenant; got %+v and %v",
+				hostService.Spec, web.Finalizers)
 		}
 	}
 	f.waitFor(fieldEquals(host, f.cluster, func() int32 { return f.cluster.Status.ServicesToHost }, 2))
@@ -60,12 +68,15 @@ func TestEditsAreSyncedAndAllocationsAreKept(t *testing.T) {
 	change := func(spec *corev1.ServiceSpec) {
 		spec.Ports[0].Name, spec.Ports[0].TargetPort, spec.Ports[0].AppProtocol = "web", intstr.FromString("web"), new("http")
 		spec.SessionAffinity = corev1.ServiceAffinityClientIP
-		spec.SessionAffinityConfig = &corev1.SessionAffinityConfig{ClientIP: &corev1.ClientIPConfig{TimeoutSeconds: new(int32(60))}}
+		spec.SessionAffinityConfig = &corev1.SessionAffinityConfig{
+			ClientIP: &corev1.ClientIPConfig{TimeoutSeconds: new(int32(60))},
+		}
 		spec.LoadBalancerSourceRanges = []string{"192.0.2.0/24"}
 		spec.PublishNotReadyAddresses, spec.AllocateLoadBalancerNodePorts = true, new(false)
 		spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal)
 		spec.TrafficDistribution = new(corev1.ServiceTrafficDistributionPreferSameZone)
-		spec.Ports = append(spec.Ports, corev1.ServicePort{Name: "dns", Protocol: corev1.ProtocolUDP, Port: 53, TargetPort: intstr.FromInt32(53)})
+		spec.Ports = append(spec.Ports,
+			corev1.ServicePort{Name: "dns", Protocol: corev1.ProtocolUDP, Port: 53, TargetPort: intstr.FromInt32(53)})
 	}
 	tenant.Edit(t, web, func() {
 		change(&web.Spec)
@@ -74,7 +85,8 @@ func TestEditsAreSyncedAndAllocationsAreKept(t *testing.T) {
 	change(&want)
 	f.waitFor(fieldEquals(host, hostService, func() corev1.ServiceSpec { return hostService.Spec }, want))
 	a := hostService.Annotations
-	harness.Must(t, equal("annotations", []string{a["example.com/old"], a["example.com/new"], a["host.example/note"]}, []string{"", "2", "kept"}))
+	harness.Must(t, equal("annotations", []string{a["example.com/old"], a["example.com/new"], a["host.example/note"]},
+		[]string{"", "2", "kept"}))
 }
 
 func TestEveryChangeOfType(t *testing.T) {
@@ -90,14 +102,17 @@ func TestEveryChangeOfType(t *testing.T) {
 		before := hostService.Spec.Ports[0].NodePort
 		tenant.Edit(t, web, func() { web.Spec.Type = next })
 		f.waitFor(fieldEquals(host, hostService, func() corev1.ServiceType { return hostService.Spec.Type }, next))
-		if hostService.UID != uid || hostService.Spec.ClusterIP != clusterIP || before != 0 && next != plain && hostService.Spec.Ports[0].NodePort != before {
-			t.Errorf("changing to %s replaced the Service, or changed its IP %s or node port %d: %+v", next, clusterIP, before, hostService.Spec)
+		if hostService.UID != uid || hostService.Spec.ClusterIP != clusterIP ||
+			before != 0 && next != plain && hostService.Spec.Ports[0].NodePort != before {
+			t.Errorf("changing to %s replaced the Service, or changed its IP %s or node port %d: %+v",
+				next, clusterIP, before, hostService.Spec)
 		}
 	}
 	tenant.Edit(t, web, func() { web.Spec.Type, web.Spec.ExternalName = corev1.ServiceTypeExternalName, "example.com" })
 	f.waitFor(host.Lacks(hostService), noSlices(t, host, hostService))
 	tenant.Edit(t, web, func() { web.Spec.Type, web.Spec.ExternalName, web.Spec.ClusterIP = plain, "", corev1.ClusterIPNone })
-	f.waitFor(fieldEquals(host, hostService, func() string { return hostService.Spec.ClusterIP }, corev1.ClusterIPNone), host.HasAddresses(f.ns, hostService.Name, "10.9.0.1"))
+	f.waitFor(fieldEquals(host, hostService, func() string { return hostService.Spec.ClusterIP }, corev1.ClusterIPNone),
+		host.HasAddresses(f.ns, hostService.Name, "10.9.0.1"))
 }
 
 func TestHostCopiesAreRepaired(t *testing.T) {
@@ -111,7 +126,8 @@ func TestHostCopiesAreRepaired(t *testing.T) {
 		hostService.Spec.Ports[0].Port, hostService.Spec.Selector, hostService.Labels = 81, tenantPodLabels, nil
 	})
 	f.waitFor(fieldEquals(host, hostService, func() string {
-		return fmt.Sprint(hostService.Spec.Ports[0].Port, hostService.Spec.Selector, hostService.Labels[v1alpha1.LabelManagedBy])
+		return fmt.Sprint(hostService.Spec.Ports[0].Port, hostService.Spec.Selector,
+			hostService.Labels[v1alpha1.LabelManagedBy])
 	}, "80 map[]patchbay.dev"))
 
 	for _, slice := range listSlices(t, host, hostService) {
@@ -121,7 +137,8 @@ func TestHostCopiesAreRepaired(t *testing.T) {
 
 	old := hostService.UID
 	host.Remove(t, hostService)
-	f.waitFor(fieldEquals(host, hostService, func() bool { return hostService.UID != old }, true), statusCopied(web, hostService), host.HasAddresses(f.ns, hostService.Name, "10.9.0.1"))
+	f.waitFor(fieldEquals(host, hostService, func() bool { return hostService.UID != old }, true),
+		statusCopied(web, hostService), host.HasAddresses(f.ns, hostService.Name, "10.9.0.1"))
 }
 
 func TestATakenNameIsLeftAlone(t *testing.T) {
@@ -153,13 +170,15 @@ func TestPreservedFieldsAndHostRejections(t *testing.T) {
 	web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 	tenant.Add(t, web)
 	t.Cleanup(func() { tenant.Remove(t, web) })
-	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonHostRefused, "already allocated"), f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonHostRefused, "/web"))
+	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonHostRefused, "already allocated"),
+		f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonHostRefused, "/web"))
 	f.createAndSync(f.loadBalancer("unaffected"), "10.9.0.1")
 
 	host.Remove(t, portOwner)
 	hostService := f.hostServiceFor(web)
 	f.waitFor(fieldEquals(host, hostService, func() string {
-		return fmt.Sprintf("%d %d %s", hostService.Spec.Ports[0].NodePort, hostService.Spec.HealthCheckNodePort, hostService.Spec.LoadBalancerIP)
+		return fmt.Sprintf("%d %d %s",
+			hostService.Spec.Ports[0].NodePort, hostService.Spec.HealthCheckNodePort, hostService.Spec.LoadBalancerIP)
 	}, "30011 30012 192.0.2.7"), f.hasCondition(v1alpha1.ConditionDegraded, "", ""))
 
 	f.edit(func(spec *v1alpha1.VirtualClusterSpec) {
@@ -176,7 +195,8 @@ func TestIPFamiliesMayDiffer(t *testing.T) {
 	f := newFixture(t)
 	f.start()
 	dual, ipv6 := f.loadBalancer("dual"), f.loadBalancer("six")
-	dual.Spec.IPFamilies, dual.Spec.IPFamilyPolicy = []corev1.IPFamily{corev1.IPv6Protocol, corev1.IPv4Protocol}, new(corev1.IPFamilyPolicyRequireDualStack)
+	dual.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol, corev1.IPv4Protocol}
+	dual.Spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
 	ipv6.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
 	for service, address := range map[*corev1.Service]string{dual: "10.9.0.1", ipv6: "fd09::1"} {
 		hostService := f.createAndSync(service, address)
@@ -193,7 +213,9 @@ func TestNodePortBackends(t *testing.T) {
 	f := newFixture(t)
 	f.toHost.Backends = v1alpha1.BackendsNodePorts
 	f.start()
-	inPod, machine, down := harness.Node(f.ns+"-a", "10.1.0.1"), harness.Node(f.ns+"-b", "10.9.0.2"), harness.Node(f.ns+"-c", "10.9.0.3")
+	inPod := harness.Node(f.ns+"-a", "10.1.0.1")
+	machine := harness.Node(f.ns+"-b", "10.9.0.2")
+	down := harness.Node(f.ns+"-c", "10.9.0.3")
 	down.Status.Conditions[0].Status = corev1.ConditionFalse
 	host.Add(t, harness.Pod(f.ns, "vm", tenantPodLabels, "10.1.0.1"))
 	web := f.loadBalancer("web")
@@ -208,11 +230,13 @@ func TestNodePortBackends(t *testing.T) {
 	harness.Must(t, equal("port", *listSlices(t, host, hostService)[0].Ports[0].Port, web.Spec.Ports[0].NodePort))
 
 	tenant.Edit(t, web, func() { web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal })
-	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.1.0.1"), fieldEquals(host, hostService, policy, corev1.ServiceExternalTrafficPolicyLocal))
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.1.0.1"),
+		fieldEquals(host, hostService, policy, corev1.ServiceExternalTrafficPolicyLocal))
 
 	// This tenant Node is not a Pod in the host, so the Local policy would match no host Node.
 	tenant.Edit(t, slice, func() { slice.Endpoints[0].NodeName = &machine.Name })
-	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.9.0.2"), fieldEquals(host, hostService, policy, corev1.ServiceExternalTrafficPolicyCluster))
+	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.9.0.2"),
+		fieldEquals(host, hostService, policy, corev1.ServiceExternalTrafficPolicyCluster))
 
 	tenant.EditStatus(t, machine, func() { machine.Status.Conditions[0].Status = corev1.ConditionFalse })
 	f.waitFor(host.HasAddresses(f.ns, hostService.Name))

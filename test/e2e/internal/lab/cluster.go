@@ -122,7 +122,8 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 	go func() { cancel(errors.Join(errors.New("the node stopped"), node.Wait())) }()
 
 	for _, image := range options.Images {
-		if err := retry(ctx, "ctr", "--address", filepath.Join(c.Dir, "containerd.sock"), "--namespace", "k8s.io", "images", "import", image); err != nil {
+		socket := filepath.Join(c.Dir, "containerd.sock")
+		if err := retry(ctx, "ctr", "--address", socket, "--namespace", "k8s.io", "images", "import", image); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,9 @@ func Toolbox(ctx context.Context, dest string, aliases ...string) error {
 		files["/bin/"+applet] = imagetar.File{Link: "busybox"}
 	}
 	// Busybox's own sh would prefer its cut-down nc and nslookup to these.
-	for name, program := range map[string]string{"busybox": "busybox", "sh": "sh", "socat": "socat", "nc": "nc.openbsd", "nslookup": "nslookup"} {
+	for name, program := range map[string]string{
+		"busybox": "busybox", "sh": "sh", "socat": "socat", "nc": "nc.openbsd", "nslookup": "nslookup",
+	} {
 		if err := addProgram(ctx, files, "/bin/"+name, program); err != nil {
 			return err
 		}

@@ -33,7 +33,9 @@ func Isolate(ctx context.Context, path string) (int, error) {
 	defer removeEmptyCgroups()
 
 	self := exec.CommandContext(ctx, "/proc/self/exe", os.Args[1:]...)
-	self.Env = []string{isolatedVariable + "=1", "PATH=" + path, "HOME=" + Home, "TMPDIR=" + Home, "KUBECONFIG=" + kubeconfigPath}
+	self.Env = []string{
+		isolatedVariable + "=1", "PATH=" + path, "HOME=" + Home, "TMPDIR=" + Home, "KUBECONFIG=" + kubeconfigPath,
+	}
 	self.Stdout, self.Stderr = os.Stdout, os.Stderr
 	self.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET,
