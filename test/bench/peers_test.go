@@ -16,7 +16,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/demo/sandbox"
 	clusterset "patchbay.dev/patchbay/internal/feature/clusterset/derive"
-	deriveexport "patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
 	"patchbay.dev/patchbay/test/harness"
 )
 
@@ -75,11 +75,12 @@ func addPeer(b *testing.B, west, host *harness.Cluster, name string) *load {
 	for i := range servicesPerPeer {
 		service := harness.Service(namespace, fmt.Sprint(name, "-s", i))
 		service.Spec.ClusterIP, service.Spec.IPFamilies = corev1.ClusterIPNone, []corev1.IPFamily{corev1.IPv4Protocol}
-		export := harness.Export(namespace, service.Name)
-		export.CreationTimestamp = metav1.Now()
-		outbox := deriveexport.Derive(clusterset.Inputs{
+		serviceExport := harness.Export(namespace, service.Name)
+		serviceExport.CreationTimestamp = metav1.Now()
+		outbox := export.Derive(clusterset.Inputs{
 			Key: client.ObjectKeyFromObject(service), Cluster: name, Federations: []*v1alpha1.Federation{federation},
-			Service: service, Export: export, Slices: []*discoveryv1.EndpointSlice{
+			Service: service, Export: serviceExport,
+			Slices: []*discoveryv1.EndpointSlice{
 				harness.Slice(service, "a", freshAddresses(10)...),
 			},
 		}).Outboxes[name]
