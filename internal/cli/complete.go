@@ -11,37 +11,29 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/all"
 	"patchbay.dev/patchbay/internal/inspect"
-	"patchbay.dev/patchbay/internal/model/owned"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/setup/install"
 )
 
 // completionTimeout keeps a shell from hanging on a cluster that does not answer.
 const completionTimeout = 5 * time.Second
 
-var (
-	serviceKind = corev1.SchemeGroupVersion.WithKind("Service")
-	exportKind  = schema.GroupVersion(mcs.GroupVersion).WithKind("ServiceExport")
-	explainable = []schema.GroupVersionKind{
-		serviceKind, exportKind, schema.GroupVersion(mcs.GroupVersion).WithKind("ServiceImport"),
-		v1alpha1.GroupVersion.WithKind("VirtualCluster"), v1alpha1.GroupVersion.WithKind("PortAttachment"), v1alpha1.GroupVersion.WithKind("LatticeTargetGroup"),
-	}
-)
-
 // addCompletions teaches the shell the contexts, namespaces and objects that the whole tree takes.
 func (a *app) addCompletions(root *cobra.Command) {
 	completeFlag(root, "context", a.completeContexts)
-	completeFlag(root, "namespace", a.completeObjects(corev1.SchemeGroupVersion.WithKind("Namespace")))
+	completeFlag(root, "namespace", a.completeObjects(&corev1.Namespace{}))
 	arguments := map[string]cobra.CompletionFunc{
-		"export":   a.completeNames(serviceKind),
-		"unexport": a.completeNames(exportKind),
-		"leave":    a.completeNames(v1alpha1.GroupVersion.WithKind("Peer")),
+		"export":   a.completeNames(&corev1.Service{}),
+		"unexport": a.completeNames(&mcs.ServiceExport{}),
+		"leave":    a.completeNames(&v1alpha1.Peer{}),
 		"invite":   a.completeContexts,
 		"join": func(command *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
 			names, directive := a.completeContexts(command, nil, typed)
@@ -55,7 +47,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 			command.ValidArgsFunction = cobra.NoFileCompletions
 		}
 		if command.Flags().Lookup("federation") != nil {
-			completeFlag(command, "federation", a.completeObjects(v1alpha1.GroupVersion.WithKind("Federation")))
+			completeFlag(command, "federation", a.completeObjects(&v1alpha1.Federation{}))
 		}
 	}
 }
@@ -77,7 +69,7 @@ func (a *app) completeContexts(_ *cobra.Command, _ []string, typed string) ([]st
 	return startingWith(typed, names)
 }
 
-// completeContextList completes the last of several names that commas part.
+// completeContextList completes the last of several names that commas separate.
 func (a *app) completeContextList(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	before := typed[:strings.LastIndex(typed, ",")+1]
 	names, _ := a.contexts()
@@ -89,7 +81,7 @@ func (a *app) completeContextList(_ *cobra.Command, _ []string, typed string) ([
 }
 
 // completeNames completes a command's only argument.
-func (a *app) completeNames(kinds ...schema.GroupVersionKind) cobra.CompletionFunc {
+func (a *app) completeNames(kinds ...client.Object) cobra.CompletionFunc {
 	return func(command *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if len(given) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -98,7 +90,7 @@ func (a *app) completeNames(kinds ...schema.GroupVersionKind) cobra.CompletionFu
 	}
 }
 
-func (a *app) completeObjects(kinds ...schema.GroupVersionKind) cobra.CompletionFunc {
+func (a *app) completeObjects(kinds ...client.Object) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		var contexts contextFlags
 		contexts.names, _ = command.Flags().GetStringSlice("contexts") // not every command has it
@@ -108,26 +100,33 @@ func (a *app) completeObjects(kinds ...schema.GroupVersionKind) cobra.Completion
 		}
 		prefix := ""
 		if named, _, found := strings.Cut(typed, "/"); found {
-			if prefix = named + "/"; named != "service" && named != "svc" {
+			prefix = named + "/"
+			if named != "service" && named != "svc" {
 				namespace = named
 			}
 		}
 		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 		defer cancel()
-		objects := inspect.Each(kinds, func(kind schema.GroupVersionKind) []*metav1.PartialObjectMetadata {
-			found, _ := install.ListMetadata(ctx, clusters[0], kind, client.InNamespace(namespace))
+		objects := inspect.Each(kinds, func(kind client.Object) []*metav1.PartialObjectMetadata {
+			found, _ := install.ListMetadata(ctx, clusters[0].Client, kube.GroupVersionKind(kind), client.InNamespace(namespace))
 			return found
 		})
 		var names []string
 		for _, object := range slices.Concat(objects...) {
-			// The Service that holds an import's virtual IP has a name that nobody types.
-			if owner, _ := owned.Of(object); owner.Role != owned.Import || object.Kind != serviceKind.Kind {
+			if !hasAlias(object) {
 				names = append(names, prefix+object.Name)
 			}
 		}
 		slices.Sort(names)
 		return startingWith(typed, slices.Compact(names))
 	}
+}
+
+// hasAlias reports whether an object is a generated Service that users know by another name.
+func hasAlias(object *metav1.PartialObjectMetadata) bool {
+	return object.Kind == kube.Services.Name() && slices.ContainsFunc(all.Features, func(f feature.Feature) bool {
+		return f.Explain.Alias != nil && f.Explain.Alias(object) != ""
+	})
 }
 
 func startingWith(typed string, names []string) ([]string, cobra.ShellCompDirective) {

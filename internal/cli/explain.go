@@ -9,8 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/all"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/inspect/text"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -42,7 +45,7 @@ The exit code is 0 for any explanation, and 1 if there is nothing of that name.`
 			}
 			return nil
 		},
-		ValidArgsFunction: a.completeNames(explainable...),
+		ValidArgsFunction: a.completeNames(feature.ExplainedKinds(all.Features)...),
 	}
 	output := addOutputFlag(command, "json", "yaml")
 	a.addContextFlags(command, &contexts)
@@ -87,8 +90,9 @@ func parseName(argument string) (client.ObjectKey, error) {
 	labels := strings.Split(host, ".")
 	if prefix, name, found := strings.Cut(key.Name, "/"); found {
 		kind, _, _ := strings.Cut(prefix, ".")
-		kinds := []string{"svc", "service", "serviceexport", "serviceimport", "virtualcluster", "portattachment", "latticetargetgroup"}
-		if key.Name = name; !slices.Contains(kinds, kind) {
+		isKind := func(object client.Object) bool { return strings.EqualFold(kube.KindName(object), kind) }
+		key.Name = name
+		if kind != "svc" && !slices.ContainsFunc(feature.ExplainedKinds(all.Features), isKind) {
 			key.Namespace = prefix
 		}
 	} else if i := slices.Index(labels[min(2, len(labels)):], "svc"); i >= 0 {

@@ -8,9 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/all"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/inspect/text"
 	"patchbay.dev/patchbay/internal/model"
@@ -35,6 +39,8 @@ func (a *app) addContextFlags(command *cobra.Command, f *contextFlags) {
 
 // connect returns the chosen clusters, and the namespace that the flags or the first context name.
 func (a *app) connect(f contextFlags) (clusters []*inspect.Cluster, namespace string, err error) {
+	// What goes wrong with a watch shows in the report. With no logger at all, controller-runtime would complain.
+	log.SetLogger(logr.Discard())
 	names := listFlag(f.names)
 	if f.all {
 		if names, err = a.contexts(); err != nil {
@@ -55,11 +61,12 @@ func (a *app) connect(f contextFlags) (clusters []*inspect.Cluster, namespace st
 		if err != nil {
 			return nil, "", err
 		}
-		connected, err := inspect.Connect(c.context, c.config)
+		connected, err := inspect.Connect(c.context, c.config, feature.ForInspection(all.Features))
 		if err != nil {
 			return nil, "", fmt.Errorf("context %q: %w", c.context, err)
 		}
-		if clusters = append(clusters, connected); i == 0 {
+		clusters = append(clusters, connected)
+		if i == 0 {
 			namespace = c.namespace
 		}
 	}
@@ -102,7 +109,8 @@ func (f *format) String() string { return f.name }
 func (f *format) Type() string   { return "string" }
 
 func (f *format) Set(value string) error {
-	if f.name = strings.ToLower(model.Trim(value)); f.name != "" && !slices.Contains(f.allowed, f.name) {
+	f.name = strings.ToLower(model.Trim(value))
+	if f.name != "" && !slices.Contains(f.allowed, f.name) {
 		return fmt.Errorf("the formats are %s", strings.Join(f.allowed, ", "))
 	}
 	return nil

@@ -83,12 +83,12 @@ func (a *app) status(ctx context.Context, clusters []*inspect.Cluster, namespace
 }
 
 func (a *app) statusHints(status inspect.Status, namespace string) {
-	var subjects []inspect.Subject
+	var subjects []inspect.Summary
 	for _, cluster := range status.Clusters {
 		a.note(cluster.Notes)
-		subjects = append(subjects, cluster.Subjects()...)
+		subjects = append(subjects, cluster.Summaries()...)
 	}
-	switch broken := slices.IndexFunc(subjects, func(s inspect.Subject) bool { return s.Health.Worse(inspect.HealthOK) }); {
+	switch broken := slices.IndexFunc(subjects, func(s inspect.Summary) bool { return s.Health.Worse(inspect.HealthOK) }); {
 	case broken >= 0:
 		fmt.Fprintln(a.ErrOut, "\nTo see why:", inspect.Shell("patchbay", "explain", subjects[broken].Name, "-n", subjects[broken].Namespace))
 	case len(subjects) == 0 && namespace != "":
@@ -115,7 +115,7 @@ func (a *app) watchStatus(ctx context.Context, clusters []*inspect.Cluster, name
 		if slices.Contains(snapshots, nil) {
 			continue
 		}
-		// A cluster that goes away later is news; none at the start is a mistake.
+		// A cluster that goes away later is shown as such. If none can be read at the start, that is an error.
 		if err := unreadable(snapshots); err != nil && shown == nil {
 			return err
 		}

@@ -6,6 +6,10 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/settings"
 )
@@ -22,6 +26,15 @@ type Feature struct {
 
 	// Register adds the feature's controllers to the manager.
 	Register func(ctx context.Context, env Env) error
+
+	// Load, if set, reads more than Kinds into a snapshot.
+	Load inspect.LoadFunc
+	// Status is the feature's table in status, and its rows on the page.
+	Status inspect.Lister
+	// Explain is its part in explain, and in the shell's completion.
+	Explain inspect.Explainer
+	// Orphans, if set, finds its leftovers for check.
+	Orphans inspect.OrphansFunc
 }
 
 // CachedKinds are all that the feature's controllers may read from the cache.
@@ -30,4 +43,30 @@ func (f Feature) CachedKinds(s settings.Settings) []kube.Kind {
 		return f.Kinds
 	}
 	return slices.Concat(f.Kinds, f.ControllerKinds(s))
+}
+
+// ForInspection returns what status, explain, check and the page need of the features.
+func ForInspection(features []Feature) (parts []inspect.Feature) {
+	for _, f := range features {
+		parts = append(parts, inspect.Feature{Kinds: f.Kinds, Load: f.Load, Status: f.Status, Explain: f.Explain, Orphans: f.Orphans})
+	}
+	return parts
+}
+
+// ExplainedKinds returns, once each, the kinds whose objects' names explain takes.
+func ExplainedKinds(features []Feature) []client.Object {
+	return uniqueKinds(features, func(f Feature) []client.Object { return f.Explain.Kinds })
+}
+
+func uniqueKinds(features []Feature, kindsOf func(Feature) []client.Object) (kinds []client.Object) {
+	seen := sets.New[string]()
+	for _, f := range features {
+		for _, kind := range kindsOf(f) {
+			if name := kube.KindName(kind); !seen.Has(name) {
+				seen.Insert(name)
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	return kinds
 }

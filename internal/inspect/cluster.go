@@ -1,20 +1,21 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
-	"crypto/x509"
 	"net/http"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/watch"
 )
 
 // How long to wait. A cluster that does not answer must not hold up the others for long.
@@ -27,79 +28,65 @@ const (
 
 // Cluster is a way to read one cluster.
 type Cluster struct {
-	client.WithWatch
-	// Context is its kubeconfig context, and Server its address.
+	// Client asks the API server.
+	Client client.Client
+	// Context is the cluster's kubeconfig context, and Server its address.
 	Context, Server string
 
-	seen    observed
-	mirror  *mirror
-	remotes sync.Map // of *remoteCluster, by the key of its Secret
+	features []Feature
+	server   watch.Server
+	seen     observed
+	// following is set by Follow, and ends the watches.
+	following context.Context //nolint:containedctx // the watches outlive the reads that start them
+	followed  sync.Map        // of *followedKind, by kube.Kind.String
+	remotes   sync.Map        // of *remoteCluster, by Secret and key
 }
 
-// Connect prepares to read a cluster. It sends no request.
-func Connect(context string, config *rest.Config) (*Cluster, error) {
-	c := &Cluster{Context: context, Server: config.Host}
+// Connect prepares to read a cluster, and what the features have in it. It sends no request.
+func Connect(context string, config *rest.Config, features []Feature) (c *Cluster, err error) {
+	c = &Cluster{Context: context, Server: config.Host, features: features}
 	config = rest.CopyConfig(config)
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return observer{next, &c.seen} })
-	var err error
-	c.WithWatch, err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme, Mapper: kube.StaticMapper()})
+	c.server.Config = config
+	if c.server.HTTPClient, err = rest.HTTPClientFor(config); err != nil {
+		return nil, err
+	}
+	c.Client, err = c.server.NewClient(nil)
 	return c, err
 }
 
-// observed is what a server's answers show of it.
-type observed struct {
-	// ahead is how far its clock is ahead of this machine's.
-	ahead       atomic.Int64
-	certificate atomic.Pointer[x509.Certificate]
-}
-
-type observer struct {
-	next http.RoundTripper
-	seen *observed
-}
-
-func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
-	sent := time.Now()
-	response, err := o.next.RoundTrip(request)
+// ReadKind returns the objects of a kind, as the controller's cache would keep them. They must not be changed.
+func (c *Cluster) ReadKind(ctx context.Context, kind kube.Kind) (objects []client.Object, err error) {
+	list, keep := kube.NewList(kind.Object), kind.Slim
+	if cached := c.followedCache(ctx, kind); cached != nil {
+		keep = func(object client.Object) client.Object { return object }
+		err = cached.List(ctx, list, client.UnsafeDisableDeepCopy)
+	} else {
+		err = c.Client.List(ctx, list, kind.Selection())
+	}
 	if err != nil {
 		return nil, err
 	}
-	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-		// The header has whole seconds, and was written at some time during the request.
-		var ahead time.Duration
-		if date.Before(sent.Add(-2*time.Second)) || date.After(time.Now().Add(time.Second)) {
-			ahead = time.Until(date)
-		}
-		o.seen.ahead.Store(int64(ahead))
-	}
-	if response.TLS != nil && len(response.TLS.PeerCertificates) > 0 {
-		o.seen.certificate.Store(response.TLS.PeerCertificates[0])
-	}
-	return response, nil
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		objects = append(objects, keep(item.(client.Object)))
+		return nil
+	})
+	return objects, err
 }
 
-// LocalTime puts a time that was written in the cluster on this machine's clock.
-func (c *Cluster) LocalTime(t time.Time) time.Time { return t.Add(-time.Duration(c.seen.ahead.Load())) }
-
-// Certificate is the one that the server last showed, or nil.
-func (c *Cluster) Certificate() *x509.Certificate { return c.seen.certificate.Load() }
-
-// items lists objects, which the caller must not change.
-func items[T client.Object](ctx context.Context, c *Cluster, list client.ObjectList, options ...client.ListOption) ([]T, error) {
-	var found []T
-	keep := func(object runtime.Object) error {
-		found = append(found, object.(T))
-		return nil
+// ReadHeartbeat reads the heartbeat in one of the cluster's outboxes, with its time put on this machine's clock.
+func (c *Cluster) ReadHeartbeat(ctx context.Context, federation string) (wire.Heartbeat, error) {
+	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
+	defer cancel()
+	var lease coordinationv1.Lease
+	err := c.Client.Get(ctx, wire.HeartbeatKey(federation), &lease)
+	heartbeat := wire.DecodeHeartbeat(&lease)
+	if !heartbeat.RenewedAt.IsZero() {
+		heartbeat.RenewedAt = c.LocalTime(heartbeat.RenewedAt)
 	}
-	var err error
-	if c.mirror != nil {
-		err = c.mirror.each(ctx, list, options, keep)
-	} else if err = c.List(ctx, list, options...); err == nil {
-		err = meta.EachListItem(list, keep)
-	}
-	slices.SortFunc(found, byKey)
-	return found, err
+	return heartbeat, err
 }
 
 // Each calls do for all items at once, and returns the results in order.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"regexp"
 
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
 	"patchbay.dev/patchbay/internal/setup/coredns"
 )
 
@@ -12,7 +14,7 @@ var importsFiles = regexp.MustCompile(`(?m)^\s*import\s`)
 
 // DNS says whether the cluster's DNS is set up for clusterset.local. The server is nil unless it is a stock CoreDNS.
 func (s *Snapshot) DNS(ctx context.Context) (Verdict, *coredns.Server) {
-	server, err := coredns.Inspect(ctx, s.Cluster)
+	server, err := coredns.Inspect(ctx, s.Client)
 	switch {
 	case errors.Is(err, coredns.ErrAbsent):
 		return Unknown("there is no stock CoreDNS to look at; docs/dns.md says what another server needs"), nil
@@ -36,4 +38,4 @@ func (s *Snapshot) DNS(ctx context.Context) (Verdict, *coredns.Server) {
 }
 
 // HasImports reports whether any name in the snapshot needs the zone.
-func (s *Snapshot) HasImports() bool { return len(s.imports) > 0 }
+func (s *Snapshot) HasImports() bool { return len(All[mcs.ServiceImport](s)) > 0 }

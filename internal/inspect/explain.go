@@ -1,13 +1,14 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/model"
-	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // Explanation is the output of the explain command. Its JSON form changes only by adding.
@@ -26,25 +27,17 @@ type Explanation struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Feature is one way in which Patchbay handles a name.
-type Feature string
+// FeatureName is one way in which Patchbay handles a name, such as Export or App.
+type FeatureName string
 
-// The features. FeatureNone is for a name that Patchbay has nothing to do with.
-const (
-	FeatureExport      Feature = "Export"
-	FeatureGlobal      Feature = "Global"
-	FeatureVirtual     Feature = "VirtualCluster"
-	FeatureApp         Feature = "App"
-	FeatureAttachment  Feature = "PortAttachment"
-	FeatureTargetGroup Feature = "LatticeTargetGroup"
-	FeatureNone        Feature = "None"
-)
+// FeatureNone is for a name that Patchbay has nothing to do with.
+const FeatureNone FeatureName = "None"
 
 // Path is the links that lead from a source to its clients, in order.
 type Path struct {
-	Feature Feature `json:"feature"`
-	Title   string  `json:"title"`
-	Steps   []Step  `json:"steps"`
+	Feature FeatureName `json:"feature"`
+	Title   string      `json:"title"`
+	Steps   []Step      `json:"steps"`
 }
 
 // Step is one link of a path, in one cluster.
@@ -59,87 +52,40 @@ type Step struct {
 // Link is a kind of step.
 type Link string
 
-// The links.
+// The links that several features have.
 const (
-	LinkCluster       Link = "Cluster"
-	LinkController    Link = "Controller"
-	LinkService       Link = "Service"
-	LinkEndpoints     Link = "Endpoints"
-	LinkNetworkPolicy Link = "NetworkPolicy"
-	LinkPolicy        Link = "Policy"
-	LinkOutbox        Link = "Outbox"
-	LinkPeer          Link = "Peer"
-	LinkAdmission     Link = "Admission"
-	LinkConflicts     Link = "Conflicts"
-	LinkPreference    Link = "Preference"
-	LinkImport        Link = "Import"
-	LinkVirtualIP     Link = "VirtualIP"
-	LinkDNS           Link = "DNS"
-	LinkWorkload      Link = "Workload"
-	LinkPorts         Link = "Ports"
-	LinkStatus        Link = "Status"
-	LinkTenant        Link = "Tenant"
-	LinkHostService   Link = "HostService"
-	LinkLoadBalancer  Link = "LoadBalancer"
-	LinkTargetGroup   Link = "TargetGroup"
-	LinkTargets       Link = "Targets"
+	LinkCluster    Link = "Cluster"
+	LinkController Link = "Controller"
+	LinkService    Link = "Service"
+	LinkEndpoints  Link = "Endpoints"
+	LinkPolicy     Link = "Policy"
+	LinkPeer       Link = "Peer"
+	LinkImport     Link = "Import"
+	LinkStatus     Link = "Status"
 )
-
-// trail collects one cluster's steps.
-type trail struct {
-	cluster string
-	steps   []Step
-}
-
-func (s *Snapshot) trail() *trail { return &trail{cluster: model.Text(s.Name)} }
-
-func (t *trail) add(link Link, verdict Verdict, details ...string) {
-	for i := range details {
-		details[i] = model.Text(details[i])
-	}
-	t.steps = append(t.steps, Step{Cluster: t.cluster, Link: link, Verdict: verdict, Details: details})
-}
-
-// worst returns the first of the steps that most need attention, or nil if none does.
-func worst(steps []Step) *Step {
-	var found *Step
-	for i, step := range steps {
-		if found == nil && step.Health.Worse(HealthOK) || found != nil && step.Health.Worse(found.Health) {
-			found = &steps[i]
-		}
-	}
-	return found
-}
-
-// summary is the verdict on a whole path.
-func summary(steps []Step) Verdict {
-	if step := worst(steps); step != nil {
-		return step.Verdict
-	}
-	return Verdict{Health: HealthOK}
-}
 
 // Explain follows a name through every feature that handles it, across the
 // clusters of the snapshots, which must include the name's namespace.
 func Explain(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) Explanation {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	read := model.Filter(snapshots, func(s *Snapshot) bool { return s.Err == nil })
-	key = behindDerived(read, key)
+	read := Readable(snapshots)
+	explainers := explainersOf(read)
+	key = resolveAlias(explainers, read, key)
 	e := Explanation{Namespace: key.Namespace, Name: key.Name, Health: HealthOK, Found: true}
 	for _, s := range read {
-		e.Paths = slices.Concat(e.Paths, s.explainApp(key), s.explainAttachments(key), s.explainVirtual(ctx, key))
 		e.Notes = append(e.Notes, s.Notes()...)
 	}
-	e.Paths = append(e.Paths, explainShared(ctx, snapshots, key)...)
-	for _, s := range read {
-		e.Paths = append(e.Paths, s.explainTargetGroups(ctx, key)...)
+	for _, explainer := range explainers {
+		e.addPaths(explainer.Paths(ctx, snapshots, key))
+	}
+	for _, explainer := range explainers {
+		if len(e.Paths) == 0 && explainer.Search != nil {
+			e.addPaths(explainer.Search(ctx, snapshots, key))
+		}
 	}
 	if len(e.Paths) == 0 {
-		e.Paths = slices.Concat(Each(read, func(s *Snapshot) []Path { return s.searchTenants(ctx, key) })...)
-	}
-	if len(e.Paths) == 0 {
-		e.Found = slices.ContainsFunc(read, func(s *Snapshot) bool { return find(s.services, key) != nil })
+		e.Found = slices.ContainsFunc(read, func(s *Snapshot) bool { return Find[corev1.Service](s, key) != nil })
 		e.Paths = []Path{explainUnshared(snapshots, key, e.Found)}
 	}
 	var steps []Step
@@ -152,59 +98,69 @@ func Explain(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) E
 			e.Notes = append(e.Notes, model.Text(s.Name+" was left out: "+s.Access().Message))
 		}
 	}
-	if e.FirstBroken = worst(steps); e.FirstBroken != nil {
+	e.FirstBroken = WorstStep(steps)
+	if e.FirstBroken != nil {
 		e.Health = e.FirstBroken.Health
 	}
 	return e
 }
 
-// behindDerived maps the Service that holds an import's virtual IP to the import.
-func behindDerived(snapshots []*Snapshot, key client.ObjectKey) client.ObjectKey {
+// addPaths shows a feature that could not be looked at as a broken link, so that it is not taken for healthy.
+func (e *Explanation) addPaths(paths []Path, err error) {
+	e.Paths = append(e.Paths, paths...)
+	if err != nil {
+		step := Step{Link: LinkCluster, Verdict: notInspected(err)}
+		e.Paths = append(e.Paths, Path{Feature: FeatureNone, Title: "Not explained", Steps: []Step{step}})
+	}
+}
+
+func explainersOf(snapshots []*Snapshot) (explainers []Explainer) {
+	if len(snapshots) == 0 {
+		return nil
+	}
+	for _, f := range snapshots[0].features {
+		explainers = append(explainers, f.Explain)
+	}
+	slices.SortStableFunc(explainers, func(a, b Explainer) int { return cmp.Compare(a.Order, b.Order) })
+	return explainers
+}
+
+// resolveAlias maps the name of a generated Service to the one that users know.
+func resolveAlias(explainers []Explainer, snapshots []*Snapshot, key client.ObjectKey) client.ObjectKey {
 	for _, s := range snapshots {
-		if service := find(s.services, key); service != nil {
-			if owner, _ := owned.Of(service); owner.Role == owned.Import {
-				key.Name = owner.Name
-				break
+		service := Find[corev1.Service](s, key)
+		for _, explainer := range explainers {
+			if service != nil && explainer.Alias != nil && explainer.Alias(service) != "" {
+				return client.ObjectKey{Namespace: key.Namespace, Name: explainer.Alias(service)}
 			}
 		}
 	}
 	return key
 }
 
-// vitals has a step only if the cluster cannot be read or its controller is down.
-func (s *Snapshot) vitals() *trail {
-	t := s.trail()
-	if s.Err != nil {
-		t.add(LinkCluster, s.Access())
-	} else if v := s.Controller(); v.Health == HealthFailed {
-		t.add(LinkController, v)
-	}
-	return t
-}
-
 // explainUnshared is for a name that no feature handles.
 func explainUnshared(snapshots []*Snapshot, key client.ObjectKey, exists bool) Path {
 	path := Path{Feature: FeatureNone, Title: key.String() + " is not shared"}
 	for _, s := range snapshots {
-		t := s.vitals()
-		switch service := find(s.services, key); {
+		steps := s.BeginPath()
+		switch service := Find[corev1.Service](s, key); {
 		case s.Err != nil:
 		case service != nil:
-			t.add(LinkService, OK("%s", describeService(service)))
-			t.add(LinkEndpoints, s.endpointsVerdict(service, serving(s.backends[key])))
-			t.add(LinkPolicy, Fail(ReasonNotShared, "the Service is neither exported nor global, so only this cluster reaches it").
-				WithFix("%s; or, to keep its ordinary name: %s", s.Command("patchbay", "export", key.Name, "-n", key.Namespace), s.makeGlobal(key)))
+			steps.Add(LinkService, OK("%s", DescribeService(service)))
+			steps.Add(LinkEndpoints, s.EndpointsVerdict(service, s.Endpoints(key)))
+			steps.Add(LinkPolicy, Fail(ReasonNotShared, "the Service is neither exported nor global, so only this cluster reaches it").
+				WithFix("%s; or, to keep its ordinary name: %s", s.Command("patchbay", "export", key.Name, "-n", key.Namespace), s.MakeGlobalCommand(key)))
 		case !exists:
 			for _, peer := range s.Peers {
 				if v := s.PeerVerdict(peer, snapshots); v.Health == HealthFailed {
 					v.Message = peer.Name + " may have it: " + v.Message
-					t.add(LinkPeer, v)
+					steps.Add(LinkPeer, v)
 				}
 			}
-			t.add(LinkService, Fail(ReasonNotFound, "nothing here is named %s, and no peer is known to share it", key).
+			steps.Add(LinkService, Fail(ReasonNotFound, "nothing here is named %s, and no peer is known to share it", key).
 				WithFix("check the name and the namespace; or share it from the cluster that has it, and name that one too with --contexts"))
 		}
-		path.Steps = append(path.Steps, t.steps...)
+		path.Steps = append(path.Steps, steps.List...)
 	}
 	return path
 }

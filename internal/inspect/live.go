@@ -21,7 +21,7 @@ type Live struct {
 func Watch(ctx context.Context, clusters []*Cluster, namespace string, interval time.Duration) *Live {
 	live := &Live{snapshots: make([]*Snapshot, len(clusters))}
 	for _, c := range clusters {
-		live.status = append(live.status, emptyStatus(model.Text(c.Context), c.Context, Unknown("connecting")))
+		live.status = append(live.status, c.emptyStatus(model.Text(c.Context), Unknown("connecting")))
 	}
 	for i, c := range clusters {
 		c.Follow(ctx)
@@ -31,7 +31,7 @@ func Watch(ctx context.Context, clusters []*Cluster, namespace string, interval 
 }
 
 func (l *Live) follow(ctx context.Context, i int, c *Cluster, namespace string, interval time.Duration) {
-	const mostRest = 30 * time.Second
+	const longestPause = 30 * time.Second
 	for {
 		s := Load(ctx, c, namespace)
 		last, others := l.Latest()
@@ -45,11 +45,11 @@ func (l *Live) follow(ctx context.Context, i int, c *Cluster, namespace string, 
 		l.mu.Lock()
 		l.status[i], l.snapshots[i] = status, s
 		l.mu.Unlock()
-		// Resting in proportion to the work keeps a very large fleet from taking all of the machine.
+		// Pausing in proportion to the work keeps a very large fleet from taking all of the machine.
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(min(mostRest, max(interval, 3*time.Since(s.Taken)))):
+		case <-time.After(min(longestPause, max(interval, 3*time.Since(s.Taken)))):
 		}
 	}
 }

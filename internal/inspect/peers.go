@@ -4,85 +4,31 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/remote"
-	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/policy"
 )
 
-const (
-	// QuietAfter is when a controller that renews nothing counts as down. A standby takes over sooner.
-	QuietAfter = 30 * time.Second
-	// remember is how long a connection made from a Secret, or a failure of it, is kept.
-	remember = 30 * time.Second
-)
+// QuietAfter is when a controller that renews nothing counts as down. A standby takes over sooner.
+const QuietAfter = 30 * time.Second
 
-// remoteCluster is a peer or a tenant, reached with the credential that the controller uses.
-type remoteCluster struct {
-	mu      sync.Mutex
-	made    time.Time
-	cluster *Cluster
-	err     error
+// Peer returns the Peer of that name, or nil.
+func (s *Snapshot) Peer(name string) *v1alpha1.Peer {
+	return Find[v1alpha1.Peer](s, client.ObjectKey{Name: name})
 }
 
-// through calls read with the cluster whose kubeconfig is in a Secret.
-func (c *Cluster) through(ctx context.Context, secret client.ObjectKey, key string, read func(context.Context, *Cluster) error) error {
-	stored, _ := c.remotes.LoadOrStore(secret.String()+"/"+key, &remoteCluster{})
-	r := stored.(*remoteCluster)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Since(r.made) > remember {
-		r.cluster, r.err = c.Open(ctx, secret, key)
-		r.made = time.Now()
-	}
-	if r.err == nil {
-		ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
-		defer cancel()
-		r.err = read(ctx, r.cluster)
-	}
-	return r.err
+// Federation returns the Federation of that name, or nil.
+func (s *Snapshot) Federation(name string) *v1alpha1.Federation {
+	return Find[v1alpha1.Federation](s, client.ObjectKey{Name: name})
 }
 
-// Open connects to the cluster whose kubeconfig is in a Secret, by the
-// controller's rules. What is wrong with the Secret is a remote.Fault.
-func (c *Cluster) Open(ctx context.Context, name client.ObjectKey, key string) (*Cluster, error) {
-	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
-	defer cancel()
-	var secret corev1.Secret
-	if err := c.Get(ctx, name, &secret); apierrors.IsNotFound(err) || err == nil && len(secret.Data[key]) == 0 {
-		return nil, remote.Fault{Problem: model.Stalled(v1alpha1.ReasonSecretMissing, "there is no Secret %s with the key %q", name, key)}
-	} else if err != nil {
-		return nil, err
-	}
-	config, err := remote.ParseKubeconfig(secret.Data[key])
-	if err != nil {
-		return nil, remote.Fault{Problem: model.Stalled(v1alpha1.ReasonInvalidKubeconfig, "Secret %s: %v", name, err)}
-	}
-	return Connect("", config)
-}
-
-// PeerSecret is the key of a Peer's Secret.
-func PeerSecret(peer *v1alpha1.Peer) client.ObjectKey {
-	return client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: peer.Spec.SecretRef.Name}
-}
-
-// Probe reads a cluster's heartbeat in one federation.
-func (c *Cluster) Probe(ctx context.Context, federation string) (Heartbeat, error) {
-	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
-	defer cancel()
-	return c.heartbeat(ctx, federation)
-}
-
-// Named returns the snapshot of the cluster with a name, or nil.
-func Named(snapshots []*Snapshot, name string) *Snapshot {
+// SnapshotOf returns the snapshot of the cluster with a name, or nil.
+func SnapshotOf(snapshots []*Snapshot, name string) *Snapshot {
 	if i := slices.IndexFunc(snapshots, func(s *Snapshot) bool { return s != nil && s.Err == nil && s.Name == name }); i >= 0 {
 		return snapshots[i]
 	}
@@ -104,19 +50,19 @@ func (s *Snapshot) lastHeartbeat(ctx context.Context, peer *v1alpha1.Peer, other
 		}
 	}
 	federation := peer.Status.Federations[0].Name
-	if other := Named(others, peer.Name); other != nil && !other.Heartbeats[federation].IsZero() {
+	if other := SnapshotOf(others, peer.Name); other != nil && !other.Heartbeats[federation].IsZero() {
 		return other.Heartbeats[federation]
 	}
 	// The column stays empty when this machine cannot read the peer; check says why.
-	_ = s.through(ctx, PeerSecret(peer), v1alpha1.KubeconfigKey, func(ctx context.Context, c *Cluster) error {
-		beat, err := c.heartbeat(ctx, federation)
-		last = beat.At
+	_ = s.WithRemoteCluster(ctx, remote.PeerSecret(peer), v1alpha1.KubeconfigKey, func(ctx context.Context, c *Cluster) error {
+		heartbeat, err := c.ReadHeartbeat(ctx, federation)
+		last = heartbeat.RenewedAt
 		return client.IgnoreNotFound(err)
 	})
 	return last
 }
 
-// Controller says whether the controller is at work, going by its heartbeats.
+// Controller says whether the controller is working, going by its heartbeats.
 func (s *Snapshot) Controller() Verdict {
 	var latest time.Time
 	for _, at := range s.Heartbeats {
@@ -126,7 +72,7 @@ func (s *Snapshot) Controller() Verdict {
 	}
 	fix := "look at its Pods and their logs: " + s.Command("kubectl", "logs", "-n", v1alpha1.SystemNamespace, "deployment/patchbay")
 	switch age := s.Taken.Sub(latest); {
-	case s.lacks(kindFederations, kindOutboxes):
+	case s.Lacks(kube.Federations) || s.LacksOutboxes():
 		return Unknown("you may not read the controller's heartbeat")
 	case len(s.Federations) == 0:
 		return Unknown("the cluster is in no federation, so the controller has no heartbeat")
@@ -139,24 +85,21 @@ func (s *Snapshot) Controller() Verdict {
 	return OK("the controller is renewing its heartbeat")
 }
 
-// Age is how long ago something was, as kubectl writes it.
-func Age(now, then time.Time) string { return duration.HumanDuration(max(0, now.Sub(then))) }
-
-// FederationVerdict says how this cluster's own membership stands.
+// FederationVerdict is the health of this cluster's own membership.
 func (s *Snapshot) FederationVerdict(federation *v1alpha1.Federation) Verdict {
 	if problems := policy.Problems(federation); len(problems) > 0 {
-		return failure(problems[0], s.Command("kubectl", "edit", "federation", federation.Name))
+		return ProblemVerdict(problems[0], s.Command("kubectl", "edit", "federation", federation.Name))
 	}
-	v := s.reported(federation.Generation, federation.Status.Conditions, s.Command("kubectl", "describe", "federation", federation.Name))
+	v := s.ReportedVerdict(federation.Generation, federation.Status.Conditions, s.Command("kubectl", "describe", "federation", federation.Name))
 	if v.Health == HealthOK && policy.Drained(federation) {
 		return Warn(ReasonDrained, "%s is drained: peers send it traffic only as a last resort", s.Name).WithFix("%s", s.Command("patchbay", "undrain"))
 	}
 	return v
 }
 
-// PeerVerdict is the controller's word on a peer.
+// PeerVerdict is what the controller reports of a peer.
 func (s *Snapshot) PeerVerdict(peer *v1alpha1.Peer, others []*Snapshot) Verdict {
-	v := s.reported(peer.Generation, peer.Status.Conditions, "")
+	v := s.ReportedVerdict(peer.Generation, peer.Status.Conditions, "")
 	switch {
 	case v.Health == HealthOK && peer.Status.State == v1alpha1.PeerDrained:
 		v = Warn(ReasonDrained, "%s is drained, so it gets traffic only as a last resort", peer.Name)
@@ -191,7 +134,7 @@ func (s *Snapshot) PeerFix(reason string, peer *v1alpha1.Peer, others []*Snapsho
 
 // ContextOf is a cluster's context if that was given, and else its name, which is the likeliest.
 func ContextOf(snapshots []*Snapshot, name string) string {
-	if s := Named(snapshots, name); s != nil && s.Context != "" {
+	if s := SnapshotOf(snapshots, name); s != nil && s.Context != "" {
 		return s.Context
 	}
 	return name

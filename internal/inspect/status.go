@@ -1,10 +1,15 @@
 package inspect
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/model"
@@ -24,14 +29,38 @@ type ClusterStatus struct {
 	// Reachable is false if the cluster could not be read, and every list is then empty.
 	Reachable bool `json:"reachable"`
 	// Notes say what is left out.
-	Notes           []string               `json:"notes,omitempty"`
-	Federations     []FederationStatus     `json:"federations"`
-	Peers           []PeerStatus           `json:"peers"`
-	Services        []ServiceStatus        `json:"services"`
-	VirtualClusters []VirtualClusterStatus `json:"virtualClusters"`
-	Apps            []AppStatus            `json:"apps"`
-	PortAttachments []AttachmentStatus     `json:"portAttachments"`
-	TargetGroups    []TargetGroupStatus    `json:"targetGroups"`
+	Notes       []string           `json:"notes,omitempty"`
+	Federations []FederationStatus `json:"federations"`
+	Peers       []PeerStatus       `json:"peers"`
+	// Tables are the features'. In JSON, each is a field named by its Key.
+	Tables []Table `json:"-"`
+}
+
+// Table is what a Lister made.
+type Table struct {
+	Key     string
+	Columns []string
+	Rows    []Row
+}
+
+// MarshalJSON puts the tables after the other fields.
+func (c ClusterStatus) MarshalJSON() ([]byte, error) {
+	type withoutTables ClusterStatus
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false) // that is for the caller's encoder to decide
+	if err := encoder.Encode(withoutTables(c)); err != nil {
+		return nil, err
+	}
+	out.Truncate(bytes.LastIndexByte(out.Bytes(), '}'))
+	for _, table := range c.Tables {
+		fmt.Fprintf(&out, ",%q:", table.Key)
+		if err := encoder.Encode(append([]Row{}, table.Rows...)); err != nil {
+			return nil, err
+		}
+	}
+	out.WriteByte('}')
+	return out.Bytes(), nil
 }
 
 // FederationStatus is this cluster's part in one federation.
@@ -54,25 +83,16 @@ type PeerStatus struct {
 	LastHeartbeat time.Time `json:"lastHeartbeat,omitzero"`
 }
 
-// Subject is something in a namespace that explain takes by name, and how it stands.
+// Subject is something in a namespace that explain takes by name, and its health.
 type Subject struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Verdict
 }
 
-// ServiceStatus is one shared Service in one mode.
-type ServiceStatus struct {
-	Subject
-	Mode    v1alpha1.Mode `json:"mode"`
-	DNSName string        `json:"dnsName"`
-	// IPs are what the name resolves to. A headless Service has none.
-	IPs   []string `json:"ips,omitempty"`
-	Ports []string `json:"ports,omitempty"`
-	// Prefer is the preference in force, if it is not the default.
-	Prefer    []string           `json:"prefer,omitempty"`
-	Ready     int                `json:"ready"`
-	Endpoints []ClusterEndpoints `json:"endpoints"`
+// NewSubject returns the Subject of a key.
+func NewSubject(key client.ObjectKey, verdict Verdict) Subject {
+	return Subject{key.Namespace, key.Name, verdict}
 }
 
 // ClusterEndpoints is one cluster's part in a shared Service.
@@ -85,37 +105,6 @@ type ClusterEndpoints struct {
 	Why string `json:"why,omitempty"`
 }
 
-// VirtualClusterStatus is one tenant.
-type VirtualClusterStatus struct {
-	Subject
-	ToHost   int32 `json:"toHost"`
-	FromHost int32 `json:"fromHost"`
-}
-
-// AppStatus is one app.
-type AppStatus struct {
-	Subject
-	Revisions []string `json:"revisions"`
-	Services  []string `json:"services"`
-	Ready     int      `json:"ready"`
-}
-
-// AttachmentStatus is one PortAttachment.
-type AttachmentStatus struct {
-	Subject
-	Service string `json:"service"`
-	// Ports are those that are on the Service.
-	Ports []string `json:"ports"`
-}
-
-// TargetGroupStatus is one LatticeTargetGroup.
-type TargetGroupStatus struct {
-	Subject
-	Service string                        `json:"service"`
-	ARN     string                        `json:"arn,omitempty"`
-	Targets *v1alpha1.LatticeTargetCounts `json:"targets,omitempty"`
-}
-
 // Summarise returns the status of each cluster.
 func Summarise(ctx context.Context, snapshots []*Snapshot) Status {
 	return Status{Clusters: Each(snapshots, func(s *Snapshot) ClusterStatus { return s.Status(ctx, snapshots) })}
@@ -124,7 +113,7 @@ func Summarise(ctx context.Context, snapshots []*Snapshot) Status {
 // Status sums up one cluster. It takes a peer's heartbeat from others if the
 // peer is among them, and else asks the peer, briefly, if the user may read its Secret.
 func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus {
-	status := emptyStatus(model.Text(s.Name), s.Context, s.Access())
+	status := s.emptyStatus(model.Text(s.Name), s.Access())
 	if s.Err != nil {
 		return status
 	}
@@ -136,35 +125,22 @@ func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus
 			Version: model.Text(peer.Status.Version), LastHeartbeat: s.lastHeartbeat(ctx, peer, others),
 		}
 	})
-	for _, key := range s.sharedKeys() {
-		for _, view := range s.sharings(key, others) {
-			if view.involved() {
-				status.Services = append(status.Services, view.status())
-			}
+	for i, f := range s.features {
+		var err error
+		if status.Tables[i].Rows, err = f.Status.Rows(ctx, s, others); err != nil {
+			status.Verdict = notInspected(err)
 		}
-	}
-	for _, cluster := range s.virtual {
-		status.VirtualClusters = append(status.VirtualClusters, s.virtualStatus(cluster))
-	}
-	for _, app := range s.apps() {
-		status.Apps = append(status.Apps, app.status())
-	}
-	for _, attachment := range s.attachments {
-		status.PortAttachments = append(status.PortAttachments, s.attachmentStatus(attachment))
-	}
-	for _, group := range s.targetGroups {
-		status.TargetGroups = append(status.TargetGroups, s.targetGroupStatus(group))
 	}
 	return status
 }
 
 // emptyStatus has lists that are empty and not nil, which spares readers of its JSON a case.
-func emptyStatus(name, context string, verdict Verdict) ClusterStatus {
-	return ClusterStatus{
-		Name: name, Context: context, Verdict: verdict,
-		Federations: []FederationStatus{}, Peers: []PeerStatus{}, Services: []ServiceStatus{},
-		VirtualClusters: []VirtualClusterStatus{}, Apps: []AppStatus{}, PortAttachments: []AttachmentStatus{}, TargetGroups: []TargetGroupStatus{},
+func (c *Cluster) emptyStatus(name string, verdict Verdict) ClusterStatus {
+	status := ClusterStatus{Name: name, Context: c.Context, Verdict: verdict, Federations: []FederationStatus{}, Peers: []PeerStatus{}}
+	for _, f := range c.features {
+		status.Tables = append(status.Tables, Table{Key: f.Status.Key, Columns: f.Status.Columns})
 	}
+	return status
 }
 
 func (s *Snapshot) federationStatus(federation *v1alpha1.Federation) FederationStatus {
@@ -180,23 +156,12 @@ func (s *Snapshot) federationStatus(federation *v1alpha1.Federation) FederationS
 	return status
 }
 
-// Subjects lists all that the cluster has in namespaces, whatever its feature.
-func (c ClusterStatus) Subjects() []Subject {
-	var all []Subject
-	for _, row := range c.Services {
-		all = append(all, row.Subject)
-	}
-	for _, row := range c.VirtualClusters {
-		all = append(all, row.Subject)
-	}
-	for _, row := range c.Apps {
-		all = append(all, row.Subject)
-	}
-	for _, row := range c.PortAttachments {
-		all = append(all, row.Subject)
-	}
-	for _, row := range c.TargetGroups {
-		all = append(all, row.Subject)
+// Summaries lists all that the cluster has in namespaces, whatever its feature.
+func (c ClusterStatus) Summaries() (all []Summary) {
+	for _, table := range c.Tables {
+		for _, row := range table.Rows {
+			all = append(all, row.Summary())
+		}
 	}
 	return all
 }

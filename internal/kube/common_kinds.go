@@ -15,7 +15,7 @@ import (
 // The kinds that several features, or the CLI itself, read. A feature may add indexes to them.
 var (
 	Services       = Kind{Object: &corev1.Service{}, Transform: keepApplyEntries, Indexes: []Index{ByOwner}}
-	EndpointSlices = Kind{Object: &discoveryv1.EndpointSlice{}, Transform: keepApplyEntries, Indexes: []Index{ByOwner, byService}}
+	EndpointSlices = Kind{Object: &discoveryv1.EndpointSlice{}, Transform: keepApplyEntries, Indexes: []Index{ByOwner, ByService}}
 	Nodes          = Kind{Object: &corev1.Node{}, Transform: slimNode}
 	Namespaces     = Kind{Object: &corev1.Namespace{}}
 	Federations    = Kind{Object: &v1alpha1.Federation{}}
@@ -31,7 +31,8 @@ var ByOwner = NewIndex("patchbay.owner", func(object client.Object) []string {
 	return nil
 })
 
-var byService = LabelIndex(discoveryv1.LabelServiceName)
+// ByService indexes EndpointSlices by the Service that kube-proxy joins them to.
+var ByService = LabelIndex(discoveryv1.LabelServiceName)
 
 // Owned returns an owner's objects in a namespace, or in all if that is empty. The kind needs the index ByOwner.
 func Owned[T any, P Pointer[T]](ctx context.Context, reader client.Reader, namespace string, owner owned.Owner) ([]P, error) {
@@ -40,5 +41,5 @@ func Owned[T any, P Pointer[T]](ctx context.Context, reader client.Reader, names
 
 // ServiceSlices returns a Service's EndpointSlices, whoever made them.
 func ServiceSlices(ctx context.Context, reader client.Reader, service client.ObjectKey) ([]*discoveryv1.EndpointSlice, error) {
-	return List[discoveryv1.EndpointSlice](ctx, reader, client.InNamespace(service.Namespace), byService.Is(service.Name))
+	return List[discoveryv1.EndpointSlice](ctx, reader, client.InNamespace(service.Namespace), ByService.Is(service.Name))
 }

@@ -23,13 +23,7 @@ func ServiceFamilies(ctx context.Context, reader client.Reader, writer client.Wr
 		return nil, fmt.Errorf("listing ServiceCIDRs: %w", err)
 	}
 	if i := slices.IndexFunc(ranges.Items, func(r networkingv1.ServiceCIDR) bool { return r.Name == "kubernetes" }); i >= 0 {
-		var families []corev1.IPFamily
-		for _, cidr := range ranges.Items[i].Spec.CIDRs {
-			if prefix, err := netip.ParsePrefix(cidr); err == nil {
-				families = append(families, corev1.IPFamily(model.AddressType(prefix.Addr())))
-			}
-		}
-		return families, nil
+		return FamiliesOf(&ranges.Items[i]), nil
 	}
 	// Before Kubernetes 1.33, the way to ask is a Service that is never stored.
 	probe := &corev1.Service{
@@ -40,4 +34,14 @@ func ServiceFamilies(ctx context.Context, reader client.Reader, writer client.Wr
 		return nil, fmt.Errorf("asking for the cluster's IP families: %w", err)
 	}
 	return probe.Spec.IPFamilies, nil
+}
+
+// FamiliesOf returns the IP families of a ServiceCIDR's ranges, in order.
+func FamiliesOf(ranges *networkingv1.ServiceCIDR) (families []corev1.IPFamily) {
+	for _, cidr := range ranges.Spec.CIDRs {
+		if prefix, err := netip.ParsePrefix(cidr); err == nil {
+			families = append(families, corev1.IPFamily(model.AddressType(prefix.Addr())))
+		}
+	}
+	return families
 }

@@ -43,14 +43,14 @@ type indexSelector struct {
 	value string
 }
 
-// indexQuery returns the selector that Index.Is put in the options, if there is one.
-func indexQuery(options *client.ListOptions) (indexSelector, bool) {
+// IndexQuery returns what Index.Is put in the options, if anything.
+func IndexQuery(options *client.ListOptions) (index Index, value string, ok bool) {
 	selector := options.FieldSelector
 	if wrapped, ok := selector.(client.MatchingFieldsSelector); ok {
 		selector = wrapped.Selector
 	}
 	query, ok := selector.(indexSelector)
-	return query, ok
+	return query.index, query.value, ok
 }
 
 // Uncached lets code that is written for a cache read from an API server, which knows no Index.
@@ -60,7 +60,7 @@ type uncachedReader struct{ client.Reader }
 
 func (r uncachedReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	all := (&client.ListOptions{}).ApplyOptions(options)
-	query, indexed := indexQuery(all)
+	index, value, indexed := IndexQuery(all)
 	if !indexed {
 		return r.Reader.List(ctx, list, all)
 	}
@@ -73,6 +73,6 @@ func (r uncachedReader) List(ctx context.Context, list client.ObjectList, option
 		return err
 	}
 	return meta.SetList(list, slices.DeleteFunc(items, func(item runtime.Object) bool {
-		return !slices.Contains(query.index.Values(item.(client.Object)), query.value)
+		return !slices.Contains(index.Values(item.(client.Object)), value)
 	}))
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -34,6 +35,20 @@ type Kind struct {
 
 // Name is the kind's name, such as "Service".
 func (k Kind) Name() string { return KindName(k.Object) }
+
+// Plural is what messages call the objects.
+func (k Kind) Plural() string { return cmp.Or(k.Title, k.Name()+"s") }
+
+// Slim returns an object as a cache would keep it. It may change the object.
+func (k Kind) Slim(object client.Object) client.Object {
+	if k.Transform == nil {
+		object.SetManagedFields(nil)
+		return object
+	}
+	slim, err := k.Transform(object)
+	utilruntime.Must(err) // a transform only drops fields
+	return slim.(client.Object)
+}
 
 // WithIndexes returns the kind with more indexes.
 func (k Kind) WithIndexes(indexes ...Index) Kind {

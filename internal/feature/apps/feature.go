@@ -4,6 +4,7 @@ package apps
 import (
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/apps/controller"
+	"patchbay.dev/patchbay/internal/feature/apps/explain"
 	"patchbay.dev/patchbay/internal/feature/apps/inputs"
 )
 
@@ -12,4 +13,7 @@ var Feature = feature.Feature{
 	Name:     "apps",
 	Kinds:    inputs.Kinds,
 	Register: controller.Register,
+	Status:   explain.Lister,
+	Explain:  explain.Explainer,
+	Orphans:  explain.Orphans,
 }

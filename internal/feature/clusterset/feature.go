@@ -12,6 +12,7 @@ import (
 	"errors"
 
 	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/clusterset/explain"
 	"patchbay.dev/patchbay/internal/feature/clusterset/importer"
 	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
 	"patchbay.dev/patchbay/internal/feature/clusterset/outbox"
@@ -25,6 +26,10 @@ var Feature = feature.Feature{
 	Kinds:           inputs.Kinds,
 	ControllerKinds: inputs.ControllerKinds,
 	Register:        register,
+	Load:            explain.Load,
+	Status:          explain.Lister,
+	Explain:         explain.Explainer,
+	Orphans:         explain.Orphans,
 }
 
 func register(ctx context.Context, env feature.Env) error {

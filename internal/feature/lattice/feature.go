@@ -4,6 +4,7 @@ package lattice
 import (
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/lattice/controller"
+	"patchbay.dev/patchbay/internal/feature/lattice/explain"
 	"patchbay.dev/patchbay/internal/feature/lattice/inputs"
 )
 
@@ -13,4 +14,6 @@ var Feature = feature.Feature{
 	Kinds:           inputs.Kinds,
 	ControllerKinds: inputs.ControllerKinds,
 	Register:        controller.Register,
+	Status:          explain.Lister,
+	Explain:         explain.Explainer,
 }

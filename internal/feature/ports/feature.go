@@ -4,6 +4,7 @@ package ports
 import (
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/ports/controller"
+	"patchbay.dev/patchbay/internal/feature/ports/explain"
 	"patchbay.dev/patchbay/internal/feature/ports/inputs"
 )
 
@@ -12,4 +13,6 @@ var Feature = feature.Feature{
 	Name:     "ports",
 	Kinds:    inputs.Kinds,
 	Register: controller.Register,
+	Status:   explain.Lister,
+	Explain:  explain.Explainer,
 }

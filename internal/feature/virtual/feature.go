@@ -4,6 +4,7 @@ package virtual
 import (
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/virtual/controller"
+	"patchbay.dev/patchbay/internal/feature/virtual/explain"
 	"patchbay.dev/patchbay/internal/feature/virtual/inputs"
 )
 
@@ -12,4 +13,7 @@ var Feature = feature.Feature{
 	Name:     "virtual",
 	Kinds:    inputs.Kinds,
 	Register: controller.Register,
+	Status:   explain.Lister,
+	Explain:  explain.Explainer,
+	Orphans:  explain.Orphans,
 }

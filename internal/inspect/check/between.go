@@ -7,11 +7,14 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/membership"
 	"patchbay.dev/patchbay/internal/setup/podrange"
@@ -21,7 +24,7 @@ import (
 // other's context was given, with whether that one does.
 func (c checker) joins(ctx context.Context) []Result {
 	var accounts corev1.ServiceAccountList
-	if err := c.List(ctx, &accounts, client.InNamespace(v1alpha1.SystemNamespace), client.HasLabels{v1alpha1.LabelGrant}); err != nil {
+	if err := c.Client.List(ctx, &accounts, client.InNamespace(v1alpha1.SystemNamespace), client.HasLabels{v1alpha1.LabelGrant}); err != nil {
 		return []Result{{ID: OneWay, Title: "each join goes both ways", Verdict: unchecked(err)}}
 	}
 	grants := map[string][]string{}
@@ -42,7 +45,7 @@ func (c checker) join(name string, granted []string) inspect.Verdict {
 		return inspect.Fail("OneWayJoin", format, c.Name, name, federation).WithFix("%s; or end it: %s; or, if it is meant, --skip %s",
 			c.Join(inspect.ContextOf(c.all, name), []string{federation}), c.Command("patchbay", "leave", name, "--federation", federation), OneWay)
 	}
-	other := inspect.Named(c.all, name)
+	other := inspect.SnapshotOf(c.all, name)
 	for _, federation := range reads(c.Snapshot, name) {
 		switch {
 		case !slices.Contains(granted, federation):
@@ -70,7 +73,7 @@ func reads(s *inspect.Snapshot, name string) []string {
 // identity tells two clusters of one name from two contexts of one cluster.
 func identity(ctx context.Context, s *inspect.Snapshot) (string, error) {
 	var system corev1.Namespace
-	err := s.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
+	err := s.Client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
 	return string(system.UID), err
 }
 
@@ -96,7 +99,7 @@ func (c checker) names(ctx context.Context) inspect.Verdict {
 			}
 		}
 		var secret corev1.Secret
-		if peer := other.Peer(c.Name); peer != nil && other.Get(ctx, inspect.PeerSecret(peer), &secret) == nil {
+		if peer := other.Peer(c.Name); peer != nil && other.Client.Get(ctx, remote.PeerSecret(peer), &secret) == nil {
 			if joined := secret.Annotations[membership.AnnotationClusterUID]; joined != "" && joined != own {
 				return duplicate("%s was joined to another cluster named %s; if this one replaces it, join again", other.Name, c.Name)
 			}
@@ -109,14 +112,14 @@ func (c checker) podRanges(ctx context.Context) inspect.Verdict {
 	if len(c.Peers) == 0 {
 		return inspect.OK("there are no peers")
 	}
-	ours, err := podrange.Read(ctx, c)
+	ours, err := podrange.Read(ctx, c.Client)
 	if err != nil {
 		return unchecked(err)
 	}
 	if len(ours.Prefixes) == 0 {
 		return inspect.Unknown("not checked: no Node has a podCIDR, and no Pod an address")
 	}
-	imported := c.PeerAddresses()
+	imported := c.importedAddresses()
 	var unseen []string
 	for _, peer := range c.Peers {
 		// What the peer publishes shows an overlap even without its context.
@@ -124,10 +127,10 @@ func (c checker) podRanges(ctx context.Context) inspect.Verdict {
 		for _, address := range imported[peer.Name] {
 			theirs.Prefixes = append(theirs.Prefixes, netip.PrefixFrom(address, address.BitLen()))
 		}
-		if other := inspect.Named(c.all, peer.Name); other == nil {
+		if other := inspect.SnapshotOf(c.all, peer.Name); other == nil {
 			unseen = append(unseen, peer.Name)
 		} else if publishesPods(other, peer.Spec.Federations) {
-			ranges, err := podrange.Read(ctx, other)
+			ranges, err := podrange.Read(ctx, other.Client)
 			if err != nil || len(ranges.Prefixes) == 0 {
 				unseen = append(unseen, peer.Name)
 			}
@@ -139,7 +142,7 @@ func (c checker) podRanges(ctx context.Context) inspect.Verdict {
 		}
 	}
 	if len(unseen) > 0 {
-		return inspect.Unknown("no imported address overlaps, but the ranges of %s were not seen; name their contexts with --contexts", inspect.Some(unseen))
+		return inspect.Unknown("no imported address overlaps, but the ranges of %s were not seen; name their contexts with --contexts", inspect.ListFew(unseen))
 	}
 	return inspect.OK("")
 }
@@ -149,4 +152,23 @@ func publishesPods(s *inspect.Snapshot, federations []string) bool {
 		federation := s.Federation(name)
 		return federation != nil && federation.Spec.Reach == v1alpha1.ReachPods
 	})
+}
+
+// importedAddresses returns the addresses that this cluster has imported, by the cluster that they came from.
+func (c checker) importedAddresses() map[string][]netip.Addr {
+	addresses := map[string][]netip.Addr{}
+	for _, object := range inspect.All[discoveryv1.EndpointSlice](c.Snapshot) {
+		cluster, slice, ok := wire.DecodeImportedSlice(object)
+		if !ok || cluster == c.Name {
+			continue
+		}
+		for _, endpoint := range slice.Endpoints {
+			for _, text := range endpoint.Addresses {
+				if address, ok := model.ParseAddress(text); ok {
+					addresses[cluster] = append(addresses[cluster], address)
+				}
+			}
+		}
+	}
+	return addresses
 }

@@ -36,7 +36,7 @@ func (c checker) dns(ctx context.Context) inspect.Verdict {
 
 func (c checker) dnsPermissions(ctx context.Context) inspect.Verdict {
 	var deployment appsv1.Deployment
-	if err := c.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "coredns"}, &deployment); err != nil {
+	if err := c.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "coredns"}, &deployment); err != nil {
 		return unchecked(err)
 	}
 	account := client.ObjectKey{Namespace: deployment.Namespace, Name: cmp.Or(deployment.Spec.Template.Spec.ServiceAccountName, "default")}
@@ -65,7 +65,7 @@ func (c checker) forwarded(ctx context.Context, corefile string, otherwise inspe
 		return replicas
 	}
 	var service corev1.Service
-	if err := c.Get(ctx, install.DNS, &service); err != nil {
+	if err := c.Client.Get(ctx, install.DNS, &service); err != nil {
 		return unchecked(err)
 	}
 	if !slices.ContainsFunc(service.Spec.ClusterIPs, func(ip string) bool { return strings.Contains(corefile, ip) }) {

@@ -94,7 +94,7 @@ func (c checker) crds(ctx context.Context, rendered chart) inspect.Verdict {
 	var wrong []string
 	for _, want := range rendered.crds {
 		var have apiextensionsv1.CustomResourceDefinition
-		switch err := c.Get(ctx, client.ObjectKey{Name: want.Name}, &have); {
+		switch err := c.Client.Get(ctx, client.ObjectKey{Name: want.Name}, &have); {
 		case apierrors.IsNotFound(err):
 			wrong = append(wrong, want.Name+" is missing")
 		case err != nil:
@@ -112,7 +112,7 @@ func (c checker) crds(ctx context.Context, rendered chart) inspect.Verdict {
 		}
 	}
 	if len(wrong) > 0 {
-		return inspect.Fail("MissingCRD", "%s", inspect.Some(wrong)).WithFix("%s", c.reinstall())
+		return inspect.Fail("MissingCRD", "%s", inspect.ListFew(wrong)).WithFix("%s", c.reinstall())
 	}
 	return inspect.OK("%s", inspect.Count(len(rendered.crds), "CRD"))
 }
@@ -134,7 +134,7 @@ func (c checker) controller(ctx context.Context) inspect.Verdict {
 	}
 	// With no federation there is no heartbeat, but a leader holds a Lease of its Deployment's name.
 	var lease coordinationv1.Lease
-	err := c.Get(ctx, install.Controller, &lease)
+	err := c.Client.Get(ctx, install.Controller, &lease)
 	switch {
 	case client.IgnoreNotFound(err) != nil:
 		return unchecked(err)
@@ -150,7 +150,7 @@ func (c checker) controller(ctx context.Context) inspect.Verdict {
 // deployment judges a Deployment's replicas. One that does not exist is fine.
 func (c checker) deployment(ctx context.Context, key client.ObjectKey) (verdict inspect.Verdict, exists bool) {
 	var deployment appsv1.Deployment
-	if err := c.Get(ctx, key, &deployment); apierrors.IsNotFound(err) {
+	if err := c.Client.Get(ctx, key, &deployment); apierrors.IsNotFound(err) {
 		return inspect.OK("there is no Deployment %s", key), false
 	} else if err != nil {
 		return unchecked(err), false
@@ -172,16 +172,16 @@ func (c checker) logs(deployment client.ObjectKey) string {
 }
 
 func (c checker) orphans(ctx context.Context) inspect.Verdict {
-	orphans, known := c.Orphans()
-	if !known {
-		return inspect.Unknown("not checked: %s", inspect.Some(c.Notes()))
+	orphans, err := c.Orphans(ctx)
+	if err != nil {
+		return unchecked(err)
 	}
 	if len(orphans) > 0 {
-		return inspect.Fail("Orphaned", "nothing asks for %s", inspect.Some(orphans)).
+		return inspect.Fail("Orphaned", "nothing asks for %s", inspect.ListFew(orphans)).
 			WithFix("a running controller deletes these within seconds; if they stay, see what stops it: %s", c.logs(install.Controller))
 	}
 	var secrets corev1.SecretList
-	if err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.HasLabels{membership.LabelPeer}); err != nil {
+	if err := c.Client.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.HasLabels{membership.LabelPeer}); err != nil {
 		return unchecked(err)
 	}
 	for _, secret := range secrets.Items {

@@ -46,7 +46,7 @@ func (c checker) federations(context.Context) []Result {
 func (c checker) peers(ctx context.Context) []Result {
 	return slices.Concat(inspect.Each(c.Peers, func(peer *v1alpha1.Peer) []Result {
 		probed, server := c.probe(ctx, peer)
-		verdict := weigh(c.PeerVerdict(peer, c.all), probed)
+		verdict := combineVerdicts(c.PeerVerdict(peer, c.all), probed)
 		if verdict.Fix == "" && verdict.Health.Worse(inspect.HealthOK) {
 			verdict = verdict.WithFix("%s", c.PeerFix(verdict.Reason, peer, c.all))
 		}
@@ -62,7 +62,7 @@ func (c checker) peers(ctx context.Context) []Result {
 			case verdict.Reason == inspect.ReasonPending && probed.Health != inspect.HealthOK:
 				result.Verdict = inspect.Unknown("not checked: the controller has not reported, and this machine cannot tell")
 			case stage.id == PeerCertificate && server != nil:
-				result.Verdict = expiry(server)
+				result.Verdict = certificateVerdict(server)
 			}
 			results = append(results, result)
 		}
@@ -70,9 +70,9 @@ func (c checker) peers(ctx context.Context) []Result {
 	})...)
 }
 
-// weigh settles between the controller's word and this machine's own try. The
-// controller's network is the one that counts, but its word may be seconds old.
-func weigh(reported, probed inspect.Verdict) inspect.Verdict {
+// combineVerdicts chooses between what the controller reports and this machine's own probe.
+// The controller's network is the one that counts, but its report may be seconds old.
+func combineVerdicts(reported, probed inspect.Verdict) inspect.Verdict {
 	unreachable := stageOf(probed.Reason) == 0
 	switch {
 	case probed.Health != inspect.HealthFailed:
@@ -91,7 +91,7 @@ func weigh(reported, probed inspect.Verdict) inspect.Verdict {
 
 // probe reads a peer's heartbeats from this machine, as the controller would.
 func (c checker) probe(ctx context.Context, peer *v1alpha1.Peer) (inspect.Verdict, *inspect.Cluster) {
-	server, err := c.Open(ctx, inspect.PeerSecret(peer), v1alpha1.KubeconfigKey)
+	server, err := c.OpenRemote(ctx, remote.PeerSecret(peer), v1alpha1.KubeconfigKey)
 	if fault, ok := errors.AsType[remote.Fault](err); ok {
 		return inspect.Fail(fault.Reason, "%s", fault.Message), nil
 	} else if err != nil {
@@ -101,21 +101,21 @@ func (c checker) probe(ctx context.Context, peer *v1alpha1.Peer) (inspect.Verdic
 		if c.Federation(federation) == nil {
 			continue
 		}
-		switch beat, err := server.Probe(ctx, federation); {
+		switch heartbeat, err := server.ReadHeartbeat(ctx, federation); {
 		case apierrors.IsNotFound(err):
 			return inspect.Fail(v1alpha1.ReasonNoHeartbeat, "%s has no heartbeat in federation %s", peer.Name, federation), server
 		case err != nil:
 			problem := remote.Diagnose(server.Server, err)
 			return inspect.Fail(problem.Reason, "%s", problem.Message), server
-		case beat.Cluster != peer.Name:
-			return inspect.Fail(v1alpha1.ReasonWrongCluster, "%s is cluster %q, not %s", server.Server, beat.Cluster, peer.Name), server
+		case heartbeat.Cluster != peer.Name:
+			return inspect.Fail(v1alpha1.ReasonWrongCluster, "%s is cluster %q, not %s", server.Server, heartbeat.Cluster, peer.Name), server
 		}
 	}
 	return inspect.OK(""), server
 }
 
-// expiry warns in the last tenth of a certificate's life, by when a rotation should have happened.
-func expiry(server *inspect.Cluster) inspect.Verdict {
+// certificateVerdict warns in the last tenth of a certificate's life, by when a rotation should have happened.
+func certificateVerdict(server *inspect.Cluster) inspect.Verdict {
 	certificate := server.Certificate()
 	if certificate == nil {
 		return inspect.OK("")

@@ -26,7 +26,7 @@ func (c checker) rbac(ctx context.Context, rendered chart) inspect.Verdict {
 	case err != nil:
 		return unchecked(err)
 	case len(denied) > 0:
-		return inspect.Fail("MissingPermission", "ServiceAccount %s may not %s", install.Controller, inspect.Some(denied)).WithFix("%s", c.reinstall())
+		return inspect.Fail("MissingPermission", "ServiceAccount %s may not %s", install.Controller, inspect.ListFew(denied)).WithFix("%s", c.reinstall())
 	}
 	return inspect.OK("%s", inspect.Count(len(needed), "permission"))
 }
@@ -81,7 +81,7 @@ func (c checker) denied(ctx context.Context, account client.ObjectKey, needed []
 				Groups:             []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.Namespace},
 				ResourceAttributes: &p,
 			}}
-			err := c.Create(ctx, &review)
+			err := c.Client.Create(ctx, &review)
 			if !review.Status.Allowed {
 				denied[i] = describe(p)
 			}

@@ -22,7 +22,7 @@ func (p Printer) Status(status inspect.Status, now time.Time) {
 		if cluster.Health.Worse(inspect.HealthOK) {
 			fmt.Fprintf(p.Out, "%s  %s\n      Fix: %s\n", p.mark(cluster.Health), cluster.Message, cluster.Fix)
 		}
-		for _, t := range append([]table{federations(cluster), peers(cluster, now), services(cluster)}, features(cluster)...) {
+		for _, t := range append([]table{federations(cluster), peers(cluster, now)}, features(cluster)...) {
 			if len(t.rows) > 0 {
 				fmt.Fprintln(p.Out)
 				p.table(t)
@@ -30,8 +30,6 @@ func (p Printer) Status(status inspect.Status, now time.Time) {
 		}
 	}
 }
-
-func list(items []string) string { return strings.Join(items, ",") }
 
 func federations(cluster inspect.ClusterStatus) table {
 	t := table{columns: []string{"FEDERATION", "REACH", "PEERS"}}
@@ -48,47 +46,19 @@ func peers(cluster inspect.ClusterStatus, now time.Time) table {
 		if !peer.LastHeartbeat.IsZero() {
 			heard = inspect.Age(now, peer.LastHeartbeat) + " ago"
 		}
-		t.add(peer.Verdict, peer.Name, string(peer.State), heard, list(peer.Federations), peer.Version)
+		t.add(peer.Verdict, peer.Name, string(peer.State), heard, strings.Join(peer.Federations, ","), peer.Version)
 	}
 	return t
 }
 
-func services(cluster inspect.ClusterStatus) table {
-	t := table{columns: []string{"NAMESPACE", "SERVICE", "MODE", "READY", "BY CLUSTER", "+IP", "+PORTS", "+PREFER", "+DNS NAME"}}
-	for _, s := range cluster.Services {
-		var parts []string
-		for _, e := range s.Endpoints {
-			part := fmt.Sprintf("%s=%d/%d", e.Cluster, e.Ready, e.Ready+e.NotReady+e.Withheld)
-			if e.Why != "" {
-				part += "(" + strings.ToLower(e.Why) + ")"
-			}
-			parts = append(parts, part)
+func features(cluster inspect.ClusterStatus) (tables []table) {
+	for _, feature := range cluster.Tables {
+		t := table{columns: append([]string{"NAMESPACE"}, feature.Columns...)}
+		for _, row := range feature.Rows {
+			summary := row.Summary()
+			t.add(summary.Verdict, append([]string{summary.Namespace, summary.Name}, summary.Cells...)...)
 		}
-		t.add(s.Verdict, s.Namespace, s.Name, string(s.Mode), fmt.Sprint(s.Ready), list(parts), list(s.IPs), list(s.Ports), list(s.Prefer), s.DNSName)
+		tables = append(tables, t)
 	}
-	return t
-}
-
-func features(cluster inspect.ClusterStatus) []table {
-	virtual := table{columns: []string{"NAMESPACE", "VIRTUAL CLUSTER", "TO HOST", "FROM HOST"}}
-	for _, v := range cluster.VirtualClusters {
-		virtual.add(v.Verdict, v.Namespace, v.Name, fmt.Sprint(v.ToHost), fmt.Sprint(v.FromHost))
-	}
-	apps := table{columns: []string{"NAMESPACE", "APP", "REVISIONS", "READY", "+SERVICES"}}
-	for _, a := range cluster.Apps {
-		apps.add(a.Verdict, a.Namespace, a.Name, fmt.Sprint(len(a.Revisions)), fmt.Sprint(a.Ready), list(a.Services))
-	}
-	attachments := table{columns: []string{"NAMESPACE", "PORT ATTACHMENT", "SERVICE", "PORTS"}}
-	for _, a := range cluster.PortAttachments {
-		attachments.add(a.Verdict, a.Namespace, a.Name, a.Service, list(a.Ports))
-	}
-	groups := table{columns: []string{"NAMESPACE", "TARGET GROUP", "SERVICE", "HEALTHY", "+ARN"}}
-	for _, g := range cluster.TargetGroups {
-		healthy := ""
-		if g.Targets != nil {
-			healthy = fmt.Sprintf("%d/%d", g.Targets.Healthy, g.Targets.Total)
-		}
-		groups.add(g.Verdict, g.Namespace, g.Name, g.Service, healthy, g.ARN)
-	}
-	return []table{virtual, apps, attachments, groups}
+	return tables
 }

@@ -23,18 +23,21 @@ func (f *fleet) Silence(name string) {
 	defer f.mu.Unlock()
 	lost := inspect.Fail(v1alpha1.ReasonUnreachable, "cannot reach %s: connection refused", name).WithFix("restore the way to its API server")
 	f.status.Clusters = inspect.Each(f.status.Clusters, func(c inspect.ClusterStatus) inspect.ClusterStatus {
-		c.Peers, c.Services = slices.Clone(c.Peers), slices.Clone(c.Services)
+		rows := slices.Clone(c.Tables[0].Rows)
+		c.Peers, c.Tables = slices.Clone(c.Peers), []inspect.Table{{Rows: rows}}
 		for i := range c.Peers {
 			if c.Peers[i].Name == name {
 				c.Peers[i].Verdict, c.Peers[i].State = lost, v1alpha1.PeerSilent
 			}
 		}
-		for i := range c.Services {
-			service := &c.Services[i]
-			if at := slices.IndexFunc(service.Endpoints, func(e inspect.ClusterEndpoints) bool { return e.Cluster == name }); at >= 0 && c.Name != name {
+		for i, row := range rows {
+			service := serviceRow(row.Summary())
+			at := slices.IndexFunc(service.Endpoints, func(e inspect.ClusterEndpoints) bool { return e.Cluster == name })
+			if at >= 0 && c.Name != name {
 				service.Endpoints = slices.Clone(service.Endpoints)
 				service.Endpoints[at] = inspect.ClusterEndpoints{Cluster: name, Withheld: service.Endpoints[at].Ready, Why: "Silent"}
 				service.Verdict = inspect.Warn(lost.Reason, "%s", lost.Message)
+				rows[i] = service
 			}
 		}
 		return c

@@ -35,9 +35,10 @@ func (m liveModel) Explain(ctx context.Context, key client.ObjectKey, contexts [
 // wonders about. A cluster that was never meant to have it is not a broken link.
 func contextsFor(status inspect.Status, key client.ObjectKey, from string) []string {
 	var all, having []string
+	hasName := func(s inspect.Summary) bool { return s.Namespace == key.Namespace && s.Name == key.Name }
 	for _, cluster := range status.Clusters {
 		all = append(all, cluster.Context)
-		if slices.ContainsFunc(cluster.Subjects(), func(s inspect.Subject) bool { return s.Namespace == key.Namespace && s.Name == key.Name }) {
+		if slices.ContainsFunc(cluster.Summaries(), hasName) {
 			having = append(having, cluster.Context)
 		}
 	}

@@ -18,6 +18,15 @@ import (
 	"patchbay.dev/patchbay/internal/inspect"
 )
 
+// serviceRow is a row of a feature that has endpoints.
+type serviceRow inspect.Summary
+
+func (r serviceRow) Summary() inspect.Summary { return inspect.Summary(r) }
+
+func exported(subject inspect.Subject, endpoints ...inspect.ClusterEndpoints) serviceRow {
+	return serviceRow{Subject: subject, Feature: "Export", Endpoints: endpoints}
+}
+
 // fleet is a model of more clusters than a test could start.
 type fleet struct {
 	mu     sync.Mutex
@@ -35,18 +44,20 @@ func clusterName(i int) string {
 func newFleet(clusters, services int) *fleet {
 	f, ok := &fleet{}, inspect.OK("the controller is renewing its heartbeat")
 	for i := range clusters {
-		c := inspect.ClusterStatus{Name: clusterName(i), Context: clusterName(i), Verdict: ok, Reachable: true}
+		c := inspect.ClusterStatus{Name: clusterName(i), Context: clusterName(i), Verdict: ok, Reachable: true, Tables: []inspect.Table{{}}}
 		for j := range clusters {
 			if j != i {
-				c.Peers = append(c.Peers, inspect.PeerStatus{Name: clusterName(j), Verdict: ok, State: v1alpha1.PeerLive, Federations: []string{"default"}, LastHeartbeat: time.Now()})
+				c.Peers = append(c.Peers, inspect.PeerStatus{
+					Name: clusterName(j), Verdict: ok, State: v1alpha1.PeerLive, Federations: []string{"default"}, LastHeartbeat: time.Now(),
+				})
 			}
 		}
 		for n := range services {
-			service := inspect.ServiceStatus{Subject: inspect.Subject{Namespace: fmt.Sprintf("team-%02d", n/50), Name: fmt.Sprintf("api-%04d", n), Verdict: ok}, Mode: v1alpha1.ModeExport}
+			service := exported(inspect.Subject{Namespace: fmt.Sprintf("team-%02d", n/50), Name: fmt.Sprintf("api-%04d", n), Verdict: ok})
 			for k := range 1 + n%6 {
 				service.Endpoints = append(service.Endpoints, inspect.ClusterEndpoints{Cluster: clusterName((n + k) % clusters), Ready: 1 + (n+k)%5})
 			}
-			c.Services = append(c.Services, service)
+			c.Tables[0].Rows = append(c.Tables[0].Rows, service)
 		}
 		f.status.Clusters = append(f.status.Clusters, c)
 	}
@@ -60,11 +71,11 @@ func (f *fleet) Status() inspect.Status {
 }
 
 func (f *fleet) Explain(_ context.Context, key client.ObjectKey, contexts []string) inspect.Explanation {
-	path := inspect.Path{Feature: inspect.FeatureExport, Title: "Exported as " + key.Name}
+	path := inspect.Path{Feature: "Export", Title: "Exported as " + key.Name}
 	for _, name := range contexts {
 		path.Steps = append(path.Steps,
 			inspect.Step{Cluster: name, Link: inspect.LinkPeer, Verdict: inspect.OK("live")},
-			inspect.Step{Cluster: name, Link: inspect.LinkDNS, Verdict: inspect.OK("answers")})
+			inspect.Step{Cluster: name, Link: "DNS", Verdict: inspect.OK("answers")})
 	}
 	last := &path.Steps[len(path.Steps)-1]
 	last.Verdict, last.Details = inspect.Fail("NoDNS", "%s", markup).WithFix("%s", markup), []string{markup}
@@ -105,18 +116,20 @@ func TestHandlerAnswersOnlyItsOwnPage(t *testing.T) {
 }
 
 func TestOverviewMergesViews(t *testing.T) {
-	view := func(verdict inspect.Verdict, parts ...inspect.ClusterEndpoints) []inspect.ServiceStatus {
-		return []inspect.ServiceStatus{{Subject: inspect.Subject{Namespace: "shop", Name: "web", Verdict: verdict}, Mode: v1alpha1.ModeExport, Endpoints: parts}}
+	view := func(verdict inspect.Verdict, parts ...inspect.ClusterEndpoints) []inspect.Table {
+		return []inspect.Table{{Rows: []inspect.Row{exported(inspect.Subject{Namespace: "shop", Name: "web", Verdict: verdict}, parts...)}}}
 	}
 	type part = inspect.ClusterEndpoints
 	status := inspect.Status{Clusters: []inspect.ClusterStatus{
-		{Name: "west", Services: view(inspect.OK(""), part{Cluster: "east", Withheld: 2, Why: "Preference"}, part{Cluster: "north", Ready: 1})},
-		{Name: "east", Services: view(inspect.Warn("Unreachable", ""), part{Cluster: "east", Ready: 2}, part{Cluster: "north", Withheld: 1, Why: "Silent"}),
+		{Name: "west", Tables: view(inspect.OK(""), part{Cluster: "east", Withheld: 2, Why: "Preference"}, part{Cluster: "north", Ready: 1})},
+		{Name: "east", Tables: view(inspect.Warn("Unreachable", ""),
+			part{Cluster: "east", Ready: 2}, part{Cluster: "north", Withheld: 1, Why: "Silent"}),
 			Peers: []inspect.PeerStatus{{Name: "north"}, {Name: "west"}}},
 	}}
 	got := overviewOf(status)
 	want := []*row{{
-		rowKey: rowKey{"shop", "web", inspect.FeatureExport}, Health: inspect.HealthWarning, Reason: "Unreachable", SeenIn: []string{"west", "east"},
+		rowKey: rowKey{"shop", "web", "Export"}, FeatureTitle: "Export",
+		Health: inspect.HealthWarning, Reason: "Unreachable", SeenIn: []string{"west", "east"},
 		Endpoints: []part{{Cluster: "east", Ready: 2}, {Cluster: "north", Withheld: 1, Why: "Silent"}},
 	}}
 	if diff := cmp.Diff(want, got.Rows, cmp.AllowUnexported(row{})); diff != "" {
@@ -130,7 +143,7 @@ func TestOverviewMergesViews(t *testing.T) {
 
 func TestExplanationLeavesOutClustersWithoutTheName(t *testing.T) {
 	model := newFleet(3, 1)
-	model.status.Clusters[1].Services = nil
+	model.status.Clusters[1].Tables = nil
 	for query, want := range map[string]int{"name=api-0000": 2, "name=api-0000&from=us-west-1": 3, "name=other": 3} {
 		response := httptest.NewRecorder()
 		Handler(model).ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/api/explain?namespace=team-00&"+query, nil))

@@ -50,7 +50,8 @@ func (s *source) keepListing(ctx context.Context, list func() error) error {
 			return nil
 		}
 		s.chain.markBroken(err)
-		if attempt == 0 && ctx.Err() == nil {
+		// A cache that ends at its first loss has an owner that reports it.
+		if attempt == 0 && ctx.Err() == nil && s.chain.watcher.onLost == nil {
 			log.FromContext(ctx).Error(err, "nothing that depends on this kind will be changed until it can be listed", "kind", s.chain.kind)
 		}
 		if !pause(ctx, wait.Jitter(listRetryInterval, 1)) {

@@ -15,9 +15,26 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/yaml"
 
+	apps "patchbay.dev/patchbay/internal/feature/apps/explain"
+	sharing "patchbay.dev/patchbay/internal/feature/clusterset/explain"
+	lattice "patchbay.dev/patchbay/internal/feature/lattice/explain"
+	ports "patchbay.dev/patchbay/internal/feature/ports/explain"
+	virtual "patchbay.dev/patchbay/internal/feature/virtual/explain"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/test/harness"
 )
+
+// statusReport is the JSON of status, as a script reads it.
+type statusReport struct {
+	Clusters []struct {
+		inspect.ClusterStatus
+		Services        []sharing.Row `json:"services"`
+		VirtualClusters []virtual.Row `json:"virtualClusters"`
+		Apps            []apps.Row    `json:"apps"`
+		PortAttachments []ports.Row   `json:"portAttachments"`
+		TargetGroups    []lattice.Row `json:"targetGroups"`
+	} `json:"clusters"`
+}
 
 func TestStatusCountsEndpointsByCluster(t *testing.T) {
 	t.Parallel()
@@ -32,12 +49,12 @@ func TestStatusCountsEndpointsByCluster(t *testing.T) {
 	if strings.Contains(result.Stdout, "elsewhere") || strings.Contains(result.Stdout, "\x1b") {
 		t.Errorf("another namespace's Service, or colour, reached the pipe: %s", result)
 	}
-	fromJSON, _, err := report[inspect.Status]("status", "--context=west", "-n", ns)
+	fromJSON, _, err := report[statusReport]("status", "--context=west", "-n", ns)
 	harness.Must(t, err)
-	var fromYAML inspect.Status
+	var fromYAML statusReport
 	harness.Must(t, yaml.UnmarshalStrict([]byte(west.Run(t, "status", "-n", ns, "-o", "yaml").Stdout), &fromYAML))
 	want := []inspect.ClusterEndpoints{{Cluster: "east", Ready: 2}, {Cluster: "west", Ready: 1}}
-	for _, status := range []inspect.Status{fromJSON, fromYAML} {
+	for _, status := range []statusReport{fromJSON, fromYAML} {
 		if diff := cmp.Diff(want, status.Clusters[0].Services[0].Endpoints); diff != "" {
 			t.Error(diff)
 		}
@@ -79,16 +96,16 @@ func TestWatchPrintsEachChange(t *testing.T) {
 	stdout := background(t, "status", "--context=west", "-n", ns, "-w", "-o", "json")
 	latestHas := func(want string) func() error {
 		return func() error {
-			var status inspect.Status
+			var status statusReport
 			for decoder := json.NewDecoder(strings.NewReader(stdout.String())); decoder.More(); {
-				status = inspect.Status{}
+				status = statusReport{}
 				if err := decoder.Decode(&status); err != nil {
 					return err
 				}
 			}
 			got := "nothing"
 			for _, cluster := range status.Clusters {
-				got = fmt.Sprint(inspect.Each(cluster.Services, func(s inspect.ServiceStatus) int { return s.Ready }))
+				got = fmt.Sprint(inspect.Each(cluster.Services, func(s sharing.Row) int { return s.Ready }))
 			}
 			if got != want {
 				return fmt.Errorf("the latest report has %s ready, want %s", got, want)

@@ -3,15 +3,11 @@ import { $, draw, h, mark, rank } from "./dom.js";
 const pageSize = 50;
 const mostChips = 4;
 
-const featureNames = { VirtualCluster: "Virtual cluster", PortAttachment: "Port attachment", LatticeTargetGroup: "Target group" };
-
 export const rowKey = (row) => `${row.namespace}/${row.name}/${row.feature}`;
-
-const featureName = (row) => featureNames[row.feature] ?? row.feature;
 
 function matches(row, words) {
   const clusters = row.endpoints?.map((e) => e.cluster) ?? row.seenIn;
-  const text = [`${row.namespace}/${row.name}`, featureName(row), row.health, row.reason, row.detail, ...clusters].join(" ").toLowerCase();
+  const text = [`${row.namespace}/${row.name}`, row.featureTitle, row.health, row.reason, row.detail, ...clusters].join(" ").toLowerCase();
   return words.every((word) => text.includes(word));
 }
 
@@ -57,7 +53,7 @@ export function drawTable(rows, wantedPage, selected, select) {
         h("th", { scope: "row" },
           h("button", { type: "button", "data-key": key, "data-roving": "", "aria-current": `${key === selected}` },
             h("span", { class: "muted" }, `${row.namespace}/`), row.name)),
-        h("td", { class: "muted" }, featureName(row)),
+        h("td", { class: "muted" }, row.featureTitle),
         h("td", {}, h("div", { class: "chips" }, endpoints(row, words))),
         h("td", {}, mark(row.health), row.reason ?? "OK"));
     }));

@@ -1,7 +1,6 @@
-package inspect
+package explain
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
 
@@ -16,7 +15,7 @@ func mergeRanges(ranges []netip.Prefix) []netip.Prefix {
 	for _, r := range ranges {
 		sorted = append(sorted, r.Masked())
 	}
-	slices.SortFunc(sorted, func(a, b netip.Prefix) int { return cmp.Or(a.Addr().Compare(b.Addr()), a.Bits()-b.Bits()) })
+	slices.SortFunc(sorted, netip.Prefix.Compare)
 	parent := func(r netip.Prefix) netip.Prefix { return netip.PrefixFrom(r.Addr(), r.Bits()-1).Masked() }
 	for _, r := range sorted {
 		if len(merged) > 0 && merged[len(merged)-1].Overlaps(r) {
@@ -36,10 +35,10 @@ func covers(blocks []*networkingv1.IPBlock, r netip.Prefix) bool {
 	for _, block := range blocks {
 		cidr, err := netip.ParsePrefix(block.CIDR)
 		except := model.ParseRanges(block.Except)
-		if err != nil || !cidr.Overlaps(r) || slices.ContainsFunc(except, func(e netip.Prefix) bool { return holds(e, r) }) {
+		if err != nil || !cidr.Overlaps(r) || slices.ContainsFunc(except, func(e netip.Prefix) bool { return contains(e, r) }) {
 			continue
 		}
-		if holds(cidr, r) && !slices.ContainsFunc(except, r.Overlaps) {
+		if contains(cidr, r) && !slices.ContainsFunc(except, r.Overlaps) {
 			return true
 		}
 		partly = true
@@ -53,6 +52,6 @@ func covers(blocks []*networkingv1.IPBlock, r netip.Prefix) bool {
 	return covers(blocks, netip.PrefixFrom(r.Addr(), r.Bits()+1)) && covers(blocks, netip.PrefixFrom(address, r.Bits()+1))
 }
 
-func holds(outer, inner netip.Prefix) bool {
+func contains(outer, inner netip.Prefix) bool {
 	return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
 }

@@ -1,0 +1,140 @@
+// Package explain tells the CLI about apps.
+package explain
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/apps/derive"
+	"patchbay.dev/patchbay/internal/feature/apps/inputs"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
+)
+
+const (
+	featureName inspect.FeatureName = "App"
+
+	linkWorkload inspect.Link = "Workload"
+)
+
+// Explainer traces an app from its workloads to its Services.
+var Explainer = inspect.Explainer{Kinds: []client.Object{&corev1.Service{}}, Order: 10, Paths: inspect.InEachCluster(paths)}
+
+// app is one app's workloads, and what the controller makes of them.
+type app struct {
+	*inspect.Snapshot
+	key       client.ObjectKey
+	revisions []derive.Workload
+	want      derive.Result
+}
+
+// appsOf derives the app of each workload, once, and sorts them by namespace and name.
+func appsOf(ctx context.Context, s *inspect.Snapshot, workloads []derive.Workload) (apps []app, err error) {
+	keys := sets.New[client.ObjectKey]()
+	for _, workload := range workloads {
+		keys.Insert(inputs.AppOf(workload))
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(keys), kube.CompareKeys) {
+		in, err := inputs.Gather(ctx, s, key)
+		if err != nil {
+			return nil, err
+		}
+		apps = append(apps, app{s, key, in.Workloads, derive.Services(in)})
+	}
+	return apps, nil
+}
+
+func allApps(ctx context.Context, s *inspect.Snapshot) ([]app, error) {
+	workloads, err := inputs.Workloads(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return appsOf(ctx, s, workloads)
+}
+
+func paths(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey) (paths []inspect.Path, err error) {
+	workloads, err := inputs.WorkloadsWanting(ctx, s, key)
+	if err != nil {
+		return nil, err
+	}
+	apps, err := appsOf(ctx, s, workloads)
+	for _, a := range apps {
+		if slices.Contains(derive.ServiceNames(a.key.Name, a.revisions), key.Name) {
+			steps := append(s.BeginPath().List, a.steps(key.Name)...)
+			paths = append(paths, inspect.Path{Feature: featureName, Title: "App " + a.key.String(), Steps: steps})
+		}
+	}
+	return paths, err
+}
+
+// steps lead to the Service of that name: the app's own or a version's.
+func (a app) steps(name string) []inspect.Step {
+	steps := a.NewSteps()
+	for _, workload := range a.revisions {
+		own := model.Filter(a.want.Problems, func(p derive.Problem) bool { return p.Workload.String() == workload.String() })
+		for _, problem := range own {
+			edit := a.Kubectl("edit", workload.Kind, client.ObjectKey{Namespace: a.key.Namespace, Name: workload.GetName()})
+			verdict := inspect.ProblemVerdict(problem.Problem, edit)
+			verdict.Message = workload.String() + ": " + verdict.Message
+			if problem.Reason == v1alpha1.ReasonNameTaken {
+				verdict = verdict.WithFix("rename or delete that Service, or change the workload's label: %s", verdict.Fix)
+			}
+			steps.Add(linkWorkload, verdict)
+		}
+		if len(own) == 0 {
+			steps.Add(linkWorkload, inspect.OK("%s", strings.TrimSuffix(workload.String()+", version "+workload.Version(), ", version ")))
+		}
+	}
+	for _, want := range a.want.Services {
+		key := client.ObjectKeyFromObject(want)
+		switch have := inspect.Find[corev1.Service](a.Snapshot, key); {
+		case name != a.key.Name && name != want.Name:
+		case have == nil:
+			steps.Add(inspect.LinkService, a.Pending("there is no Service %s yet", key))
+		case !hasPorts(have, want):
+			steps.Add(inspect.LinkService, a.Pending("Service %s should have %s", key, strings.Join(inspect.DescribePorts(want.Spec.Ports), ", ")).AsWarning())
+		case name == want.Name:
+			steps.Add(inspect.LinkService, inspect.OK("%s", inspect.DescribeService(have)))
+			steps.Add(inspect.LinkEndpoints, a.EndpointsVerdict(have, a.Endpoints(key)))
+		default:
+			steps.Add(inspect.LinkService, inspect.OK("%s; %s", inspect.DescribeService(have), a.Endpoints(key)))
+		}
+	}
+	return steps.List
+}
+
+func hasPorts(have, want *corev1.Service) bool {
+	return !slices.ContainsFunc(want.Spec.Ports, func(port corev1.ServicePort) bool {
+		return !slices.ContainsFunc(have.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name && p.Port == port.Port })
+	})
+}
+
+// Orphans returns the apps' Services that no workload asks for.
+func Orphans(ctx context.Context, s *inspect.Snapshot) (orphans []client.Object, err error) {
+	apps, err := allApps(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	wanted := sets.New[client.ObjectKey]()
+	for _, a := range apps {
+		for _, service := range a.want.Services {
+			wanted.Insert(client.ObjectKeyFromObject(service))
+		}
+	}
+	for _, service := range inspect.All[corev1.Service](s) {
+		owner, _ := owned.Of(service)
+		if owner.Role == owned.App && service.DeletionTimestamp == nil && !wanted.Has(client.ObjectKeyFromObject(service)) {
+			orphans = append(orphans, service)
+		}
+	}
+	return orphans, nil
+}

@@ -1,0 +1,58 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// Lister has a row for each app.
+var Lister = inspect.Lister{Key: "apps", Columns: []string{"APP", "REVISIONS", "READY", "+SERVICES"}, Rows: rows}
+
+// Row is one app.
+type Row struct {
+	inspect.Subject
+	Revisions []string `json:"revisions"`
+	Services  []string `json:"services"`
+	Ready     int      `json:"ready"`
+
+	cluster string
+}
+
+// Summary implements inspect.Row.
+func (r Row) Summary() inspect.Summary {
+	return inspect.Summary{
+		Subject: r.Subject, Feature: featureName,
+		Cells:     []string{fmt.Sprint(len(r.Revisions)), fmt.Sprint(r.Ready), strings.Join(r.Services, ",")},
+		Endpoints: []inspect.ClusterEndpoints{{Cluster: r.cluster, Ready: r.Ready}},
+	}
+}
+
+func rows(ctx context.Context, s *inspect.Snapshot, _ []*inspect.Snapshot) (rows []inspect.Row, err error) {
+	apps, err := allApps(ctx, s)
+	for _, a := range apps {
+		rows = append(rows, a.row())
+	}
+	return rows, err
+}
+
+func (a app) row() Row {
+	row := Row{Subject: inspect.NewSubject(a.key, inspect.OverallVerdict(a.steps(a.key.Name))), Services: []string{}, cluster: model.Text(a.Name)}
+	for _, workload := range a.revisions {
+		row.Revisions = append(row.Revisions, workload.String())
+	}
+	for _, service := range a.want.Services {
+		row.Services = append(row.Services, service.Name)
+	}
+	if slices.Contains(row.Services, a.key.Name) {
+		row.Ready = a.Endpoints(a.key).Ready
+	}
+	if row.Ready > 0 {
+		row.Verdict = row.AsWarning()
+	}
+	return row
+}

@@ -1,0 +1,145 @@
+package explain
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
+)
+
+// cluster is a snapshot, with what the controller knows without reading it.
+type cluster struct {
+	*inspect.Snapshot
+	families []corev1.IPFamily
+	// policies are the Federations, or stand-ins that allow everything if the user may not read those.
+	policies []*v1alpha1.Federation
+}
+
+func newCluster(s *inspect.Snapshot) *cluster {
+	c := &cluster{Snapshot: s, families: findFamilies(s), policies: s.Federations}
+	if s.Lacks(kube.Federations) {
+		c.policies = assumeFederations(s)
+	}
+	return c
+}
+
+// findFamilies differs from the controller's way, which may need the right to create a Service.
+func findFamilies(s *inspect.Snapshot) (families []corev1.IPFamily) {
+	for _, ranges := range inspect.All[networkingv1.ServiceCIDR](s) {
+		families = model.AddOnce(families, kube.FamiliesOf(ranges)...)
+	}
+	for _, service := range inspect.All[corev1.Service](s) {
+		if !model.Headless(service) {
+			families = model.AddOnce(families, service.Spec.IPFamilies...)
+		}
+	}
+	if len(families) == 0 {
+		return []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}
+	}
+	return families
+}
+
+// assumeFederations trusts the controller: policy must have allowed whatever it has accepted.
+func assumeFederations(s *inspect.Snapshot) (assumed []*v1alpha1.Federation) {
+	federations := []string{v1alpha1.DefaultFederation}
+	for _, record := range inspect.All[v1alpha1.ReceivedService](s) {
+		federations = model.AddOnce(federations, record.Spec.Federations...)
+	}
+	here := &metav1.LabelSelector{}
+	if s.Namespace != "" {
+		here.MatchLabels = map[string]string{corev1.LabelMetadataName: s.Namespace}
+	}
+	for _, name := range federations {
+		assumed = append(assumed, &v1alpha1.Federation{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.FederationSpec{ExportFrom: here, ImportInto: here},
+		})
+	}
+	return assumed
+}
+
+// sharedKeys lists, in order, each name that has any part in sharing.
+func (c *cluster) sharedKeys(ctx context.Context) ([]client.ObjectKey, error) {
+	own, err := inputs.SharedFromHere(ctx, c, c.Namespace)
+	keys := sets.New(own...)
+	addOwners(keys, inspect.All[corev1.Service](c.Snapshot))
+	addOwners(keys, inspect.All[discoveryv1.EndpointSlice](c.Snapshot))
+	addOwners(keys, inspect.All[mcs.ServiceImport](c.Snapshot))
+	addOwners(keys, inspect.All[v1alpha1.PublishedService](c.Snapshot))
+	addOwners(keys, inspect.All[v1alpha1.ReceivedService](c.Snapshot))
+	// The outboxes also hold the Services of namespaces that were not read.
+	maps.DeleteFunc(keys, func(key client.ObjectKey, _ sets.Empty) bool {
+		return c.Namespace != "" && key.Namespace != c.Namespace
+	})
+	return slices.SortedFunc(maps.Keys(keys), kube.CompareKeys), err
+}
+
+func addOwners[P client.Object](keys sets.Set[client.ObjectKey], objects []P) {
+	for _, object := range objects {
+		owner, _ := owned.Of(object)
+		if key, ok := derive.ServiceOf(object.GetNamespace(), owner); ok {
+			keys.Insert(key)
+		}
+	}
+}
+
+// gather is the controller's Gather, with stand-ins for what the user may not read.
+func (c *cluster) gather(ctx context.Context, key client.ObjectKey) (derive.Inputs, error) {
+	in, err := inputs.Gather(ctx, c, inputs.Cluster{Name: c.Name, Families: c.families}, key)
+	in.Federations = c.policies
+	if c.Lacks(kube.Namespaces) {
+		in.Namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace}}
+	}
+	in.Offers = c.restoreOffers(in)
+	return in, err
+}
+
+// restoreOffers rebuilds what the controller has accepted from its peers, as it does after a restart. So no peer need answer.
+func (c *cluster) restoreOffers(in derive.Inputs) (offers []derive.Offer) {
+	imported := slices.Concat(in.ImportSlices, in.GlobalSlices)
+	byPeer := derive.Restore(in.Records, imported)
+	for _, name := range slices.Sorted(maps.Keys(byPeer)) {
+		peer := c.Peer(name)
+		for _, accepted := range byPeer[name] {
+			for _, federation := range accepted.Federations {
+				if !c.Lacks(kube.Peers) && (peer == nil || !slices.Contains(peer.Spec.Federations, federation)) {
+					continue
+				}
+				offer := derive.Offer{Cluster: name, Federation: federation, Mode: accepted.Mode, Definition: accepted.Definition, Slices: accepted.Slices}
+				if status, known := peer.StatusIn(federation); known {
+					offer.State, offer.LastHeard = status.State, ptr.Deref(status.LastHeard, metav1.Time{}).Time
+				} else {
+					offer.State = stateOnSlices(name, imported)
+				}
+				offers = append(offers, offer)
+			}
+		}
+	}
+	return offers
+}
+
+// stateOnSlices is a peer's state as far as its withheld slices show it, for a user who may not read Peers.
+func stateOnSlices(cluster string, imported []*discoveryv1.EndpointSlice) v1alpha1.PeerState {
+	for _, slice := range imported {
+		state := v1alpha1.PeerState(slice.Annotations[v1alpha1.AnnotationWithheld])
+		if slice.Labels[v1alpha1.LabelSourceCluster] == cluster && (state == v1alpha1.PeerSilent || state == v1alpha1.PeerDrained) {
+			return state
+		}
+	}
+	return v1alpha1.PeerLive
+}

@@ -1,0 +1,104 @@
+// Package explain tells the CLI about exports and global Services.
+package explain
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
+)
+
+const (
+	linkNetworkPolicy inspect.Link = "NetworkPolicy"
+	linkOutbox        inspect.Link = "Outbox"
+	linkAdmission     inspect.Link = "Admission"
+	linkConflicts     inspect.Link = "Conflicts"
+	linkPreference    inspect.Link = "Preference"
+	linkVirtualIP     inspect.Link = "VirtualIP"
+	linkDNS           inspect.Link = "DNS"
+
+	reasonNotJoined   = "NotJoined"
+	reasonNoNamespace = "NoNamespace"
+	reasonWithheld    = "Withheld"
+	reasonIsolated    = "Isolated"
+)
+
+// Explainer traces a shared Service from its Pods in one cluster to its name in another.
+var Explainer = inspect.Explainer{
+	Kinds: []client.Object{&corev1.Service{}, &mcs.ServiceExport{}, &mcs.ServiceImport{}}, Order: 40, Paths: paths, Alias: importOf,
+}
+
+// importOf maps the Service that holds an import's virtual IP to the import.
+func importOf(service metav1.Object) string {
+	if owner, _ := owned.Of(service); owner.Role == owned.Import {
+		return owner.Name
+	}
+	return ""
+}
+
+// paths has one for each mode in which any cluster shares the name.
+func paths(ctx context.Context, snapshots []*inspect.Snapshot, key client.ObjectKey) (paths []inspect.Path, err error) {
+	read := inspect.Readable(snapshots)
+	published := inspect.Each(read, func(s *inspect.Snapshot) []publication { return publications(ctx, s, key, read) })
+	byMode := map[v1alpha1.Mode][]*sharing{}
+	for i, s := range read {
+		views, err := newCluster(s).sharings(ctx, key, snapshots)
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range views {
+			v.elsewhere = model.Filter(published[i], func(p publication) bool { return p.mode == v.mode })
+			byMode[v.mode] = append(byMode[v.mode], v)
+		}
+	}
+	for _, mode := range modes {
+		if views := byMode[mode]; slices.ContainsFunc(views, (*sharing).involved) {
+			paths = append(paths, pathOf(ctx, snapshots, views))
+		}
+	}
+	return paths, nil
+}
+
+// pathOf joins the clusters' views of one mode: first each source's links, then each importer's.
+func pathOf(ctx context.Context, snapshots []*inspect.Snapshot, views []*sharing) inspect.Path {
+	path := inspect.Path{Feature: inspect.FeatureName(views[0].mode), Title: "Exported as " + views[0].dnsName()}
+	if views[0].global() {
+		path.Title = "Global as " + views[0].dnsName()
+	}
+	for _, s := range snapshots {
+		path.Steps = append(path.Steps, s.BeginPath().List...)
+	}
+	sources := inspect.Each(views, func(v *sharing) []inspect.Step {
+		steps := v.NewSteps()
+		v.sourceSteps(steps)
+		v.networkPolicyStep(ctx, steps)
+		return steps.List
+	})
+	imports := inspect.Each(views, func(v *sharing) []inspect.Step {
+		steps := v.NewSteps()
+		hasAddress := v.importSteps(steps)
+		if hasAddress {
+			steps.Add(linkDNS, v.dnsVerdict(ctx))
+		}
+		return steps.List
+	})
+	path.Steps = slices.Concat(path.Steps, slices.Concat(sources...), slices.Concat(imports...))
+	return path
+}
+
+func (v *sharing) dnsVerdict(ctx context.Context) inspect.Verdict {
+	if v.global() {
+		return inspect.OK("%s, the Service's ordinary name", v.dnsName())
+	}
+	verdict, _ := v.DNS(ctx)
+	verdict.Message = v.dnsName() + ": " + verdict.Message
+	return verdict
+}

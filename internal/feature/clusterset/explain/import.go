@@ -1,0 +1,172 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
+)
+
+// importSteps follows a Service from the peers' outboxes to its address here,
+// and reports whether the path gets that far.
+func (v *sharing) importSteps(steps *inspect.Steps) bool {
+	v.peerSteps(steps)
+	if v.global() && v.share.Definition == nil && v.want.Attached.Delegate == nil {
+		v.problems(steps, inspect.LinkImport, v.want.Attached.Problems)
+	}
+	if !v.wanted() {
+		if inspect.WorstStep(steps.List) == nil && !v.isSource() {
+			steps.Add(inspect.LinkImport, v.nothingArrives())
+		}
+		return false
+	}
+	v.conflictSteps(steps)
+	if len(v.want.Import.Blocked) > 0 && !v.global() {
+		v.problems(steps, inspect.LinkImport, v.want.Import.Blocked)
+		return false
+	}
+	verdict, details := v.preferenceVerdict()
+	steps.Add(linkPreference, verdict, details...)
+	problems := v.want.Import.Problems
+	if v.global() {
+		problems = v.want.Attached.Problems
+	}
+	v.problems(steps, inspect.LinkImport, model.Filter(problems, func(p model.Problem) bool { return p.Reason != v1alpha1.ReasonInvalidPreference }))
+	verdict, exists := v.importVerdict()
+	steps.Add(inspect.LinkImport, verdict)
+	if exists {
+		steps.Add(linkVirtualIP, v.addressVerdict())
+	}
+	return exists
+}
+
+// wanted reports whether the name should work in this cluster.
+func (v *sharing) wanted() bool {
+	if v.global() {
+		return v.want.Attached.Delegate != nil || v.share.Definition != nil && !derive.Delegate(v.in.Service)
+	}
+	return v.want.Import.ServiceImport != nil || len(v.want.Import.Blocked) > 0
+}
+
+func (v *sharing) nothingArrives() inspect.Verdict {
+	if len(v.imported) > 0 || v.share.Definition != nil {
+		return v.Pending("no cluster shares the Service any more, but its copy is still here").AsWarning()
+	}
+	return inspect.Fail(inspect.ReasonNotShared, "no peer's definition has arrived").WithFix("mend the first broken link in the cluster that has the Service")
+}
+
+func (v *sharing) conflictSteps(steps *inspect.Steps) {
+	const fix = "make the Service the same in each cluster that shares it"
+	switch {
+	case v.global() && v.want.Attached.Conflict:
+		steps.Add(linkConflicts, inspect.Warn("Conflict", "the clusters' Services differ in ports, IP families or being headless").WithFix(fix))
+	case !v.global() && len(v.want.Import.Conflicts) > 0:
+		for _, conflict := range v.want.Import.Conflicts {
+			steps.Add(linkConflicts, inspect.ProblemVerdict(conflict, fix).AsWarning())
+		}
+	default:
+		steps.Add(linkConflicts, inspect.OK("none"))
+	}
+}
+
+func (v *sharing) leftToCilium() bool {
+	return v.global() && slices.ContainsFunc(v.policies, func(f *v1alpha1.Federation) bool { return !policy.HasGlobalEndpoints(f) })
+}
+
+func (v *sharing) preferenceVerdict() (inspect.Verdict, []string) {
+	var details, empty []string
+	withheld := 0
+	for _, part := range v.route.Clusters {
+		details = append(details, part.Cluster+": "+describePart(part))
+		withheld += part.Withheld
+		if part.Ready+part.Withheld == 0 {
+			empty = append(empty, part.Cluster)
+		}
+	}
+	preference := v.route.Preference
+	rule := "all clusters together"
+	if preference.From != "" {
+		rule = fmt.Sprintf("prefers %s (set in %s)", strings.Join(preference.Tiers, ","), preference.From)
+	}
+	if preference.MinReady > 1 {
+		rule += fmt.Sprintf(", with at least %d ready", preference.MinReady)
+	}
+	switch {
+	case preference.Invalid != nil:
+		return v.problem(*preference.Invalid), details
+	case v.ready() > 0:
+		return inspect.OK("%s", rule), details
+	case v.leftToCilium():
+		return inspect.Unknown("globalEndpoints is false, so other clusters' endpoints are left to Cilium"), details
+	case withheld > 0 && preference.From != "":
+		return inspect.Fail(reasonWithheld, "%s, and no cluster that this allows has a ready endpoint", rule).
+			WithFix("start Pods in a preferred cluster; or, to allow any, end %s in %s with ,*", v1alpha1.AnnotationPrefer, preference.From), details
+	}
+	first := v.Name
+	if len(empty) > 0 {
+		first = empty[0]
+	}
+	return inspect.Fail(inspect.ReasonNoEndpoints, "no cluster has a ready endpoint").
+		WithFix("see why at the source: %s", inspect.Shell("patchbay", "explain", v.key.Name, "-n", v.key.Namespace, "--context", inspect.ContextOf(v.others, first))), details
+}
+
+func describePart(part route.ClusterRoute) string {
+	text := fmt.Sprintf("%d ready", part.Ready)
+	if part.NotReady > 0 {
+		text += fmt.Sprintf(", %d not ready", part.NotReady)
+	}
+	if part.Withheld > 0 {
+		text += fmt.Sprintf(", %d withheld (%s)", part.Withheld, strings.ToLower(cmp.Or(part.Why, "on some ports")))
+	} else if part.State != v1alpha1.PeerLive && part.Ready > 0 {
+		text += fmt.Sprintf(" (%s, and kept as the last resort)", strings.ToLower(string(part.State)))
+	}
+	return text
+}
+
+// importVerdict compares what is here with what should be, and reports whether the object exists.
+func (v *sharing) importVerdict() (inspect.Verdict, bool) {
+	what, exists := "ServiceImport "+v.key.String(), v.in.Import != nil
+	if v.global() {
+		what, exists = "Service "+v.key.String(), v.in.Service != nil
+		if v.want.Attached.Delegate != nil {
+			what = "delegate " + what
+		}
+	}
+	have, want := inspect.CountServing(v.imported), inspect.CountServing(v.route.Slices)
+	verdict := inspect.OK("%s has %s", what, have)
+	switch {
+	case !exists:
+		return v.Pending("there is no %s yet", what).WithFix("see whether a quota or an admission policy refuses it: %s; then run: %s",
+			v.Command("kubectl", "events", "-n", v.key.Namespace), v.Command("patchbay", "check")), false
+	case have != want:
+		verdict = v.Pending("%s has %s, and should have %s", what, have, want).AsWarning()
+	case v.global() && have.All == 0:
+		verdict = inspect.OK("%s has no endpoints from other clusters", what)
+	case v.global():
+		verdict.Message += " from other clusters"
+	}
+	if !v.global() {
+		verdict = v.unlessFalse(v.in.Import.Status.Conditions, string(mcs.ServiceImportConditionReady), verdict)
+	}
+	return verdict, true
+}
+
+func (v *sharing) addressVerdict() inspect.Verdict {
+	front := v.front()
+	switch {
+	case v.global() && model.Headless(front) || !v.global() && v.in.Import.Spec.Type == mcs.Headless:
+		return inspect.OK("none: the Service is headless, so its name resolves to the endpoints")
+	case front == nil || !v.global() && !slices.Equal(v.in.Import.Spec.IPs, front.Spec.ClusterIPs):
+		return v.Pending("Service %s, which holds the virtual IP, is missing or differs from the import", derive.DerivedName(v.key.Name))
+	}
+	return inspect.OK("%s on %s, held by Service %s", strings.Join(front.Spec.ClusterIPs, " and "), strings.Join(inspect.DescribePorts(front.Spec.Ports), ", "), front.Name)
+}

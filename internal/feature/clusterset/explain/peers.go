@@ -1,0 +1,160 @@
+package explain
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+// publication is a definition in one of a cluster's outboxes.
+type publication struct {
+	cluster, federation string
+	mode                v1alpha1.Mode
+}
+
+// publications finds who else publishes a name: among the other snapshots, and among the peers that
+// this machine can read. A refused offer leaves no trace here, so only this can explain a refusal.
+func publications(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey, others []*inspect.Snapshot) (found []publication) {
+	for _, other := range others {
+		for _, published := range inspect.All[v1alpha1.PublishedService](other, kube.ByOwner.Is(wire.PublishedOwner(key).String())) {
+			if federation, ok := wire.FederationOf(published.Namespace); ok && other.Name != s.Name && other.Federation(federation) != nil {
+				found = append(found, publication{other.Name, federation, published.Spec.Mode})
+			}
+		}
+	}
+	unseen := model.Filter(s.Peers, func(peer *v1alpha1.Peer) bool {
+		return inspect.SnapshotOf(others, peer.Name) == nil && peer.Status.State != v1alpha1.PeerSilent
+	})
+	asked := inspect.Each(unseen, func(peer *v1alpha1.Peer) []publication { return askPeer(ctx, s, peer, key) })
+	return append(found, slices.Concat(asked...)...)
+}
+
+func askPeer(ctx context.Context, s *inspect.Snapshot, peer *v1alpha1.Peer, key client.ObjectKey) (found []publication) {
+	// A peer that this machine cannot read is still explained by what has arrived from it.
+	_ = s.WithRemoteCluster(ctx, remote.PeerSecret(peer), v1alpha1.KubeconfigKey, func(ctx context.Context, c *inspect.Cluster) error {
+		for _, federation := range peer.Spec.Federations {
+			for _, mode := range modes {
+				name := client.ObjectKey{Namespace: v1alpha1.OutboxNamespace(federation), Name: wire.PublishedName(key, mode)}
+				if err := c.Client.Get(ctx, name, &v1alpha1.PublishedService{}); err == nil {
+					found = append(found, publication{peer.Name, federation, mode})
+				} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return found
+}
+
+// peerSteps has a step for each other cluster that shares the Service, and one more if its offer is turned away.
+func (v *sharing) peerSteps(steps *inspect.Steps) {
+	through, arrived := map[string][]string{}, map[string]bool{}
+	for _, offer := range v.offers {
+		through[offer.Cluster], arrived[offer.Cluster] = model.AddOnce(through[offer.Cluster], offer.Federation), true
+	}
+	for _, p := range v.elsewhere {
+		through[p.cluster] = model.AddOnce(through[p.cluster], p.federation)
+	}
+	var admitted []string
+	for _, cluster := range slices.Sorted(maps.Keys(through)) {
+		verdict, common := v.peerVerdict(cluster, through[cluster])
+		steps.Add(inspect.LinkPeer, verdict)
+		if len(common) == 0 {
+			continue
+		}
+		switch refusal := v.refusal(cluster, common); {
+		case refusal != nil:
+			steps.Add(linkAdmission, *refusal)
+		case arrived[cluster]:
+			admitted = append(admitted, cluster)
+		case verdict.Health != inspect.HealthFailed:
+			steps.Add(linkAdmission, v.Pending("%s publishes the Service, but it has not been accepted yet", cluster))
+		}
+	}
+	if len(admitted) > 0 {
+		steps.Add(linkAdmission, inspect.OK("namespace %s accepts it from %s", v.key.Namespace, inspect.ListFew(admitted)))
+	}
+}
+
+// peerVerdict also returns those of the federations in which this cluster reads the peer.
+func (v *sharing) peerVerdict(cluster string, published []string) (inspect.Verdict, []string) {
+	if v.Lacks(kube.Peers, kube.Federations) {
+		for _, offer := range v.offers {
+			if offer.Cluster == cluster && offer.State == v1alpha1.PeerSilent {
+				return inspect.Fail(v1alpha1.ReasonPeerSilent, "%s is silent", cluster).WithFix("ask the cluster's admin to run: patchbay check"), published
+			}
+		}
+		return inspect.Unknown("you may not read the Peer %s", cluster), published
+	}
+	peer := v.Peer(cluster)
+	member := model.Filter(published, func(name string) bool { return v.Federation(name) != nil })
+	common := model.Filter(member, func(name string) bool { return peer != nil && slices.Contains(peer.Spec.Federations, name) })
+	switch {
+	case len(member) == 0 && v.wanted():
+		return inspect.OK("%s shares it only with %s, which this cluster is not in", cluster, federations(published)), nil
+	case len(common) == 0:
+		return inspect.Fail(reasonNotJoined, "%s shares it with %s, in which this cluster does not read %[1]s", cluster, federations(published)).
+			WithFix("%s", v.Join(inspect.ContextOf(v.others, cluster), published[:1])), nil
+	}
+	verdict := v.PeerVerdict(peer, v.others)
+	live := slices.ContainsFunc(common, func(name string) bool {
+		status, _ := peer.StatusIn(name)
+		return status.State == v1alpha1.PeerLive
+	})
+	// A Peer's conditions cover all of its federations and Services, and may be about others.
+	aboutOthers := verdict.Reason == inspect.ReasonDrained || verdict.Health == inspect.HealthFailed && peer.Status.State == v1alpha1.PeerSilent ||
+		verdict.Reason == v1alpha1.ReasonRejectedData && v.readyFrom(cluster) && !strings.Contains(verdict.Message, v.key.Name)
+	if verdict.Health == inspect.HealthOK || live && aboutOthers {
+		return inspect.OK("%s is live in %s", cluster, federations(common)), common
+	}
+	if !strings.Contains(verdict.Message, cluster) {
+		verdict.Message = cluster + ": " + verdict.Message
+	}
+	return verdict, common
+}
+
+func (v *sharing) readyFrom(cluster string) bool {
+	return slices.ContainsFunc(v.route.Clusters, func(part route.ClusterRoute) bool {
+		return part.Cluster == cluster && part.Ready+part.Withheld > 0
+	})
+}
+
+// refusal says why this cluster's own policy turns a peer's offer away in every common federation, or is nil.
+func (v *sharing) refusal(peer string, common []string) *inspect.Verdict {
+	if v.Lacks(kube.Federations, kube.Namespaces) {
+		return nil
+	}
+	admit := func(federation string) merge.Admission { return merge.Admit(v.in, federation, v.mode) }
+	best := slices.Max(inspect.Each(common, admit))
+	where := federations(model.Filter(common, func(federation string) bool { return admit(federation) == best }))
+	namespace, edit := v.key.Namespace, v.Command("kubectl", "edit", "federation", common[0])
+	switch best {
+	case merge.NoNamespace:
+		return new(inspect.Fail(reasonNoNamespace, "%s shares the Service, but there is no namespace %s here", peer, namespace).
+			WithFix("%s", v.Command("kubectl", "create", "namespace", namespace)))
+	case merge.NamespaceTerminating:
+		return new(inspect.Fail(reasonNoNamespace, "namespace %s is being deleted", namespace).WithFix("create it again once it has gone"))
+	case merge.NotSelected:
+		return new(inspect.Fail(v1alpha1.ReasonNotPermitted,
+			"%s shares the Service, but importInto of %s does not select namespace %s", peer, where, namespace).
+			WithFix("label the namespace, or change spec.importInto: %s", edit))
+	case merge.NoDelegates:
+		return new(inspect.Fail(v1alpha1.ReasonNotPermitted, "there is no Service %s here, and %s has delegates: false", v.key, where).
+			WithFix("apply the global Service in this cluster too, or set spec.delegates: %s", edit))
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package explain
+
+import (
+	"strings"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/policy"
+)
+
+// sourceSteps follows a Service from its Pods to the outboxes.
+func (v *sharing) sourceSteps(steps *inspect.Steps) {
+	if !v.isSource() {
+		return
+	}
+	if v.share.Invalid != nil {
+		steps.Add(inspect.LinkService, v.problem(*v.share.Invalid))
+		return
+	}
+	steps.Add(inspect.LinkService, inspect.OK("%s", inspect.DescribeService(v.in.Service)))
+	if v.share.Definition == nil {
+		v.problems(steps, inspect.LinkPolicy, v.share.Problems)
+		return
+	}
+	steps.Add(inspect.LinkEndpoints, v.ownEndpoints())
+	if v.Lacks(kube.Federations, kube.Namespaces) {
+		steps.Add(inspect.LinkPolicy, v.exportCondition(inspect.Unknown("you may not read the policy")))
+		return
+	}
+
+	outbox, blocked := []model.Problem{}, []model.Problem{}
+	for _, problem := range v.share.Blocked {
+		if problem.Reason == v1alpha1.ReasonReachMismatch || problem.Reason == v1alpha1.ReasonAddressPending {
+			outbox = append(outbox, problem)
+		} else {
+			blocked = append(blocked, problem)
+		}
+	}
+	v.problems(steps, inspect.LinkPolicy, blocked)
+	for _, problem := range v.share.Problems {
+		steps.Add(inspect.LinkPolicy, v.problem(problem).AsWarning())
+	}
+	switch {
+	case len(v.share.Federations) > 0:
+		steps.Add(inspect.LinkPolicy, inspect.OK("may be shared with %s", federations(v.share.Federations)))
+	case len(blocked) == 0:
+		steps.Add(inspect.LinkPolicy, inspect.OK("takes other clusters' endpoints and publishes none, as %s asks", v1alpha1.AnnotationCiliumShared))
+	}
+	v.problems(steps, linkOutbox, outbox)
+	if len(outbox) == 0 {
+		for _, federation := range v.share.Federations {
+			steps.Add(linkOutbox, v.outboxVerdict(federation))
+		}
+	}
+}
+
+func (v *sharing) ownEndpoints() inspect.Verdict {
+	var own inspect.EndpointCount
+	for _, slice := range v.share.Slices {
+		own.Add(slice.Endpoints)
+	}
+	verdict := v.EndpointsVerdict(v.in.Service, own)
+	switch {
+	case own.Ready > 0 || v.ready() == 0 && !v.leftToCilium():
+		return verdict
+	case own.All == 0:
+		return inspect.OK("none here; other clusters serve it")
+	}
+	return verdict.AsWarning()
+}
+
+func (v *sharing) outboxVerdict(federation string) inspect.Verdict {
+	outbox := v1alpha1.OutboxNamespace(federation)
+	ofMode := func(slice *discoveryv1.EndpointSlice) bool {
+		return slice.Namespace == outbox && wire.ModeOf(slice) == v.mode
+	}
+	definition := client.ObjectKey{Namespace: outbox, Name: wire.PublishedName(v.key, v.mode)}
+	have := inspect.CountServing(model.Filter(v.in.OutboxSlices, ofMode))
+	want := inspect.CountServing(model.Filter(v.outboxes[federation].Slices, ofMode))
+	switch {
+	case v.LacksOutboxes():
+		return v.exportCondition(inspect.Unknown("you may not read %s", outbox))
+	case inspect.Find[v1alpha1.PublishedService](v.Snapshot, definition) == nil:
+		return v.exportCondition(v.Pending("%s does not hold the Service yet", outbox))
+	case have != want && !v.Lacks(kube.Nodes):
+		return v.Pending("%s has %s, and should have %s", outbox, have, want).AsWarning()
+	case policy.Drained(v.Federation(federation)):
+		return inspect.Warn(inspect.ReasonDrained, "%s has %s, but the cluster is drained", outbox, have).WithFix("%s", v.Command("patchbay", "undrain"))
+	}
+	return inspect.OK("%s has %s", outbox, have)
+}
+
+// exportCondition is what the controller reports as wrong with the export, if anything.
+func (v *sharing) exportCondition(otherwise inspect.Verdict) inspect.Verdict {
+	if v.global() || v.in.Export == nil {
+		return otherwise
+	}
+	return v.unlessFalse(v.in.Export.Status.Conditions, string(mcs.ServiceExportConditionReady), otherwise)
+}
+
+// unlessFalse returns otherwise, or the reason why a condition is false.
+func (v *sharing) unlessFalse(conditions []metav1.Condition, conditionType string, otherwise inspect.Verdict) inspect.Verdict {
+	if c := meta.FindStatusCondition(conditions, conditionType); c != nil && c.Status == metav1.ConditionFalse {
+		return v.problem(model.Problem{Reason: c.Reason, Message: c.Message})
+	}
+	return otherwise
+}
+
+func federations(names []string) string {
+	if len(names) == 1 {
+		return "federation " + names[0]
+	}
+	return "federations " + strings.Join(names, ", ")
+}

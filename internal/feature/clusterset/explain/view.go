@@ -1,0 +1,97 @@
+package explain
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/model"
+)
+
+var modes = []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal}
+
+// sharing is one cluster's view of one name in one mode.
+type sharing struct {
+	*cluster
+	others []*inspect.Snapshot
+	key    client.ObjectKey
+	mode   v1alpha1.Mode
+	in     derive.Inputs
+	// outboxes and want are what the outbox and the importer derive from in.
+	outboxes map[string]wire.Outbox
+	want     merge.Result
+
+	// These are the parts that belong to the mode.
+	share    export.Share
+	route    route.Route
+	offers   []derive.Offer
+	imported []*discoveryv1.EndpointSlice
+
+	// elsewhere is what other clusters publish, whether or not it has arrived here.
+	elsewhere []publication
+}
+
+// sharings derives a name once, and returns a view for each of modes.
+func (c *cluster) sharings(ctx context.Context, key client.ObjectKey, others []*inspect.Snapshot) ([]*sharing, error) {
+	in, err := c.gather(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	own := export.Derive(in)
+	want := merge.Derive(in, own.Shares)
+	views := []*sharing{
+		{share: own.Export, route: want.Import.Route, imported: in.ImportSlices},
+		{share: own.Global, route: want.Attached.Route, imported: in.GlobalSlices},
+	}
+	for i, v := range views {
+		v.cluster, v.others, v.key, v.mode, v.in, v.outboxes, v.want = c, others, key, modes[i], in, own.Outboxes, want
+		v.offers = model.Filter(in.Offers, func(offer derive.Offer) bool { return offer.Mode == v.mode })
+	}
+	return views, nil
+}
+
+func (v *sharing) global() bool { return v.mode == v1alpha1.ModeGlobal }
+
+// isSource reports whether the user asked for the Service to be shared from here.
+func (v *sharing) isSource() bool {
+	if v.share.Definition != nil {
+		return !v.share.Definition.EndpointsOnly || len(v.share.Federations) > 0
+	}
+	return v.share.Invalid != nil || len(v.share.Problems) > 0
+}
+
+func (v *sharing) involved() bool {
+	return v.isSource() || v.share.Definition != nil || len(v.offers)+len(v.imported)+len(v.elsewhere) > 0
+}
+
+func (v *sharing) ready() (ready int) {
+	for _, part := range v.route.Clusters {
+		ready += part.Ready
+	}
+	return ready
+}
+
+func (v *sharing) dnsName() string {
+	zone := "clusterset.local"
+	if v.global() {
+		zone = "cluster.local"
+	}
+	return v.key.Name + "." + v.key.Namespace + ".svc." + zone
+}
+
+// front is the Service that clients dial, if it exists.
+func (v *sharing) front() *corev1.Service {
+	if v.global() {
+		return v.in.Service
+	}
+	return v.in.Derived
+}

@@ -1,0 +1,57 @@
+package inspect
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Command is a command line for this cluster, fit to paste into a shell.
+func (c *Cluster) Command(words ...string) string {
+	if c.Context != "" {
+		words = append(words[:len(words):len(words)], "--context", c.Context)
+	}
+	return Shell(words...)
+}
+
+// Kubectl is the command that applies a verb to one object.
+func (s *Snapshot) Kubectl(verb, kind string, key client.ObjectKey) string {
+	return s.Command("kubectl", verb, strings.ToLower(kind), key.Name, "-n", key.Namespace)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Shell joins words into a command line, and quotes those that a shell would interpret.
+func Shell(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Count is a number with its noun, as in "1 endpoint" and "2 endpoints".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// ListFew lists the first few of many names.
+func ListFew(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Age is how long ago something was, as kubectl writes it.
+func Age(now, then time.Time) string { return duration.HumanDuration(max(0, now.Sub(then))) }
