@@ -11,12 +11,15 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/discovery"
 
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/all"
+	"patchbay.dev/patchbay/internal/setup/cleanup"
 	"patchbay.dev/patchbay/internal/setup/progress"
 	"patchbay.dev/patchbay/internal/setup/uninstall"
 )
 
 type uninstallFlags struct {
-	uninstall.Options
+	cleanup.Options
 	yes, dryRun bool
 	timeout     time.Duration
 }
@@ -60,7 +63,10 @@ func (a *app) uninstall(ctx context.Context, f uninstallFlags) error {
 		return err
 	}
 	log := a.progress()
-	uninstaller := &uninstall.Uninstaller{Options: f.Options, Client: c, Discovery: kinds, Log: log}
+	uninstaller := &uninstall.Uninstaller{
+		Cluster:  cleanup.Cluster{Options: f.Options, Client: c, Log: log},
+		Features: feature.ForCleanup(all.Features), Discovery: kinds,
+	}
 	plan, err := uninstaller.Plan(ctx)
 	if err != nil {
 		return err

@@ -6,12 +6,12 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/setup/cleanup"
 )
 
 // Feature describes one feature.
@@ -35,6 +35,9 @@ type Feature struct {
 	Explain inspect.Explainer
 	// Orphans, if set, finds its leftovers for check.
 	Orphans inspect.OrphansFunc
+
+	// Cleanup is its part in uninstall.
+	Cleanup cleanup.Feature
 }
 
 // CachedKinds are all that the feature's controllers may read from the cache.
@@ -53,20 +56,18 @@ func ForInspection(features []Feature) (parts []inspect.Feature) {
 	return parts
 }
 
-// ExplainedKinds returns, once each, the kinds whose objects' names explain takes.
-func ExplainedKinds(features []Feature) []client.Object {
-	return uniqueKinds(features, func(f Feature) []client.Object { return f.Explain.Kinds })
+// ForCleanup returns what uninstall needs of the features.
+func ForCleanup(features []Feature) (parts []cleanup.Feature) {
+	for _, f := range features {
+		parts = append(parts, f.Cleanup)
+	}
+	return parts
 }
 
-func uniqueKinds(features []Feature, kindsOf func(Feature) []client.Object) (kinds []client.Object) {
-	seen := sets.New[string]()
+// ExplainedKinds returns the kinds whose objects' names explain takes.
+func ExplainedKinds(features []Feature) (kinds []client.Object) {
 	for _, f := range features {
-		for _, kind := range kindsOf(f) {
-			if name := kube.KindName(kind); !seen.Has(name) {
-				seen.Insert(name)
-				kinds = append(kinds, kind)
-			}
-		}
+		kinds = kube.AddKinds(kinds, f.Explain.Kinds...)
 	}
 	return kinds
 }

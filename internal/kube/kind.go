@@ -97,6 +97,16 @@ func MergeKinds(kinds []Kind) ([]Kind, error) {
 	return merged, nil
 }
 
+// AddKinds appends those of more whose kind is not in the list yet.
+func AddKinds(kinds []client.Object, more ...client.Object) []client.Object {
+	for _, kind := range more {
+		if !slices.ContainsFunc(kinds, func(other client.Object) bool { return KindName(other) == KindName(kind) }) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
 // KindName is the name of the kind of a typed object, or of a typed list's items.
 func KindName(object runtime.Object) string {
 	return strings.TrimSuffix(reflect.TypeOf(object).Elem().Name(), "List")

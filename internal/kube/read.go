@@ -40,18 +40,16 @@ func List[T any, P Pointer[T]](ctx context.Context, reader client.Reader, option
 	return objects, err
 }
 
-// EachOnServer visits the objects of one kind that an API server has. It holds only a few pages at a time.
-func EachOnServer[P client.Object](ctx context.Context, server client.Reader, kind P, visit func(P), options ...client.ListOption) error {
+// EachOnServer lists an API server's objects of one kind a page at a time, and calls visit for each until it returns an error.
+func EachOnServer[P client.Object](ctx context.Context, server client.Reader, kind P, visit func(P) error, options ...client.ListOption) error {
 	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
 		list := NewList(kind)
 		paging := []client.ListOption{client.Limit(page.Limit), client.Continue(page.Continue)}
 		return list, server.List(ctx, list, append(paging, options...)...)
 	})
-	pages.PageBufferSize = 1
-	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		visit(item.(P))
-		return nil
-	})
+	// By default the pager reads ten pages ahead, which would all be wasted when visit stops early.
+	pages.PageBufferSize = 0
+	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error { return visit(item.(P)) })
 }
 
 // CompareKeys orders keys by namespace, then by name.

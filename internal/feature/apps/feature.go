@@ -16,4 +16,5 @@ var Feature = feature.Feature{
 	Status:   explain.Lister,
 	Explain:  explain.Explainer,
 	Orphans:  explain.Orphans,
+	Cleanup:  cleanupSteps,
 }

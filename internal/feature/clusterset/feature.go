@@ -30,6 +30,7 @@ var Feature = feature.Feature{
 	Status:          explain.Lister,
 	Explain:         explain.Explainer,
 	Orphans:         explain.Orphans,
+	Cleanup:         cleanupSteps,
 }
 
 func register(ctx context.Context, env feature.Env) error {

@@ -16,4 +16,5 @@ var Feature = feature.Feature{
 	Register:        controller.Register,
 	Status:          explain.Lister,
 	Explain:         explain.Explainer,
+	Cleanup:         cleanupSteps,
 }

@@ -9,10 +9,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 // maxPods is the most Pods that are sampled in a cluster whose Nodes have no podCIDR.
@@ -32,7 +31,7 @@ type Ranges struct {
 // Read returns the Nodes' ranges, or else the addresses of Pods.
 func Read(ctx context.Context, c client.Reader) (Ranges, error) {
 	var ranges Ranges
-	err := forEach(ctx, c, &corev1.NodeList{}, func(node *corev1.Node) error {
+	err := kube.EachOnServer(ctx, c, &corev1.Node{}, func(node *corev1.Node) error {
 		for _, cidr := range node.Spec.PodCIDRs {
 			if prefix, err := netip.ParsePrefix(cidr); err == nil {
 				ranges.Prefixes = append(ranges.Prefixes, prefix.Masked())
@@ -54,7 +53,7 @@ func Read(ctx context.Context, c client.Reader) (Ranges, error) {
 func samplePodAddresses(ctx context.Context, c client.Reader) (Ranges, error) {
 	ranges := Ranges{Sampled: true}
 	seen := 0
-	err := forEach(ctx, c, &corev1.PodList{}, func(pod *corev1.Pod) error {
+	err := kube.EachOnServer(ctx, c, &corev1.Pod{}, func(pod *corev1.Pod) error {
 		if !pod.Spec.HostNetwork && pod.Status.Phase == corev1.PodRunning {
 			for _, ip := range pod.Status.PodIPs {
 				if address, err := netip.ParseAddr(ip.IP); err == nil {
@@ -72,19 +71,6 @@ func samplePodAddresses(ctx context.Context, c client.Reader) (Ranges, error) {
 		return Ranges{}, fmt.Errorf("listing Pods: %w", err)
 	}
 	return ranges, nil
-}
-
-// forEach lists objects a page at a time, and calls visit for each until it returns an error.
-func forEach[T client.Object](ctx context.Context, c client.Reader, emptyList client.ObjectList, visit func(T) error) error {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		list := emptyList.DeepCopyObject().(client.ObjectList)
-		return list, c.List(ctx, list, client.Limit(options.Limit), client.Continue(options.Continue))
-	})
-	// By default the pager reads ten pages ahead, which would all be wasted when visit stops early.
-	pages.PageBufferSize = 0
-	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-		return visit(object.(T))
-	})
 }
 
 // Overlap returns a prefix of r and a prefix of other that share an address.

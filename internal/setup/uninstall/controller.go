@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/setup/cleanup"
 	"patchbay.dev/patchbay/internal/setup/gitops"
 	"patchbay.dev/patchbay/internal/setup/install"
 )
@@ -21,35 +22,35 @@ const (
 	quietTries  = 5
 )
 
-// staying are the components that traffic, or a later install, needs.
-var staying = []string{"api", "dns", "membership", "settings"}
+// keptComponents are the components that traffic, or a later install, needs.
+var keptComponents = []string{"api", "dns", "membership", "settings"}
 
 func fromChart(object *metav1.PartialObjectMetadata) bool { return gitops.FromChart(object) }
 
 // chartObjects deletes the chart's objects that are, or are not, the controller's.
-func (u *Uninstaller) chartObjects(ctx context.Context, controller bool) ([]action, error) {
-	installed, err := install.Installed(ctx, u.Client)
-	var actions []action
+func chartObjects(ctx context.Context, c cleanup.Cluster, controller bool) ([]cleanup.Action, error) {
+	installed, err := install.Installed(ctx, c.Client)
+	var actions []cleanup.Action
 	for _, object := range installed {
 		laterStep := object.Kind == "Namespace" || object.Kind == crdKind.Kind || object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
-		if !laterStep && controller != slices.Contains(staying, object.Labels["app.kubernetes.io/component"]) {
-			actions = append(actions, deletion(u.Client, object, fromChart))
+		if !laterStep && controller != slices.Contains(keptComponents, object.Labels["app.kubernetes.io/component"]) {
+			actions = append(actions, cleanup.Deletion(c.Client, object, fromChart))
 		}
 	}
 	return actions, err
 }
 
 // findController includes the controller's RBAC, so that a Pod which is slow to go can write no more.
-func (u *Uninstaller) findController(ctx context.Context) ([]action, error) {
-	return u.chartObjects(ctx, true)
+func findController(ctx context.Context, c cleanup.Cluster) ([]cleanup.Action, error) {
+	return chartObjects(ctx, c, true)
 }
 
-// awaitSilence catches a controller that runs outside the cluster with rights of its own.
-func (u *Uninstaller) awaitSilence(ctx context.Context) error {
+// awaitControllerStopped catches a controller that runs outside the cluster with rights of its own.
+func awaitControllerStopped(ctx context.Context, c cleanup.Cluster) error {
 	var before map[string]string
 	for range quietTries {
-		leases, err := list(ctx, u.Client, &coordinationv1.LeaseList{}, func(lease *coordinationv1.Lease) bool {
-			return isLeaderLease(lease) || generated(lease)
+		leases, err := cleanup.List(ctx, c.Client, &coordinationv1.Lease{}, func(lease *coordinationv1.Lease) bool {
+			return isLeaderLease(lease) || cleanup.IsGenerated(lease)
 		})
 		if err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/model/owned"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/setup/cleanup"
 	"patchbay.dev/patchbay/internal/setup/gitops"
 	"patchbay.dev/patchbay/internal/setup/install"
 )
@@ -23,26 +23,26 @@ func ourNamespace(namespace *corev1.Namespace) bool {
 	if namespace.Name == v1alpha1.SystemNamespace {
 		return gitops.FromChart(namespace)
 	}
-	federation, isOutbox := strings.CutPrefix(namespace.Name, v1alpha1.OutboxPrefix)
-	return isOutbox && owned.Owner{Role: owned.Outbox, Name: federation}.Owns(namespace)
+	federation, isOutbox := wire.FederationOf(namespace.Name)
+	return isOutbox && wire.OutboxOwner(federation).Owns(namespace)
 }
 
-func (u *Uninstaller) findNamespaces(ctx context.Context) ([]action, error) {
-	namespaces, err := list(ctx, u.Client, &corev1.NamespaceList{}, ourNamespace)
-	var actions []action
+func (u *Uninstaller) findNamespaces(ctx context.Context, c cleanup.Cluster) ([]cleanup.Action, error) {
+	namespaces, err := cleanup.List(ctx, c.Client, &corev1.Namespace{}, ourNamespace)
+	var actions []cleanup.Action
 	for _, namespace := range namespaces {
-		remove := deletion(u.Client, namespace, ourNamespace)
-		actions = append(actions, action{remove.description, func(ctx context.Context) error {
+		remove := cleanup.Deletion(c.Client, namespace, ourNamespace)
+		actions = append(actions, cleanup.Action{Description: remove.Description, Do: func(ctx context.Context) error {
 			if namespace.DeletionTimestamp != nil {
 				return nil
 			}
 			switch other, err := u.otherContent(ctx, namespace.Name); {
 			case err != nil:
-				u.Log.Warn("namespace %s stays, since it could not be shown to be empty: %v", namespace.Name, err)
+				c.Log.Warn("namespace %s stays, since it could not be shown to be empty: %v", namespace.Name, err)
 			case other != "":
-				u.Log.Warn("namespace %s stays, since it holds %s, which Patchbay did not make", namespace.Name, other)
+				c.Log.Warn("namespace %s stays, since it holds %s, which Patchbay did not make", namespace.Name, other)
 			default:
-				return remove.do(ctx)
+				return remove.Do(ctx)
 			}
 			return ctx.Err()
 		}})
@@ -51,12 +51,12 @@ func (u *Uninstaller) findNamespaces(ctx context.Context) ([]action, error) {
 }
 
 // awaitNamespaces lets an install follow a purge at once.
-func (u *Uninstaller) awaitNamespaces(ctx context.Context) error {
-	namespaces, err := list(ctx, u.Client, &corev1.NamespaceList{}, func(namespace *corev1.Namespace) bool {
+func awaitNamespaces(ctx context.Context, c cleanup.Cluster) error {
+	namespaces, err := cleanup.List(ctx, c.Client, &corev1.Namespace{}, func(namespace *corev1.Namespace) bool {
 		return ourNamespace(namespace) && namespace.DeletionTimestamp != nil
 	})
 	for _, namespace := range namespaces {
-		if err := awaitGone(ctx, u.Client, namespace); err != nil {
+		if err := cleanup.AwaitGone(ctx, c.Client, namespace); err != nil {
 			return fmt.Errorf("namespace %s: %w", namespace.Name, err)
 		}
 	}
@@ -75,7 +75,8 @@ func (u *Uninstaller) otherContent(ctx context.Context, namespace string) (strin
 			if resource.Kind == "Event" || resource.Kind == "Endpoints" {
 				continue
 			}
-			objects, err := install.ListMetadata(ctx, u.Client, schema.FromAPIVersionAndKind(group.GroupVersion, resource.Kind), client.InNamespace(namespace))
+			kind := schema.FromAPIVersionAndKind(group.GroupVersion, resource.Kind)
+			objects, err := install.ListMetadata(ctx, u.Client, kind, client.InNamespace(namespace))
 			if err != nil {
 				return "", err
 			}
@@ -87,7 +88,7 @@ func (u *Uninstaller) otherContent(ctx context.Context, namespace string) (strin
 	return "", nil
 }
 
-// worthKeeping leaves out what every namespace has, and what follows an owner that is judged by itself.
+// worthKeeping leaves out what every namespace has, and what is deleted with an owner that is checked by itself.
 func worthKeeping(object *metav1.PartialObjectMetadata) bool {
 	standard := object.Kind == "ServiceAccount" && object.Name == "default" || object.Kind == "ConfigMap" && object.Name == "kube-root-ca.crt"
 	return !standard && len(object.OwnerReferences) == 0 && object.DeletionTimestamp == nil

@@ -5,6 +5,7 @@ package uninstall
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/discovery"
@@ -12,72 +13,48 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/setup/cleanup"
 	"patchbay.dev/patchbay/internal/setup/gitops"
-	"patchbay.dev/patchbay/internal/setup/progress"
 )
-
-// Options say how much to remove.
-type Options struct {
-	// Purge removes all that Patchbay made, and not only the controller.
-	Purge bool
-	// Exports has a purge delete users' ServiceExports.
-	Exports bool
-	// MCSCRDs has a purge delete the MCS CRDs, and so every export and import.
-	MCSCRDs bool
-}
 
 // Uninstaller works on one cluster.
 type Uninstaller struct {
-	Options
-	Client    client.Client
+	cleanup.Cluster
+	Features  []cleanup.Feature
 	Discovery discovery.DiscoveryInterface
-	Log       progress.Log
-}
-
-// Section is a heading and the things that it speaks of.
-type Section struct {
-	Title string
-	Items []string
 }
 
 // Plan is what an uninstall would do now.
 type Plan struct {
-	Steps    []Section
-	Warnings []Section
+	Steps    []cleanup.Section
+	Warnings []cleanup.Section
 }
 
-// action is one change, in words and in deed.
-type action struct {
-	description string
-	do          func(context.Context) error
-}
-
-// step finds its actions afresh each time, since the controller goes on
-// working between the plan and the step that stops it.
-type step struct {
-	title string
-	find  func(context.Context) ([]action, error)
-	// then runs after the actions, even if there were none.
-	then func(context.Context) error
-}
-
-func (u *Uninstaller) steps() []step {
-	stop := step{"Stop the controller", u.findController, u.awaitSilence}
+// steps are in an order in which each is safe after those before it.
+func (u *Uninstaller) steps() []cleanup.Step {
+	stop := cleanup.Step{Title: "Stop the controller", Find: findController, Then: awaitControllerStopped}
 	if !u.Purge {
-		return []step{stop}
+		return []cleanup.Step{stop}
 	}
-	return []step{
-		{title: "Revert CoreDNS", find: u.findCoreDNS},
-		stop,
-		{title: "Clean up in virtual clusters", find: u.findTenants},
-		{title: "Undo changes to objects that stay", find: u.findChanges},
-		{title: "Delete what the controller made", find: u.findGenerated},
-		{title: "Delete the ServiceExports", find: u.findExports},
-		{title: "Delete the objects of Patchbay's kinds", find: u.findOwnKinds},
-		{title: "Delete the credentials and the rest of the installation", find: u.findInstallation},
-		{title: "Delete the CRDs", find: u.findCRDs},
-		{title: "Delete the namespaces, unless they hold something else", find: u.findNamespaces, then: u.awaitNamespaces},
+	var elsewhere, usersObjects []cleanup.Step
+	for _, f := range u.Features {
+		elsewhere, usersObjects = append(elsewhere, f.Elsewhere), append(usersObjects, f.UsersObjects)
 	}
+	steps := slices.Concat(
+		[]cleanup.Step{{Title: "Revert CoreDNS", Find: findCoreDNS}, stop},
+		elsewhere,
+		[]cleanup.Step{
+			{Title: "Undo changes to objects that stay", Find: u.findChanges},
+			{Title: "Delete what the controller made", Find: u.findGenerated},
+		},
+		usersObjects,
+		[]cleanup.Step{
+			{Title: "Delete the objects of Patchbay's kinds", Find: findOwnKinds},
+			{Title: "Delete the credentials and the rest of the installation", Find: findInstallation},
+			{Title: "Delete the CRDs", Find: findCRDs},
+			{Title: "Delete the namespaces, unless they hold something else", Find: u.findNamespaces, Then: awaitNamespaces},
+		})
+	return slices.DeleteFunc(steps, func(step cleanup.Step) bool { return step.Find == nil })
 }
 
 // Plan lists what Run would do, and refuses what would be unsafe. It writes nothing.
@@ -92,13 +69,13 @@ func (u *Uninstaller) Plan(ctx context.Context) (*Plan, error) {
 	}
 	plan := &Plan{}
 	for _, s := range u.steps() {
-		actions, err := s.find(ctx)
+		actions, err := s.Find(ctx, u.Cluster)
 		if err != nil {
 			return nil, err
 		}
-		section := Section{Title: s.title}
+		section := cleanup.Section{Title: s.Title}
 		for _, a := range actions {
-			section.Items = append(section.Items, a.description)
+			section.Items = append(section.Items, a.Description)
 		}
 		if len(actions) > 0 {
 			plan.Steps = append(plan.Steps, section)
@@ -112,29 +89,20 @@ func (u *Uninstaller) Plan(ctx context.Context) (*Plan, error) {
 // Run uninstalls. It stops at the first step that fails, since each is only safe after those before.
 func (u *Uninstaller) Run(ctx context.Context) error {
 	for _, s := range u.steps() {
-		actions, err := s.find(ctx)
+		actions, err := s.Find(ctx, u.Cluster)
 		if err != nil {
 			return err
 		}
 		if len(actions) > 0 {
-			u.Log.Wait("%s (%d)", s.title, len(actions))
+			u.Log.Wait("%s (%d)", s.Title, len(actions))
 		}
-		if err := perform(ctx, actions); err != nil {
+		if err := cleanup.Perform(ctx, actions); err != nil {
 			return fmt.Errorf("%w\nRun the command again to carry on", err)
 		}
-		if s.then != nil {
-			if err := s.then(ctx); err != nil {
+		if s.Then != nil {
+			if err := s.Then(ctx, u.Cluster); err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-func perform(ctx context.Context, actions []action) error {
-	for _, a := range actions {
-		if err := a.do(ctx); err != nil {
-			return fmt.Errorf("%s: %w", a.description, err)
 		}
 	}
 	return nil

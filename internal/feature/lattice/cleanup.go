@@ -1,0 +1,73 @@
+package lattice
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/setup/cleanup"
+	"patchbay.dev/patchbay/internal/setup/install"
+)
+
+var cleanupSteps = cleanup.Feature{Undo: findClosedGates, Warnings: warnings}
+
+func findClosedGates(ctx context.Context, c cleanup.Cluster) (actions []cleanup.Action, err error) {
+	pods, err := cleanup.List(ctx, c.Client, &corev1.Pod{}, func(pod *corev1.Pod) bool {
+		return derive.Gated(pod) && derive.Condition(pod, v1alpha1.LatticeReadinessGate).Status != corev1.ConditionTrue
+	})
+	open := client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil,
+		`{"status":{"conditions":[{"type":%q,"status":"True","reason":"Uninstalled","message":"Patchbay has been removed"}]}}`,
+		v1alpha1.LatticeReadinessGate))
+	for _, pod := range pods {
+		actions = append(actions, cleanup.StatusPatch(c.Client, "the closed readiness gate", pod, open))
+	}
+	return actions, err
+}
+
+func warnings(ctx context.Context, c cleanup.Cluster) ([]cleanup.Section, error) {
+	gated := cleanup.Section{Title: fmt.Sprintf(
+		"New Pods of these will never be ready, until the readiness gate %s is out of their template:", v1alpha1.LatticeReadinessGate)}
+	groups := cleanup.Section{Title: "These target groups will go stale:"}
+	if c.Purge {
+		groups.Title = "A purge cannot reach AWS, so these target groups stay, with their last targets. " +
+			"To have them removed, delete each LatticeTargetGroup first, while the controller runs:"
+	}
+	var gatedErr, groupsErr error
+	gated.Items, gatedErr = gatedWorkloads(ctx, c)
+	groups.Items, groupsErr = targetGroups(ctx, c)
+	return []cleanup.Section{gated, groups}, errors.Join(gatedErr, groupsErr)
+}
+
+func gatedWorkloads(ctx context.Context, c cleanup.Cluster) (workloads []string, err error) {
+	pods, err := cleanup.List(ctx, c.Client, &corev1.Pod{}, derive.Gated)
+	for _, pod := range pods {
+		if owner := metav1.GetControllerOf(pod); owner != nil {
+			workloads = append(workloads, fmt.Sprintf("%s %s/%s", owner.Kind, pod.Namespace, owner.Name))
+		} else {
+			workloads = append(workloads, install.Describe(pod))
+		}
+	}
+	slices.Sort(workloads)
+	return slices.Compact(workloads), err
+}
+
+func targetGroups(ctx context.Context, c cleanup.Cluster) (described []string, err error) {
+	groups, err := cleanup.List(ctx, c.Client, &v1alpha1.LatticeTargetGroup{}, func(group *v1alpha1.LatticeTargetGroup) bool {
+		return group.Status.ARN != "" || slices.Contains(group.Finalizers, v1alpha1.Finalizer)
+	})
+	for _, group := range groups {
+		// The controller may have died between making a group and recording it.
+		arn := cmp.Or(group.Status.ARN, group.Spec.ARN, fmt.Sprintf("any with the tag %s=%s", v1alpha1.LatticeTagUID, group.UID))
+		described = append(described, fmt.Sprintf("%s (%s)", arn, install.Describe(group)))
+	}
+	return described, err
+}
