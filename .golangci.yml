@@ -58,22 +58,23 @@ linters:
         - name: unused-parameter
         - name: var-declaration
     depguard:
-      # Imports point from cli to controller and inspect, from those to apply,
-      # remote and derive, and on to api.
+      # docs/architecture.md has the picture.
       rules:
         api-stands-alone:
           list-mode: lax
           files: ["${base-path}/api/**", "!$test"]
           deny:
             - {pkg: patchbay.dev/patchbay/internal, desc: other projects import the API}
-        derive-is-pure:
+        pure:
           list-mode: lax
-          files: ["**/internal/derive/**", "!$test"]
+          files: ["**/internal/model/**", "**/internal/feature/*/derive/**", "**/internal/feature/*/wire/**", "!$test"]
           allow:
-            - patchbay.dev/patchbay/internal/derive
             - k8s.io/client-go/applyconfigurations
           deny:
-            - {pkg: patchbay.dev/patchbay/internal, desc: derivations import only the API and each other}
+            - {pkg: patchbay.dev/patchbay/internal/feature$, desc: a derivation knows nothing of the manager or the CLI}
+            - {pkg: patchbay.dev/patchbay/internal/kube, desc: a derivation has no client}
+            - {pkg: patchbay.dev/patchbay/internal/inspect, desc: a derivation knows nothing of the CLI}
+            - {pkg: patchbay.dev/patchbay/internal/setup, desc: a derivation knows nothing of the CLI}
             - {pkg: sigs.k8s.io/controller-runtime, desc: a derivation has no client}
             - {pkg: k8s.io/client-go, desc: a derivation has no client}
             - {pkg: net/http, desc: a derivation does no I/O}
@@ -82,33 +83,90 @@ linters:
             - {pkg: k8s.io/klog, desc: a derivation does not log}
             - {pkg: github.com/go-logr, desc: a derivation does not log}
             - {pkg: github.com/prometheus, desc: a derivation keeps no metrics}
-        features-stand-apart:
+        wire-stands-alone:
           list-mode: lax
-          files: ["**/internal/controller/*/*.go", "!$test"]
-          allow:
-            - patchbay.dev/patchbay/internal/controller/feature
+          files: ["**/internal/{model,feature/clusterset/wire}/**", "!$test"]
           deny:
-            - {pkg: patchbay.dev/patchbay/internal/controller, desc: no feature imports another or the manager}
+            - {pkg: patchbay.dev/patchbay/internal/feature, desc: the frozen format and the model must not change with a feature}
+        # One rule for each feature: it may import its own folder, and no other feature's.
+        feature-apps: &apart
+          list-mode: lax
+          files: ["**/internal/feature/apps/**"]
+          allow: [patchbay.dev/patchbay/internal/feature/apps]
+          deny:
+            - {pkg: patchbay.dev/patchbay/internal/feature/, desc: "features share only the API's objects"}
+        feature-clusterset:
+          <<: *apart
+          files: ["**/internal/feature/clusterset/**"]
+          allow: [patchbay.dev/patchbay/internal/feature/clusterset]
+        feature-lattice:
+          <<: *apart
+          files: ["**/internal/feature/lattice/**"]
+          allow: [patchbay.dev/patchbay/internal/feature/lattice]
+        feature-ports:
+          <<: *apart
+          files: ["**/internal/feature/ports/**"]
+          allow: [patchbay.dev/patchbay/internal/feature/ports]
+        feature-virtual:
+          <<: *apart
+          files: ["**/internal/feature/virtual/**"]
+          allow: [patchbay.dev/patchbay/internal/feature/virtual]
+        outbox-and-importer-stand-apart:
+          list-mode: lax
+          files: ["**/internal/feature/clusterset/*/**"]
+          deny:
+            - {pkg: patchbay.dev/patchbay/internal/feature/clusterset/outbox, desc: only the descriptor starts the parts of sharing}
+            - {pkg: patchbay.dev/patchbay/internal/feature/clusterset/importer, desc: only the descriptor starts the parts of sharing}
+        reading-never-writes:
+          list-mode: lax
+          files: ["**/internal/inspect/**", "**/internal/feature/*/{inputs,explain}/**", "!$test"]
+          deny:
+            - {pkg: patchbay.dev/patchbay/internal/kube/apply, desc: gathering and inspection change nothing}
+            - {pkg: patchbay.dev/patchbay/internal/kube/report, desc: gathering and inspection change nothing}
         shared-packages-know-no-feature:
           list-mode: lax
-          files: ["**/internal/{apply,inspect,kube,lattice,metrics,remote,report,settings,ui}/**", "!$test"]
+          files: ["**/internal/{inspect,setup}/**"]
+          allow: [patchbay.dev/patchbay/internal/feature/clusterset/wire]
           deny:
-            - {pkg: patchbay.dev/patchbay/internal/controller, desc: controllers import this package}
+            - {pkg: patchbay.dev/patchbay/internal/feature, desc: features come as descriptors from the CLI}
+        manager-knows-only-descriptors:
+          list-mode: lax
+          files: ["**/internal/manager/**"]
+          deny:
+            - {pkg: patchbay.dev/patchbay/internal/feature/, desc: features come as descriptors from the CLI}
+        cli-knows-only-the-list:
+          list-mode: lax
+          files: ["**/internal/cli/**"]
+          allow: [patchbay.dev/patchbay/internal/feature/all]
+          deny:
+            - {pkg: patchbay.dev/patchbay/internal/feature/, desc: the CLI reaches features through their descriptors}
+        kube-is-underneath:
+          list-mode: lax
+          files: ["**/internal/kube/**"]
+          deny:
+            - {pkg: patchbay.dev/patchbay/internal/feature, desc: features import this package}
+            - {pkg: patchbay.dev/patchbay/internal/inspect, desc: inspection imports this package}
+            - {pkg: patchbay.dev/patchbay/internal/setup, desc: set-up imports this package}
         cli-is-on-top:
           list-mode: lax
-          files: ["**/internal/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny:
             - {pkg: patchbay.dev/patchbay/internal/cli, desc: only main imports the CLI}
+            - {pkg: patchbay.dev/patchbay/internal/manager, desc: only the CLI starts the manager}
+        product-leaves-out-tests:
+          list-mode: lax
+          files: ["${base-path}/internal/**", "!$test"]
+          deny:
             - {pkg: patchbay.dev/patchbay/test, desc: the product does not import its tests}
         aws-in-one-place:
           list-mode: lax
-          files: ["$all", "!**/internal/lattice/**", "!${base-path}/test/**", "!$test"]
+          files: ["$all", "!**/internal/feature/lattice/{cloud,latticetest}/**", "!${base-path}/test/**", "!$test"]
           deny:
-            - {pkg: github.com/aws, desc: only internal/lattice imports the AWS SDK}
+            - {pkg: github.com/aws, desc: only feature/lattice/cloud imports the AWS SDK}
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: internal/derive/
+        path-except: internal/(model|feature/[a-z]+/(derive|wire))/
       - linters: [forbidigo, gocognit, unparam]
         path: _test\.go
       # Nothing can be done about a failure to release what is no longer needed.

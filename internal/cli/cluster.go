@@ -19,14 +19,14 @@ type cluster struct {
 	namespace string
 }
 
-// current returns the cluster that the connection flags select.
-func (a *app) current() (*cluster, error) {
+// currentCluster returns the cluster that the connection flags select.
+func (a *app) currentCluster() (*cluster, error) {
 	return newCluster(a.flags.ToRawKubeConfigLoader(), *a.flags.Context)
 }
 
-// named returns the cluster of a context that was given as an argument. Flags that describe a single cluster, such
+// clusterForContext returns the cluster of a context that was given as an argument. Flags that describe a single cluster, such
 // as --server and --token, do not apply to it.
-func (a *app) named(context string) (*cluster, error) {
+func (a *app) clusterForContext(context string) (*cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = *a.flags.KubeConfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: context, Timeout: *a.flags.Timeout}

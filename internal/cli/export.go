@@ -70,7 +70,7 @@ func (a *app) unexportCommand() *cobra.Command {
 
 // parseServiceArgument reads NAME, NAMESPACE/NAME or, as kubectl prints it, service/NAME.
 func (a *app) parseServiceArgument(argument string) (*cluster, client.ObjectKey, error) {
-	c, err := a.current()
+	c, err := a.currentCluster()
 	if err != nil {
 		return nil, client.ObjectKey{}, err
 	}

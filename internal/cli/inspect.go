@@ -47,9 +47,9 @@ func (a *app) connect(f contextFlags) (clusters []*inspect.Cluster, namespace st
 			return nil, "", err
 		}
 	}
-	open := a.named
+	open := a.clusterForContext
 	if len(names) == 0 {
-		names, open = []string{""}, func(string) (*cluster, error) { return a.current() }
+		names, open = []string{""}, func(string) (*cluster, error) { return a.currentCluster() }
 	} else if first := *a.flags.Context; first != "" {
 		names = slices.Insert(names, 0, first)
 	}

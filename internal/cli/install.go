@@ -69,7 +69,7 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 		}
 		f.Files = append(f.Files, values)
 	}
-	c, err := a.current()
+	c, err := a.currentCluster()
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func checkCoreDNS(ctx context.Context, c *cluster) error {
 	if err != nil {
 		return err
 	}
-	return server.Editable()
+	return server.CheckEditable()
 }
 
 // printInstallNextSteps tells the user what is left to do.

@@ -82,7 +82,7 @@ func (a *app) join(ctx context.Context, contexts []string, f joinFlags) error {
 	}
 	var clusters []*membership.Cluster
 	for _, name := range contexts {
-		c, err := a.named(name)
+		c, err := a.clusterForContext(name)
 		if err != nil {
 			return err
 		}

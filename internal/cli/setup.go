@@ -25,7 +25,7 @@ func (a *app) progress() progress.Log { return progress.Log{Out: a.ErrOut} }
 
 // openMembership opens the cluster that the connection flags select. It must have Patchbay installed.
 func (a *app) openMembership(ctx context.Context) (*membership.Cluster, error) {
-	c, err := a.current()
+	c, err := a.currentCluster()
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (a *app) openMembership(ctx context.Context) (*membership.Cluster, error) {
 }
 
 // listFlag trims the items of a list flag and drops empty ones, so that "a, b" means a and b.
-func listFlag(values []string) []string { return model.List(strings.Join(values, ",")) }
+func listFlag(values []string) []string { return model.SplitList(strings.Join(values, ",")) }
 
 // printManifest writes objects as a YAML stream that kubectl can apply.
 func printManifest[T any](out io.Writer, objects []T) error {

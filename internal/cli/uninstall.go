@@ -54,7 +54,7 @@ func (a *app) uninstall(ctx context.Context, f uninstallFlags) error {
 	if (f.Exports || f.MCSCRDs) && !f.Purge {
 		return errors.New("--exports and --mcs-crds need --purge")
 	}
-	c, err := a.current()
+	c, err := a.currentCluster()
 	if err != nil {
 		return err
 	}

@@ -20,8 +20,8 @@ func (s *Snapshot) DNS(ctx context.Context) (Verdict, *coredns.Server) {
 		return Unknown("there is no stock CoreDNS to look at; docs/dns.md says what another server needs"), nil
 	case err != nil:
 		return Unknown("%v", err), nil
-	case server.Multicluster() && server.Supported() != nil:
-		return Warn(ReasonNoDNS, "the Corefile has the multicluster option, but %v", server.Supported()).
+	case server.Multicluster() && server.CheckVersion() != nil:
+		return Warn(ReasonNoDNS, "the Corefile has the multicluster option, but %v", server.CheckVersion()).
 			WithFix("run CoreDNS %s or later, or forward the zone to Patchbay's own server (docs/dns.md)", coredns.MinVersion), server
 	case server.Multicluster():
 		return OK("CoreDNS %s answers for %s", server.Version, coredns.Zone), server
@@ -31,7 +31,7 @@ func (s *Snapshot) DNS(ctx context.Context) (Verdict, *coredns.Server) {
 		return Unknown("the Corefile does not name %s, but imports files that may (docs/dns.md)", coredns.Zone), server
 	}
 	v := Fail(ReasonNoDNS, "CoreDNS does not answer for %s", coredns.Zone)
-	if err := server.Editable(); err != nil {
+	if err := server.CheckEditable(); err != nil {
 		return v.WithFix("forward the zone to Patchbay's own server (docs/dns.md), since %v", err), server
 	}
 	return v.WithFix("%s", s.Command("patchbay", "install", "--coredns")), server

@@ -90,12 +90,12 @@ func Explain(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) E
 	}
 	var steps []Step
 	for i := range e.Paths {
-		e.Paths[i].Title = model.Text(e.Paths[i].Title)
+		e.Paths[i].Title = model.Sanitize(e.Paths[i].Title)
 		steps = append(steps, e.Paths[i].Steps...)
 	}
 	for _, s := range snapshots {
 		if s.Err != nil && !slices.ContainsFunc(steps, func(step Step) bool { return step.Link == LinkCluster }) {
-			e.Notes = append(e.Notes, model.Text(s.Name+" was left out: "+s.Access().Message))
+			e.Notes = append(e.Notes, model.Sanitize(s.Name+" was left out: "+s.Access().Message))
 		}
 	}
 	e.FirstBroken = WorstStep(steps)

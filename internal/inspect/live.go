@@ -21,7 +21,7 @@ type Live struct {
 func Watch(ctx context.Context, clusters []*Cluster, namespace string, interval time.Duration) *Live {
 	live := &Live{snapshots: make([]*Snapshot, len(clusters))}
 	for _, c := range clusters {
-		live.status = append(live.status, c.emptyStatus(model.Text(c.Context), Unknown("connecting")))
+		live.status = append(live.status, c.emptyStatus(model.Sanitize(c.Context), Unknown("connecting")))
 	}
 	for i, c := range clusters {
 		c.Follow(ctx)

@@ -190,10 +190,10 @@ func (s *Snapshot) Notes() []string {
 		}
 	}
 	if len(forbidden) > 0 {
-		notes = append(notes, model.Text(fmt.Sprintf("in %s you may not read: %s", s.Name, strings.Join(forbidden, ", "))))
+		notes = append(notes, model.Sanitize(fmt.Sprintf("in %s you may not read: %s", s.Name, strings.Join(forbidden, ", "))))
 	}
 	if len(missing) > 0 {
-		notes = append(notes, model.Text(fmt.Sprintf("%s has no CRD for: %s", s.Name, strings.Join(missing, ", "))))
+		notes = append(notes, model.Sanitize(fmt.Sprintf("%s has no CRD for: %s", s.Name, strings.Join(missing, ", "))))
 	}
 	return notes
 }

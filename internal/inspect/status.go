@@ -113,7 +113,7 @@ func Summarise(ctx context.Context, snapshots []*Snapshot) Status {
 // Status sums up one cluster. It takes a peer's heartbeat from others if the
 // peer is among them, and else asks the peer, briefly, if the user may read its Secret.
 func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus {
-	status := s.emptyStatus(model.Text(s.Name), s.Access())
+	status := s.emptyStatus(model.Sanitize(s.Name), s.Access())
 	if s.Err != nil {
 		return status
 	}
@@ -122,7 +122,7 @@ func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus
 	status.Peers = Each(s.Peers, func(peer *v1alpha1.Peer) PeerStatus {
 		return PeerStatus{
 			Name: peer.Name, Verdict: s.PeerVerdict(peer, others), State: peer.Status.State, Federations: peer.Spec.Federations,
-			Version: model.Text(peer.Status.Version), LastHeartbeat: s.lastHeartbeat(ctx, peer, others),
+			Version: model.Sanitize(peer.Status.Version), LastHeartbeat: s.lastHeartbeat(ctx, peer, others),
 		}
 	})
 	for i, f := range s.features {

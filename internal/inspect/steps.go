@@ -9,7 +9,7 @@ type Steps struct {
 }
 
 // NewSteps returns an empty list of steps in this cluster.
-func (s *Snapshot) NewSteps() *Steps { return &Steps{cluster: model.Text(s.Name)} }
+func (s *Snapshot) NewSteps() *Steps { return &Steps{cluster: model.Sanitize(s.Name)} }
 
 // BeginPath is NewSteps, with a first step if the cluster cannot be read or its controller is down.
 func (s *Snapshot) BeginPath() *Steps {
@@ -25,7 +25,7 @@ func (s *Snapshot) BeginPath() *Steps {
 // Add appends a step.
 func (s *Steps) Add(link Link, verdict Verdict, details ...string) {
 	for i := range details {
-		details[i] = model.Text(details[i])
+		details[i] = model.Sanitize(details[i])
 	}
 	s.List = append(s.List, Step{Cluster: s.cluster, Link: link, Verdict: verdict, Details: details})
 }

@@ -77,12 +77,12 @@ func Fail(reason, format string, args ...any) Verdict {
 }
 
 func verdict(health Health, reason, format string, args []any) Verdict {
-	return Verdict{Health: health, Reason: model.Text(reason), Message: model.Text(fmt.Sprintf(format, args...))}
+	return Verdict{Health: health, Reason: model.Sanitize(reason), Message: model.Sanitize(fmt.Sprintf(format, args...))}
 }
 
 // WithFix returns the verdict with what to do about it.
 func (v Verdict) WithFix(format string, args ...any) Verdict {
-	v.Fix = model.Text(fmt.Sprintf(format, args...))
+	v.Fix = model.Sanitize(fmt.Sprintf(format, args...))
 	return v
 }
 

@@ -67,8 +67,8 @@ func ParseRanges(cidrs []string) Ranges {
 	return ranges
 }
 
-// Contain reports whether any of the ranges contains an address.
-func (r Ranges) Contain(address netip.Addr) bool {
+// Contains reports whether any of the ranges contains an address.
+func (r Ranges) Contains(address netip.Addr) bool {
 	return slices.ContainsFunc(r, func(prefix netip.Prefix) bool { return prefix.Contains(address) })
 }
 

@@ -26,17 +26,17 @@ type Problem struct {
 
 // Stalled returns a problem that the user has to fix.
 func Stalled(reason, format string, args ...any) Problem {
-	return Problem{Reason: reason, Message: Text(fmt.Sprintf(format, args...)), Stalled: true}
+	return Problem{Reason: reason, Message: Sanitize(fmt.Sprintf(format, args...)), Stalled: true}
 }
 
 // Waiting returns a problem that may resolve itself.
 func Waiting(reason, format string, args ...any) Problem {
-	return Problem{Reason: reason, Message: Text(fmt.Sprintf(format, args...))}
+	return Problem{Reason: reason, Message: Sanitize(fmt.Sprintf(format, args...))}
 }
 
-// Text sanitizes text that comes from a user or another cluster. The result is a single line of limited length,
+// Sanitize makes text from a user or another cluster safe to show. The result is a single line of limited length,
 // with no control characters.
-func Text(s string) string {
+func Sanitize(s string) string {
 	var b strings.Builder
 	for _, r := range s {
 		if b.Len() >= maxMessageBytes {

@@ -11,8 +11,8 @@ func Trim(value string) string {
 	return strings.TrimFunc(value, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 }
 
-// List splits a value at commas and newlines, trims each item, and drops empty items.
-func List(value string) []string {
+// SplitList splits a value at commas and newlines, trims each item, and drops empty items.
+func SplitList(value string) []string {
 	var items []string
 	for item := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '\n' }) {
 		item = Trim(item)
@@ -23,8 +23,8 @@ func List(value string) []string {
 	return items
 }
 
-// Bool parses a boolean. It accepts true/false, yes/no, on/off and 1/0, in any letter case.
-func Bool(value string) (bool, error) {
+// ParseBool parses a boolean. It accepts true/false, yes/no, on/off and 1/0, in any letter case.
+func ParseBool(value string) (bool, error) {
 	switch strings.ToLower(Trim(value)) {
 	case "true", "yes", "on", "1":
 		return true, nil
@@ -34,12 +34,12 @@ func Bool(value string) (bool, error) {
 	return false, fmt.Errorf(`%.40q is neither "true" nor "false"`, value)
 }
 
-// True reports whether Bool parses value as true. An empty or invalid value is false.
-func True(value string) bool {
+// IsTrue reports whether ParseBool parses value as true. An empty or invalid value is false.
+func IsTrue(value string) bool {
 	if value == "" {
 		return false
 	}
-	on, _ := Bool(value)
+	on, _ := ParseBool(value)
 	return on
 }
 

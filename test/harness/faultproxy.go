@@ -92,6 +92,7 @@ type HeldWrites struct {
 	// Release forwards the held requests, and stops holding new ones.
 	Release func()
 
+	inPath             string
 	released           chan struct{}
 	waiting, abandoned atomic.Int64
 }
@@ -113,10 +114,17 @@ func (h *HeldWrites) wait(r *http.Request) {
 }
 
 // HoldWrites leaves every write unanswered until Release. Reads still work, so clients' health probes pass.
-func (p *FaultProxy) HoldWrites(t T) *HeldWrites {
+func (p *FaultProxy) HoldWrites(t T) *HeldWrites { return p.holdWrites(t, "/") }
+
+// HoldWritesIn is HoldWrites for one namespace.
+func (p *FaultProxy) HoldWritesIn(t T, namespace string) *HeldWrites {
+	return p.holdWrites(t, "/namespaces/"+namespace+"/")
+}
+
+func (p *FaultProxy) holdWrites(t T, inPath string) *HeldWrites {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	held := &HeldWrites{released: make(chan struct{})}
+	held := &HeldWrites{inPath: inPath, released: make(chan struct{})}
 	held.Release = sync.OnceFunc(func() { close(held.released) })
 	t.Cleanup(held.Release)
 	p.held = held
@@ -165,7 +173,7 @@ func (p *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fault, injected := p.fault, rand.Float64() < p.fraction
 	delayedResource, delay, held := p.delayedResource, p.delay, p.held
 	p.mu.Unlock()
-	if held != nil && r.Method != http.MethodGet {
+	if held != nil && r.Method != http.MethodGet && strings.Contains(r.URL.Path, held.inPath) {
 		held.wait(r)
 	}
 	if path.Base(r.URL.Path) == delayedResource {

@@ -66,7 +66,7 @@ func (d *Dist) Write(ctx context.Context) error {
 }
 
 func (d *Dist) writeManifest(ctx context.Context) error {
-	values, err := install.Overrides{ClusterName: placeholderName, Image: d.Image}.Over(nil)
+	values, err := install.Overrides{ClusterName: placeholderName, Image: d.Image}.ApplyTo(nil)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (c checker) joins(ctx context.Context) []Result {
 	}
 	for _, account := range accounts.Items {
 		reader := account.Labels[v1alpha1.LabelGrant]
-		grants[reader] = append(grants[reader], model.List(account.Annotations[v1alpha1.AnnotationFederations])...)
+		grants[reader] = append(grants[reader], model.SplitList(account.Annotations[v1alpha1.AnnotationFederations])...)
 	}
 	return inspect.Each(slices.Sorted(maps.Keys(grants)), func(name string) Result {
 		return Result{ID: OneWay, Subject: name, Title: "the join with " + name + " goes both ways", Verdict: c.join(name, grants[name])}

@@ -63,7 +63,7 @@ func (c checker) chartValues() (install.Values, error) {
 	if values, err = install.KnownValues(values); err != nil {
 		return nil, err
 	}
-	return install.Overrides{ClusterName: "check", NoController: true}.Over(values)
+	return install.Overrides{ClusterName: "check", NoController: true}.ApplyTo(values)
 }
 
 func appendAs[T any](list *[]T, object *unstructured.Unstructured) error {

@@ -71,7 +71,7 @@ func (p Printer) table(t table) {
 	line := func(cells []string, status, message string) {
 		for i, cell := range cells {
 			if p.Wide || !strings.HasPrefix(t.columns[i], "+") {
-				fmt.Fprint(w, model.Text(cmp.Or(cell, "-")), "\t")
+				fmt.Fprint(w, model.Sanitize(cmp.Or(cell, "-")), "\t")
 			}
 		}
 		if p.Wide {

@@ -31,7 +31,7 @@ func Warning(object client.Object, problem model.Problem) Event {
 
 // Note is the event for something that went well.
 func Note(object client.Object, reason, message string) Event {
-	return Event{Object: object, Type: corev1.EventTypeNormal, Reason: reason, Message: model.Text(message)}
+	return Event{Object: object, Type: corev1.EventTypeNormal, Reason: reason, Message: model.Sanitize(message)}
 }
 
 // Events records events in one cluster. An event's name follows from what it

@@ -109,8 +109,8 @@ func TakenOver(object metav1.Object) bool {
 	return false
 }
 
-// Applied reports whether an annotation comes from a manifest that someone else applied to the Service.
-func Applied(service *corev1.Service, annotation string) bool {
+// AnnotationAppliedByOther reports whether an annotation comes from a manifest that someone else applied to the Service.
+func AnnotationAppliedByOther(service *corev1.Service, annotation string) bool {
 	for _, entry := range service.ManagedFields {
 		if appliedByOtherTool(entry, annotation) {
 			return true

@@ -56,7 +56,7 @@ func Problems(federation *v1alpha1.Federation) []model.Problem {
 	check("exportFrom", federation.Spec.ExportFrom)
 	check("importInto", federation.Spec.ImportInto)
 	if value, ok := federation.Annotations[v1alpha1.AnnotationDrain]; ok {
-		if _, err := model.Bool(value); err != nil {
+		if _, err := model.ParseBool(value); err != nil {
 			problems = append(problems, model.Stalled(v1alpha1.ReasonInvalidAnnotation,
 				"%s: %v, so the cluster is not drained", v1alpha1.AnnotationDrain, err))
 		}
@@ -66,7 +66,7 @@ func Problems(federation *v1alpha1.Federation) []model.Problem {
 
 // Drained reports whether a Federation asks its peers to take this cluster out of rotation.
 func Drained(federation *v1alpha1.Federation) bool {
-	return model.True(federation.Annotations[v1alpha1.AnnotationDrain])
+	return model.IsTrue(federation.Annotations[v1alpha1.AnnotationDrain])
 }
 
 // MakesDelegates reports whether a global Service is copied into a cluster that has no Service of its name.

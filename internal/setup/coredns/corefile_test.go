@@ -136,7 +136,7 @@ func TestSupported(t *testing.T) {
 		"registry.example/coredns:latest":                    false,
 		"registry.example:5000/coredns" + imageDigest:        false,
 	} {
-		if err := (&Server{Version: imageTag(image)}).Supported(); (err == nil) != want {
+		if err := (&Server{Version: imageTag(image)}).CheckVersion(); (err == nil) != want {
 			t.Errorf("%s: %v, want supported = %t", image, err, want)
 		}
 	}

@@ -40,7 +40,7 @@ func Enable(ctx context.Context, c client.Client, log progress.Log, await bool) 
 	if err != nil {
 		return err
 	}
-	if err := s.Editable(); err != nil {
+	if err := s.CheckEditable(); err != nil {
 		return err
 	}
 	_, err = c.RESTMapper().RESTMapping(schema.GroupKind{Group: mcs.GroupName, Kind: "ServiceImport"}, "v1alpha1")

@@ -87,8 +87,8 @@ func (s *Server) Forwards() bool {
 // Marked reports whether the Corefile has the line that Enable adds.
 func (s *Server) Marked() bool { return strings.Contains(s.Corefile, marker) }
 
-// Supported returns an error if this version of CoreDNS cannot answer for the zone.
-func (s *Server) Supported() error {
+// CheckVersion returns an error if this version of CoreDNS cannot answer for the zone.
+func (s *Server) CheckVersion() error {
 	running, err := version.ParseGeneric(s.Version)
 	if err != nil {
 		return fmt.Errorf("the CoreDNS image's tag, %q, does not show that it is %s or later", s.Version, MinVersion)
@@ -99,9 +99,9 @@ func (s *Server) Supported() error {
 	return nil
 }
 
-// Editable returns the error with which Enable would refuse to edit this CoreDNS, or nil.
-func (s *Server) Editable() error {
-	if err := s.Supported(); err != nil {
+// CheckEditable returns the error with which Enable would refuse to edit this CoreDNS, or nil.
+func (s *Server) CheckEditable() error {
+	if err := s.CheckVersion(); err != nil {
 		return err
 	}
 	mounted := slices.ContainsFunc(s.deployment.Spec.Template.Spec.Volumes, func(volume corev1.Volume) bool {

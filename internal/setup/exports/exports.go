@@ -51,7 +51,7 @@ func Export(ctx context.Context, c client.Client, key client.ObjectKey, options 
 
 	before := export.DeepCopy()
 	changeFederations := len(options.Federations) > 0 &&
-		!slices.Equal(options.Federations, model.List(export.Annotations[v1alpha1.AnnotationFederations]))
+		!slices.Equal(options.Federations, model.SplitList(export.Annotations[v1alpha1.AnnotationFederations]))
 	if changeFederations {
 		metav1.SetMetaDataAnnotation(&export.ObjectMeta, v1alpha1.AnnotationFederations,
 			strings.Join(options.Federations, ","))

@@ -108,7 +108,7 @@ func resolveValues(ctx context.Context, c client.Client, options Options) (Value
 			previous = current
 		}
 	}
-	values, err := options.Over(previous)
+	values, err := options.ApplyTo(previous)
 	if err != nil {
 		return nil, err
 	}

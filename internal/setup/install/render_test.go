@@ -19,7 +19,7 @@ const everything = "dns.enabled=true,federations.default.reach=Pods,peers.west.s
 
 func render(t *testing.T, set ...string) ([]*unstructured.Unstructured, error) {
 	t.Helper()
-	values, err := Overrides{Set: set}.Over(Values{
+	values, err := Overrides{Set: set}.ApplyTo(Values{
 		"clusterName": "east", "image": Values{"repository": "registry.example/patchbay"},
 	})
 	if err != nil {
@@ -118,7 +118,7 @@ func TestImageFlagReachesThePod(t *testing.T) {
 			"clusterName": "east", "image": Values{"tag": "old", "digest": "sha256:" + strings.Repeat("1", 64)},
 			"controller": Values{"enabled": false},
 		}
-		values, err := Overrides{Image: flag}.Over(previous)
+		values, err := Overrides{Image: flag}.ApplyTo(previous)
 		if err != nil {
 			t.Fatal(err)
 		}

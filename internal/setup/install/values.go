@@ -43,8 +43,8 @@ func ReadValues(file io.Reader) (Values, error) {
 	return loader.LoadValues(bytes.NewReader(append(data, '\n')))
 }
 
-// Over returns values with the overrides merged in. It may modify its argument.
-func (o Overrides) Over(values Values) (Values, error) {
+// ApplyTo returns values with the overrides merged in. It may modify its argument.
+func (o Overrides) ApplyTo(values Values) (Values, error) {
 	values = loader.MergeMaps(values, nil)
 	for _, file := range o.Files {
 		values = loader.MergeMaps(values, file)

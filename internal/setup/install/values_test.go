@@ -37,7 +37,7 @@ func TestOverridesReplacePreviousValues(t *testing.T) {
 		Files:     []Values{{"logLevel": "warn", "replicaCount": 3}, {"logLevel": "error"}},
 		Set:       []string{"replicaCount=4,peers.west=null", "tolerations[0].key=new"},
 		SetString: []string{"podLabels.ring=1"},
-	}.Over(Values{
+	}.ApplyTo(Values{
 		"clusterName": "east", "logLevel": "debug", "peers": Values{"west": Values{}, "north": Values{}},
 		"tolerations": []any{Values{"key": "old", "effect": "NoSchedule"}, Values{"key": "older"}},
 	})

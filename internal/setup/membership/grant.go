@@ -28,7 +28,7 @@ const (
 )
 
 func grantedFederations(grant *corev1.ServiceAccount) []string {
-	return model.List(grant.Annotations[v1alpha1.AnnotationFederations])
+	return model.SplitList(grant.Annotations[v1alpha1.AnnotationFederations])
 }
 
 // readGrant returns the federations whose outboxes a reader may already read.

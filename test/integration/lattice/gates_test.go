@@ -69,14 +69,14 @@ func TestGateWaitsForEveryGroup(t *testing.T) {
 		harness.Eventually(t, hasCondition(group, "Ready", "Ready", ""))
 		aws.Edit(group.Status.ARN, func(g *latticetest.Group) { g.Services = []string{latticeServiceARN} })
 	}
-	aws.Edit(second.Status.ARN, func(g *latticetest.Group) { g.Sick = []string{"10.1.0.1:8080"} })
+	aws.Edit(second.Status.ARN, func(g *latticetest.Group) { g.Unhealthy = []string{"10.1.0.1:8080"} })
 
 	pod := gatedPod(ns, "pod", "10.1.0.1", corev1.ConditionTrue)
 	east.Add(t, gatedPod(ns, "starting", "10.1.0.2", corev1.ConditionFalse), pod)
 	harness.Eventually(t, hasGateCondition(pod, "False", "Unhealthy"))
 	harness.Must(t, hasTargets(first, "10.1.0.1")())
 
-	aws.Edit(second.Status.ARN, func(g *latticetest.Group) { g.Sick = nil })
+	aws.Edit(second.Status.ARN, func(g *latticetest.Group) { g.Unhealthy = nil })
 	harness.Eventually(t, hasGateCondition(pod, "True", "Healthy"))
 	setCondition(t, pod, corev1.PodReady, corev1.ConditionTrue)
 	harness.Eventually(t, east.HasAddresses(ns, "web", "10.1.0.1"))

@@ -51,7 +51,7 @@ func (r *reconciler) pass(ctx context.Context, app client.ObjectKey) report.Outc
 // removesAnything reports whether one of the app's Services, or a port of one, would go.
 func removesAnything(in derive.Input, want derive.Result) bool {
 	return slices.ContainsFunc(in.Services, func(have *corev1.Service) bool {
-		next := derive.Named(want.Services, have.Name)
+		next := derive.FindService(want.Services, have.Name)
 		return derive.Owner(in.App).Owns(have) && (next == nil || slices.ContainsFunc(have.Spec.Ports, func(port corev1.ServicePort) bool {
 			return !slices.ContainsFunc(next.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name })
 		}))
@@ -61,7 +61,7 @@ func removesAnything(in derive.Input, want derive.Result) bool {
 // write reports a refused Service on the workloads that are behind it.
 func (r *reconciler) write(ctx context.Context, in derive.Input, want derive.Result) (outcome report.Outcome) {
 	for _, service := range want.Services {
-		writes := outcome.Wrote(r.writer.ServiceFrom(ctx, derive.Named(in.Services, service.Name), service))
+		writes := outcome.Wrote(r.writer.ServiceFrom(ctx, derive.FindService(in.Services, service.Name), service))
 		for _, workload := range in.Workloads {
 			if version := service.Spec.Selector[v1alpha1.LabelVersion]; version == "" || version == workload.Version() {
 				outcome.Warn(workload.Object, report.Refusals(writes)...)

@@ -23,7 +23,7 @@ type portEntry struct {
 
 // parsePortsAnnotation parses the ports annotation and drops duplicate entries.
 func parsePortsAnnotation(value string) ([]portEntry, error) {
-	entries := model.List(value)
+	entries := model.SplitList(value)
 	if len(entries) > MaxPorts {
 		return nil, fmt.Errorf("it has %d entries, and the most is %d", len(entries), MaxPorts)
 	}

@@ -124,7 +124,7 @@ func (r *Result) groupByVersion(in Input, revisions []revision) map[string][]rev
 				version, v1alpha1.LabelVersion, version)
 			// The workload's label may have been changed before its Pod template's. If the Pods' version already
 			// has a Service, keep it, since it still selects them.
-			have := Named(in.Services, ServiceName(in.App, podVersion))
+			have := FindService(in.Services, ServiceName(in.App, podVersion))
 			if podVersion == "" || have == nil || !Owner(in.App).Owns(have) {
 				continue
 			}
@@ -155,7 +155,7 @@ func (r *Result) addService(in Input, version string, revisions []revision) {
 		}
 		return
 	}
-	setPorts(want, r.mergePorts(want.Name, revisions, servedPorts(Named(in.Services, want.Name))))
+	setPorts(want, r.mergePorts(want.Name, revisions, servedPorts(FindService(in.Services, want.Name))))
 	r.Services = append(r.Services, want)
 }
 
@@ -180,18 +180,18 @@ func (r *Result) copySharingAnnotations(service *corev1.Service, revisions []rev
 
 func sameSetting(key, a, b string) bool {
 	if key == v1alpha1.AnnotationGlobal {
-		return model.True(a) == model.True(b)
+		return model.IsTrue(a) == model.IsTrue(b)
 	}
-	return slices.Equal(model.List(a), model.List(b))
+	return slices.Equal(model.SplitList(a), model.SplitList(b))
 }
 
 // nameConflict explains why want's name is not available, or returns "" if it is. An existing Service always keeps
 // its name, since it may have clients.
 func (in Input) nameConflict(want *corev1.Service, wanted []*corev1.Service) string {
-	if Named(wanted, want.Name) != nil {
+	if FindService(wanted, want.Name) != nil {
 		return "is that of another version; change the label " + v1alpha1.LabelVersion
 	}
-	have := Named(in.Services, want.Name)
+	have := FindService(in.Services, want.Name)
 	if have == nil || Owner(in.App).MayRepair(have) || replacesDelegate(want, have) {
 		return ""
 	}
@@ -213,11 +213,11 @@ func (in Input) nameConflict(want *corev1.Service, wanted []*corev1.Service) str
 func replacesDelegate(want, have *corev1.Service) bool {
 	owner, ours := owned.Of(have)
 	return ours && owner.Role == owned.Global && !model.Headless(have) &&
-		model.True(want.Annotations[v1alpha1.AnnotationGlobal])
+		model.IsTrue(want.Annotations[v1alpha1.AnnotationGlobal])
 }
 
-// Named returns the Service with the given name, or nil if there is none.
-func Named(services []*corev1.Service, name string) *corev1.Service {
+// FindService returns the Service with the given name, or nil if there is none.
+func FindService(services []*corev1.Service, name string) *corev1.Service {
 	if i := slices.IndexFunc(services, func(s *corev1.Service) bool { return s.Name == name }); i >= 0 {
 		return services[i]
 	}

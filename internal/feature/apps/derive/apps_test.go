@@ -255,11 +255,11 @@ func TestTakenNames(t *testing.T) {
 		w := versioned(rev(0, ""), "v1")
 		w.GetAnnotations()[v1alpha1.AnnotationGlobal] = c.global
 		result := deriveFrom([]*corev1.Service{have}, w)
-		wanted := derive.Named(result.Services, "shop") != nil
+		wanted := derive.FindService(result.Services, "shop") != nil
 		if wanted == c.taken || (problemsOf(result) == "r0:NameTaken") != c.taken {
 			t.Errorf("%s: wanted is %t, with problems %q", name, wanted, problemsOf(result))
 		}
-		if derive.Named(result.Services, "shop-v1") == nil {
+		if derive.FindService(result.Services, "shop-v1") == nil {
 			t.Errorf("%s: the version has no Service", name)
 		}
 	}

@@ -59,7 +59,7 @@ func Gather(ctx context.Context, reader client.Reader, app client.ObjectKey) (in
 		return in, err
 	}
 	for _, name := range derive.ServiceNames(app.Name, in.Workloads) {
-		if derive.Named(in.Services, name) != nil {
+		if derive.FindService(in.Services, name) != nil {
 			continue
 		}
 		service, err := kube.Find[corev1.Service](ctx, reader, client.ObjectKey{Namespace: app.Namespace, Name: name})

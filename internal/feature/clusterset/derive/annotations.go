@@ -48,7 +48,7 @@ func GlobalSwitch(service *corev1.Service) (bool, []model.Problem) {
 	if key == "" || leftFromDelegate(service, key) {
 		return false, nil
 	}
-	on, err := model.Bool(value)
+	on, err := model.ParseBool(value)
 	if err != nil {
 		return false, []model.Problem{model.Stalled(v1alpha1.ReasonInvalidAnnotation, "%s: %v, so the Service is not global", key, err)}
 	}
@@ -59,5 +59,5 @@ func GlobalSwitch(service *corev1.Service) (bool, []model.Problem) {
 func leftFromDelegate(service *corev1.Service, key string) bool {
 	_, wasDelegate := service.Annotations[v1alpha1.AnnotationDelegateOf]
 	return wasDelegate && strings.Contains(service.Annotations[v1alpha1.AnnotationCopiedKeys], `"`+key+`"`) &&
-		!owned.Applied(service, key)
+		!owned.AnnotationAppliedByOther(service, key)
 }

@@ -55,7 +55,7 @@ func grantedFederations(_ context.Context, account client.Object) (keys []client
 	if account.GetLabels()[v1alpha1.LabelGrant] == "" {
 		return nil
 	}
-	for _, federation := range model.List(account.GetAnnotations()[v1alpha1.AnnotationFederations]) {
+	for _, federation := range model.SplitList(account.GetAnnotations()[v1alpha1.AnnotationFederations]) {
 		keys = append(keys, client.ObjectKey{Name: federation})
 	}
 	return keys

@@ -35,7 +35,7 @@ func ValidEndpoints(
 ) (kept []discoveryv1.Endpoint, dropped *string) {
 	canonical := func(text string) (string, bool) {
 		address, ok := model.ParseAddress(text)
-		if !ok || model.AddressType(address) != addressType || len(ranges) > 0 && !ranges.Contain(address) {
+		if !ok || model.AddressType(address) != addressType || len(ranges) > 0 && !ranges.Contains(address) {
 			return "", false
 		}
 		if address.Is4() {

@@ -74,7 +74,7 @@ func TestWithinDropsAddresses(t *testing.T) {
 		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{Addresses: []string{address}})
 	}
 	for cidr, want := range map[string]int{"": 2, "10.1.0.0/16": 1, "nonsense": 0} {
-		kept, err := slice.Within(model.ParseRanges(model.List(cidr)))
+		kept, err := slice.Within(model.ParseRanges(model.SplitList(cidr)))
 		if len(kept.Endpoints) != want || err == nil {
 			t.Errorf("within %q: %v, %v", cidr, kept.Endpoints, err)
 		}

@@ -48,9 +48,9 @@ func DecodeHeartbeat(lease *coordinationv1.Lease) Heartbeat {
 	digest, _ := ParseDigest(lease.Annotations[v1alpha1.AnnotationDigest])
 	return Heartbeat{
 		Cluster:   ptr.Deref(lease.Spec.HolderIdentity, ""),
-		Version:   model.Text(lease.Annotations[v1alpha1.AnnotationVersion]),
+		Version:   model.Sanitize(lease.Annotations[v1alpha1.AnnotationVersion]),
 		RenewedAt: ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time,
-		Drained:   model.True(lease.Annotations[v1alpha1.AnnotationDrain]),
+		Drained:   model.IsTrue(lease.Annotations[v1alpha1.AnnotationDrain]),
 		Digest:    digest,
 	}
 }

@@ -48,7 +48,7 @@ func runLifecycle(f *fixture, syncUntilStable func()) {
 	f.delete()
 	syncUntilStable()
 	_, exists := f.aws.Group(arn)
-	f.expect("released, and the group exists", []bool{f.outcome.Released, exists}, []bool{true, false})
+	f.expect("released, and the group exists", []bool{f.outcome.CleanedUp, exists}, []bool{true, false})
 	f.expect("groups made", f.aws.Made(), 1)
 }
 

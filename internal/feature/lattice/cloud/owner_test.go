@@ -22,7 +22,7 @@ func TestLeavesAGroupWithOurNameButNotOurTags(t *testing.T) {
 	f.expectProblem("NameTaken", true, "patchbay.dev/uid=web-uid")
 	f.delete()
 	f.expectWrites()
-	f.expect("released, held", []bool{f.outcome.Released, f.beforeWriteCalled}, []bool{true, false})
+	f.expect("released, held", []bool{f.outcome.CleanedUp, f.beforeWriteCalled}, []bool{true, false})
 }
 
 func TestIgnoresAnotherObjectsARNInRestoredStatus(t *testing.T) {
@@ -54,7 +54,7 @@ func TestSyncsTargetsOfAnExistingGroup(t *testing.T) {
 	f.expectProblem("Draining", false, "")
 	f.expect("later writes", describe(f.syncUntilStable()), []string{})
 	group, exists := f.aws.Group(arn)
-	f.expect("released, and the group exists", []bool{f.outcome.Released, exists}, []bool{true, true})
+	f.expect("released, and the group exists", []bool{f.outcome.CleanedUp, exists}, []bool{true, true})
 	f.expect("tags", group.Tags, permissionTags)
 }
 
@@ -72,14 +72,14 @@ func TestHandsAGroupToTheNextObject(t *testing.T) {
 	first.request.Object.Spec.ARN, second.request.Object.Spec.ARN = arn, arn
 	first.serving("10.1.0.1:80")
 
-	second.request.Rival = first.request.Object
+	second.request.Conflicting = first.request.Object
 	second.expectWrites()
 	second.expectProblem("GroupClaimed", true, "LatticeTargetGroup web")
 
 	first.delete()
-	first.request.Rival = second.request.Object
+	first.request.Conflicting = second.request.Object
 	first.expectWrites()
-	first.expect("released", first.outcome.Released, true)
+	first.expect("released", first.outcome.CleanedUp, true)
 
 	// If the other object cannot take the group over, the targets must still be deregistered.
 	second.request.Object.Spec.IPFamily = "IPv6"
@@ -103,13 +103,13 @@ func TestDeletionWaitsForEachStep(t *testing.T) {
 
 	f.expectWrites("DeleteTargetGroup")
 	f.expectWrites()
-	f.expect("released while AWS deletes", f.outcome.Released, false)
+	f.expect("released while AWS deletes", f.outcome.CleanedUp, false)
 	f.aws.Advance()
 	f.expectWrites("DeleteTargetGroup")
 	f.expectProblem("Deleting", false, "AWS failed to delete")
 	f.aws.Advance()
 	f.expectWrites()
-	f.expect("released", f.outcome.Released, true)
+	f.expect("released", f.outcome.CleanedUp, true)
 }
 
 func TestDeletionDuringCreation(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 var deletingProblem = model.Waiting(v1alpha1.ReasonLatticeDeleting, "AWS is deleting the group")
 
 // Remove takes the next step in cleaning up after an object that is being deleted. Call it until the outcome is
-// Released. A group that was created elsewhere is emptied but not deleted. If another object is ready to take that
+// CleanedUp. A group that was created elsewhere is emptied but not deleted. If another object is ready to take that
 // group over, its targets are left in place.
 func (c *Client) Remove(ctx context.Context, request Request) Outcome {
 	group, err := c.findGroup(ctx, request)
@@ -21,8 +21,8 @@ func (c *Client) Remove(ctx context.Context, request Request) Outcome {
 	case err != nil:
 		return Outcome{ARN: request.ARN}.withProblems(problemFor(err))
 	case group == nil, c.cluster.Check(request.Object, *group) != nil,
-		request.Rival != nil && c.cluster.Check(request.Rival, *group) == nil:
-		return Outcome{Released: true}
+		request.Conflicting != nil && c.cluster.Check(request.Conflicting, *group) == nil:
+		return Outcome{CleanedUp: true}
 	}
 	return c.drainAndDelete(ctx, group, request.History, request.Object.Spec.ARN == "")
 }
@@ -58,7 +58,7 @@ func (c *Client) drainAndDelete(ctx context.Context, group *derive.Group, histor
 		return outcome
 	}
 	if !createdByUs {
-		return Outcome{Released: true}
+		return Outcome{CleanedUp: true}
 	}
 	err := c.deleteGroup(ctx, group.ARN)
 	switch {

@@ -13,9 +13,9 @@ import (
 // Request is the input for one Sync or Remove of an object's group.
 type Request struct {
 	Object *v1alpha1.LatticeTargetGroup
-	// Rival is what derive.Rival returned for the object.
-	Rival *v1alpha1.LatticeTargetGroup
-	Want  derive.Wanted
+	// Conflicting is what derive.ConflictingObject returned for the object.
+	Conflicting *v1alpha1.LatticeTargetGroup
+	Want        derive.Wanted
 	// ARN is the group's ARN from the previous Outcome, if known. It is only a hint that saves listing all groups,
 	// and is verified before use.
 	ARN string
@@ -34,9 +34,9 @@ type Outcome struct {
 	Tagged bool
 	// Changing is true if some targets are still expected to change state.
 	Changing bool
-	// Released is true when an object that is being deleted has nothing left in AWS.
-	Released bool
-	Problems []model.Problem
+	// CleanedUp is true when an object that is being deleted has nothing left in AWS.
+	CleanedUp bool
+	Problems  []model.Problem
 }
 
 func (o Outcome) withProblems(problems ...model.Problem) Outcome {
@@ -52,7 +52,7 @@ func (o Outcome) withProblems(problems ...model.Problem) Outcome {
 // in the Outcome.
 func (c *Client) Sync(ctx context.Context, request Request, beforeWrite func() error) (Outcome, error) {
 	object, outcome := request.Object, Outcome{ARN: request.ARN}
-	if rival := request.Rival; rival != nil {
+	if rival := request.Conflicting; rival != nil {
 		return Outcome{}.withProblems(model.Stalled(v1alpha1.ReasonLatticeGroupClaimed,
 			"LatticeTargetGroup %s already fills the group in spec.arn; delete one of the two", rival.Name)), nil
 	}

@@ -51,7 +51,7 @@ func TestLifecycleAtEverySize(t *testing.T) {
 			f.expect("writes", slices.Compact(describe(f.syncUntilStable())),
 				slices.Compact(append(each("DeregisterTargets"), "DeleteTargetGroup")))
 			_, exists := f.aws.Group(arn)
-			f.expect("released, and the group exists", []bool{f.outcome.Released, exists}, []bool{true, false})
+			f.expect("released, and the group exists", []bool{f.outcome.CleanedUp, exists}, []bool{true, false})
 		})
 	}
 }
@@ -124,7 +124,7 @@ func TestHeldAddressesStay(t *testing.T) {
 	f := newFixture(t)
 	f.serving("10.1.0.1:80", "10.1.0.2:80")
 	f.want()
-	f.request.Want.Held = sets.New(netip.MustParseAddr("10.1.0.1"))
+	f.request.Want.PortUnknown = sets.New(netip.MustParseAddr("10.1.0.1"))
 	f.syncUntilStable()
 	f.expectTargets("10.1.0.1:80")
 }
@@ -140,8 +140,8 @@ func TestVerdictsFollowHealth(t *testing.T) {
 	}{
 		{func(g *latticetest.Group) { g.Refused = []string{"10.1.0.1:80"} }, derive.VerdictNotRegistered},
 		{func(g *latticetest.Group) { g.Refused = nil }, derive.VerdictInitial},
-		{func(g *latticetest.Group) { g.Sick = []string{"10.1.0.1:80"} }, derive.VerdictUnhealthy},
-		{func(g *latticetest.Group) { g.Sick = nil }, derive.VerdictHealthy},
+		{func(g *latticetest.Group) { g.Unhealthy = []string{"10.1.0.1:80"} }, derive.VerdictUnhealthy},
+		{func(g *latticetest.Group) { g.Unhealthy = nil }, derive.VerdictHealthy},
 		{func(g *latticetest.Group) { g.Services = nil }, derive.VerdictUnused},
 	} {
 		f.edit(step.change)

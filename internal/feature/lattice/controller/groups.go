@@ -66,7 +66,7 @@ func (r *groups) affectedBy(ctx context.Context, object client.Object) []reconci
 		affected := object.GetName() == group.Spec.ServiceName
 		switch object := object.(type) {
 		case *discoveryv1.EndpointSlice:
-			affected = derive.Follows(group.Spec, object)
+			affected = derive.UsesSlice(group.Spec, object)
 		case *v1alpha1.LatticeTargetGroup:
 			affected = object.Spec.ARN != "" && object.Spec.ARN == group.Spec.ARN
 		case *corev1.Pod:
@@ -95,7 +95,7 @@ func (r *groups) pass(ctx context.Context, key client.ObjectKey) (outcome report
 	last, done := r.syncIfDue(ctx, request, &outcome)
 	switch {
 	case !done:
-	case last.outcome.Released:
+	case last.outcome.CleanedUp:
 		_, writes := apply.Finalizer(ctx, r.writer, request.Object, false)
 		outcome.Wrote(writes)
 	default:
@@ -111,7 +111,7 @@ func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup)
 	if err != nil {
 		return request, err
 	}
-	request.Rival = derive.Rival(group, others)
+	request.Conflicting = derive.ConflictingObject(group, others)
 	if group.DeletionTimestamp != nil {
 		return request, nil
 	}
@@ -127,8 +127,8 @@ func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup)
 func (r *groups) syncIfDue(ctx context.Context, request cloud.Request, outcome *report.Outcome) (last syncRecord, done bool) {
 	group := request.Object
 	current := syncInputs{uid: group.UID, generation: group.Generation, want: request.Want}
-	if request.Rival != nil {
-		current.rival = request.Rival.UID
+	if request.Conflicting != nil {
+		current.conflicting = request.Conflicting.UID
 	}
 	last, known := r.syncs.of(group)
 	switch {

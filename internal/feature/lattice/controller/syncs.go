@@ -23,14 +23,14 @@ const (
 
 // syncInputs is all that a sync depends on. Events that leave it unchanged cost no call to AWS.
 type syncInputs struct {
-	uid, rival types.UID
-	generation int64
-	want       derive.Wanted
+	uid, conflicting types.UID
+	generation       int64
+	want             derive.Wanted
 }
 
 func (in syncInputs) equal(other syncInputs) bool {
-	return in.uid == other.uid && in.rival == other.rival && in.generation == other.generation &&
-		in.want.Targets.Equal(other.want.Targets) && in.want.Held.Equal(other.want.Held) && maps.Equal(in.want.Waiting, other.want.Waiting)
+	return in.uid == other.uid && in.conflicting == other.conflicting && in.generation == other.generation &&
+		in.want.Targets.Equal(other.want.Targets) && in.want.PortUnknown.Equal(other.want.PortUnknown) && maps.Equal(in.want.Waiting, other.want.Waiting)
 }
 
 // syncRecord is the last time that one object was synced with AWS.

@@ -102,10 +102,10 @@ func missingTags(group Group, need map[string]string) string {
 	return strings.Join(missing, ", ")
 }
 
-// Rival returns another object in the namespace that has the same spec.arn and takes priority over this one, or
+// ConflictingObject returns another object in the namespace that has the same spec.arn and takes priority over this one, or
 // nil. Only one object may manage a group's targets, since two would undo each other's changes. One that already
 // has the finalizer wins, then the oldest. One that is being deleted always loses.
-func Rival(object *v1alpha1.LatticeTargetGroup, others []*v1alpha1.LatticeTargetGroup) *v1alpha1.LatticeTargetGroup {
+func ConflictingObject(object *v1alpha1.LatticeTargetGroup, others []*v1alpha1.LatticeTargetGroup) *v1alpha1.LatticeTargetGroup {
 	if object.Spec.ARN == "" {
 		return nil
 	}

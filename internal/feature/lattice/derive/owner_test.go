@@ -79,7 +79,7 @@ func TestOnlyOneObjectManagesAGroup(t *testing.T) {
 	all := []*v1alpha1.LatticeTargetGroup{newer, unrelated, older}
 	expect := func(when string, winner, loser *v1alpha1.LatticeTargetGroup) {
 		t.Helper()
-		if Rival(winner, all) != nil || Rival(loser, all) != winner || Rival(unrelated, all) != nil {
+		if ConflictingObject(winner, all) != nil || ConflictingObject(loser, all) != winner || ConflictingObject(unrelated, all) != nil {
 			t.Errorf("%s, %s should win", when, winner.Name)
 		}
 	}

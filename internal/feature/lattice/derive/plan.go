@@ -94,7 +94,7 @@ func Diff(want Wanted, have Observed) Plan {
 	for target, state := range have.States {
 		_, isRegistered := registered[target]
 		maybeRegistered := state == Unused && have.History[target] == CallUncertain
-		if (isRegistered || maybeRegistered) && !want.Targets.Has(target) && !want.Held.Has(target.Addr()) {
+		if (isRegistered || maybeRegistered) && !want.Targets.Has(target) && !want.PortUnknown.Has(target.Addr()) {
 			plan.Deregister = append(plan.Deregister, target)
 		}
 	}

@@ -29,7 +29,7 @@ type Input struct {
 	// Service or Import is the object that the spec names. Nil means that there is none.
 	Service *corev1.Service
 	Import  *mcs.ServiceImport
-	// Slices are those that Follows accepts.
+	// Slices are those that UsesSlice accepts.
 	Slices []*discoveryv1.EndpointSlice
 	// Pods are the Pods in the namespace. Only those with the readiness gate are used.
 	Pods []*corev1.Pod
@@ -38,16 +38,16 @@ type Input struct {
 // Wanted holds the desired targets of a group.
 type Wanted struct {
 	Targets sets.Set[Target]
-	// Held are ready addresses whose port is unknown. Their existing targets stay registered, so that renaming or
+	// PortUnknown are ready addresses whose port is unknown. Their existing targets stay registered, so that renaming or
 	// mistyping a port does not empty a group that is serving traffic.
-	Held sets.Set[netip.Addr]
+	PortUnknown sets.Set[netip.Addr]
 	// Waiting has the target of each Pod whose readiness gate is still closed.
 	Waiting  map[types.UID]Target
 	Problems []model.Problem
 }
 
-// Follows reports whether a slice in the LatticeTargetGroup's namespace belongs to its Service or ServiceImport.
-func Follows(spec v1alpha1.LatticeTargetGroupSpec, slice *discoveryv1.EndpointSlice) bool {
+// UsesSlice reports whether a slice in the LatticeTargetGroup's namespace belongs to its Service or ServiceImport.
+func UsesSlice(spec v1alpha1.LatticeTargetGroupSpec, slice *discoveryv1.EndpointSlice) bool {
 	if spec.ServiceKind == v1alpha1.LatticeKindServiceImport {
 		return slice.Labels[mcs.LabelServiceName] == spec.ServiceName
 	}
@@ -57,7 +57,7 @@ func Follows(spec v1alpha1.LatticeTargetGroupSpec, slice *discoveryv1.EndpointSl
 // Targets returns the targets: every ready endpoint, and every one that only
 // waits for its readiness gate.
 func Targets(in Input) Wanted {
-	want := Wanted{Targets: sets.New[Target](), Held: sets.New[netip.Addr](), Waiting: map[types.UID]Target{}}
+	want := Wanted{Targets: sets.New[Target](), PortUnknown: sets.New[netip.Addr](), Waiting: map[types.UID]Target{}}
 	source := cmp.Or(in.Spec.ServiceKind, v1alpha1.LatticeKindService) + " " + in.Spec.ServiceName
 	ports, exists := in.ports()
 	if !exists {
@@ -108,7 +108,7 @@ func (w Wanted) add(slice *discoveryv1.EndpointSlice, port uint16, pods gatedPod
 			continue
 		}
 		if port == 0 {
-			w.Held.Insert(address)
+			w.PortUnknown.Insert(address)
 			continue
 		}
 		target := netip.AddrPortFrom(address, port)

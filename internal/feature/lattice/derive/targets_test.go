@@ -39,8 +39,8 @@ func web() Input {
 
 func summary(want Wanted) string {
 	parts := []string{fmt.Sprint(Sorted(want.Targets))}
-	if want.Held.Len() > 0 {
-		parts = append(parts, fmt.Sprint("holds ", want.Held.UnsortedList()))
+	if want.PortUnknown.Len() > 0 {
+		parts = append(parts, fmt.Sprint("holds ", want.PortUnknown.UnsortedList()))
 	}
 	if len(want.Waiting) > 0 {
 		parts = append(parts, fmt.Sprint("waiting ", want.Waiting))

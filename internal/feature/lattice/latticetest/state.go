@@ -28,8 +28,8 @@ type Group struct {
 
 	// Services are those with a listener rule that uses the group.
 	Services []string
-	// Sick targets fail their health checks.
-	Sick []string
+	// Unhealthy targets fail their health checks.
+	Unhealthy []string
 	// Refused targets are listed as unsuccessful when registered or deregistered.
 	Refused []string
 	// Frozen groups are skipped by Advance.
@@ -90,7 +90,7 @@ func (g Group) state(target string) string {
 		return "UNAVAILABLE"
 	case phase == New:
 		return "INITIAL"
-	case slices.Contains(g.Sick, target):
+	case slices.Contains(g.Unhealthy, target):
 		return "UNHEALTHY"
 	}
 	return "HEALTHY"

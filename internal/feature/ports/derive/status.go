@@ -8,8 +8,8 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// Holds reports whether an attachment has a port on a Service.
-func Holds(service *corev1.Service, attachment string) bool {
+// HasAttachedPort reports whether an attachment has a port on a Service.
+func HasAttachedPort(service *corev1.Service, attachment string) bool {
 	return len(readPortOwners(service).attached[Manager(attachment)]) > 0
 }
 

@@ -65,7 +65,7 @@ func FormerServices(ctx context.Context, reader client.Reader, attachment *v1alp
 		client.InNamespace(attachment.Namespace), servicesByManager.Is(derive.Manager(attachment.Name)))
 	var names []string
 	for _, service := range services {
-		if service.Name != attachment.Spec.ServiceName && derive.Holds(service, attachment.Name) {
+		if service.Name != attachment.Spec.ServiceName && derive.HasAttachedPort(service, attachment.Name) {
 			names = append(names, service.Name)
 		}
 	}

@@ -60,7 +60,7 @@ func (d *discoverer) pass(ctx context.Context, key client.ObjectKey) (outcome re
 // That VirtualCluster does discovery's work too, so that the tenant has one connection.
 func k3kServedBy(cluster *v1alpha1.VirtualCluster) string {
 	secret := cluster.Spec.KubeconfigSecretRef
-	if name := derive.K3kClusterOf(secret.Name); secret == derive.K3kSecret(name) {
+	if name := derive.K3kClusterOfSecret(secret.Name); secret == derive.K3kSecret(name) {
 		return name
 	}
 	return ""

@@ -96,7 +96,7 @@ func (s *hostSide) trimWhileDisconnected(ctx context.Context, policy *derive.Pol
 }
 
 func (s *hostSide) trim(ctx context.Context, policy *derive.Policy, have []*discoveryv1.EndpointSlice, pods []*corev1.Pod) apply.Writes {
-	return s.Writer.Slices(ctx, derive.HostOwner(s.key.Name), nil, derive.Retain(policy, have, pods))
+	return s.Writer.Slices(ctx, derive.HostOwner(s.key.Name), nil, derive.SlicesWhileUnreachable(policy, have, pods))
 }
 
 func (s *hostSide) sync(ctx context.Context, found findings, pods []*corev1.Pod) (outcome report.Outcome, notices []derive.Notice) {

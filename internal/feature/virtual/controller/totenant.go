@@ -46,7 +46,7 @@ func (s *tenantSide) run(ctx context.Context, retry bool) report.Retry {
 		s.storeFindings(&s.inTenant, found) // drops the last reference to the old session's cache
 		return report.Retry{}
 	}
-	k3k := client.ObjectKey{Namespace: s.key.Namespace, Name: derive.K3kClusterOf(found.setup.secret.Name)}
+	k3k := client.ObjectKey{Namespace: s.key.Namespace, Name: derive.K3kClusterOfSecret(found.setup.secret.Name)}
 	if s.remote == nil || s.remote.Session != found.session {
 		s.remote, retry = s.newClients(found.session, k3k), true
 	}
@@ -140,7 +140,7 @@ func (s *tenantSide) fromHost(ctx context.Context, found *findings) (writes appl
 	var want []*corev1.Service
 	c := newCopier(s.remote.Client, s.remote.writer, owner, s.refused)
 	for _, entry := range entries {
-		offered, err := inputs.GatherOffered(ctx, s.readers(found.session), entry)
+		offered, err := inputs.GatherFromHost(ctx, s.readers(found.session), entry)
 		if err != nil {
 			return append(writes, apply.NotAttempted(err)...)
 		}

@@ -43,7 +43,7 @@ func newer(a, b *corev1.Pod) bool {
 func (a allowlist) endpoint(text string) (discoveryv1.Endpoint, bool) {
 	address, ok := model.ParseAddress(text)
 	pod := a.pods[address]
-	if !ok || pod == nil && !a.ranges.Contain(address) {
+	if !ok || pod == nil && !a.ranges.Contains(address) {
 		return discoveryv1.Endpoint{}, false
 	}
 	endpoint := discoveryv1.Endpoint{Addresses: []string{address.String()}}
@@ -57,9 +57,9 @@ func (a allowlist) endpoint(text string) (discoveryv1.Endpoint, bool) {
 	return endpoint, true
 }
 
-// Retain returns what the host's slices should be while the tenant is unreachable. It removes only the addresses
+// SlicesWhileUnreachable returns what the host's slices should be while the tenant is unreachable. It removes only the addresses
 // that are no longer allowed or whose Pod is gone, since those may be reassigned to someone else.
-func Retain(policy *Policy, hostSlices []*discoveryv1.EndpointSlice, hostPods []*corev1.Pod) []*discoveryv1.EndpointSlice {
+func SlicesWhileUnreachable(policy *Policy, hostSlices []*discoveryv1.EndpointSlice, hostPods []*corev1.Pod) []*discoveryv1.EndpointSlice {
 	allowed := newAllowlist(policy, hostPods)
 	var retained []*discoveryv1.EndpointSlice
 	for _, slice := range hostSlices {

@@ -17,7 +17,7 @@ func TestNoRangeAllowsASpecialAddress(t *testing.T) {
 	web := loadBalancer("web")
 	policy := policyWith(t, func(h *v1alpha1.ToHost) { h.AllowedCIDRs = list("0.0.0.0/0", "::/0") })
 	slice := sliceOf(web, "127.0.0.1", "169.254.0.1", "0.0.0.0", "::ffff:10.0.0.1", "010.0.0.1", "example.com", "10.0.0.1")
-	got := hosted(t, policy, web, Seen{Slices: list(slice)})
+	got := hosted(t, policy, web, ToHostInput{Slices: list(slice)})
 	check(t, "addresses", addressesOf(got.Slices), list("10.0.0.1"))
 	check(t, "problems", reasonsOf(got.Problems), list(v1alpha1.ReasonAddressNotAllowed))
 }
@@ -32,7 +32,7 @@ func TestUntrustedEndpointFieldsAreDropped(t *testing.T) {
 		TargetRef: &corev1.ObjectReference{Name: "forged"}, Hints: &discoveryv1.EndpointHints{},
 	}
 	slice.Endpoints[1].Conditions.Ready = new(false)
-	got := hosted(t, policyWith(t, nil), web, Seen{Slices: list(slice)})
+	got := hosted(t, policyWith(t, nil), web, ToHostInput{Slices: list(slice)})
 	check(t, "endpoints", got.Slices[0].Endpoints, list(discoveryv1.Endpoint{
 		Addresses: list("10.9.0.1"), Conditions: draining, Hostname: new("web-0"),
 	}))
@@ -52,7 +52,7 @@ func TestLocalNeedsEveryEndpointOnAHostNode(t *testing.T) {
 		"Pods": {pods, list("10.1.0.1"), true}, "no Pod yet": {pods, nil, true},
 		"mixed": {pods, list("10.1.0.1", "10.9.0.1"), false}, "never a Pod": {rangesOnly, nil, false},
 	} {
-		spec := hosted(t, test.policy, web, Seen{
+		spec := hosted(t, test.policy, web, ToHostInput{
 			Slices: list(sliceOf(web, test.addresses...)), HostPods: list(podAt("10.1.0.1")),
 		}).Service.Spec
 		check(t, name, list(spec.ExternalTrafficPolicy != "", spec.InternalTrafficPolicy != nil),
@@ -78,7 +78,7 @@ func TestNodeBackends(t *testing.T) {
 	slice.Endpoints[1].Conditions = discoveryv1.EndpointConditions{
 		Ready: new(false), Serving: new(true), Terminating: new(true),
 	}
-	seen := Seen{Slices: list(slice), Nodes: list(
+	seen := ToHostInput{Slices: list(slice), Nodes: list(
 		node("a", internal("10.9.0.1"), internal("fd09::1")),
 		node("b", internal("192.168.0.2"), corev1.NodeAddress{Type: corev1.NodeExternalIP, Address: "10.9.0.2"}),
 		node("c", internal("10.9.0.3")), node("outside", internal("192.168.0.4")),
@@ -102,7 +102,7 @@ func TestNodeBackends(t *testing.T) {
 
 func TestBackendsAreBounded(t *testing.T) {
 	web := loadBalancer("web")
-	var manyAddresses, manyPorts Seen
+	var manyAddresses, manyPorts ToHostInput
 	for i := range MaxEndpoints + 1 {
 		manyAddresses.Slices = append(manyAddresses.Slices, sliceOf(web, fmt.Sprintf("10.9.%d.%d", i/250, i%250+1)))
 	}
@@ -110,7 +110,7 @@ func TestBackendsAreBounded(t *testing.T) {
 		manyPorts.Slices = append(manyPorts.Slices, sliceOf(web, "10.9.0.1"))
 		manyPorts.Slices[i].Ports[0].Port = new(int32(i + 1))
 	}
-	for want, seen := range map[[2]int]Seen{
+	for want, seen := range map[[2]int]ToHostInput{
 		{MaxEndpoints / maxEndpointsPerSlice, MaxEndpoints}: manyAddresses,
 		{MaxSlices, MaxSlices}:                              manyPorts,
 	} {
@@ -124,18 +124,18 @@ func TestRetain(t *testing.T) {
 	web := loadBalancer("web")
 	policy := policyWith(t, nil)
 	pods := list(podAt("10.1.0.1"), podAt("10.1.0.2"), podAt("10.1.0.3"), podAt("10.9.0.4"))
-	have := hosted(t, policy, web, Seen{
+	have := hosted(t, policy, web, ToHostInput{
 		Slices: list(sliceOf(web, "10.1.0.1", "10.1.0.2", "10.1.0.3", "10.9.0.4", "10.9.0.5")), HostPods: pods,
 	}).Slices
-	check(t, "at rest", Retain(policy, have, pods), have)
+	check(t, "at rest", SlicesWhileUnreachable(policy, have, pods), have)
 	replacement := podAt("10.1.0.3")
 	replacement.UID = "heir"
-	check(t, "after Pods went", addressesOf(Retain(policy, have, list(pods[0], replacement))), list("10.1.0.1", "10.9.0.5"))
+	check(t, "after Pods went", addressesOf(SlicesWhileUnreachable(policy, have, list(pods[0], replacement))), list("10.1.0.1", "10.9.0.5"))
 }
 
 func TestPlansAreStableAndLeaveInputsUnchanged(t *testing.T) {
 	policy := policyWith(t, func(h *v1alpha1.ToHost) { h.MaxServices = new(int32(3)) })
-	generate := func(seed uint64) (seen Seen) {
+	generate := func(seed uint64) (seen ToHostInput) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		address := func() string { return fmt.Sprintf("10.%d.0.%d", list(1, 9)[random.IntN(2)], 1+random.IntN(4)) }
 		for i := range random.IntN(6) {
@@ -162,7 +162,7 @@ func TestPlansAreStableAndLeaveInputsUnchanged(t *testing.T) {
 
 		for _, h := range plan.Hosted {
 			seen.HostServices = append(seen.HostServices, h.Service)
-			check(t, fmt.Sprint("allowed ", seed), Retain(policy, h.Slices, seen.HostPods), h.Slices)
+			check(t, fmt.Sprint("allowed ", seed), SlicesWhileUnreachable(policy, h.Slices, seen.HostPods), h.Slices)
 		}
 		check(t, fmt.Sprint("second pass ", seed), summarize(ToHost(policy, seen)), summarize(plan))
 	}

@@ -78,7 +78,7 @@ func podAt(address string) *corev1.Pod {
 func list[T any](items ...T) []T { return items }
 
 // hosted returns the host Service and slices for one tenant Service.
-func hosted(t *testing.T, policy *Policy, service *corev1.Service, seen Seen) Hosted {
+func hosted(t *testing.T, policy *Policy, service *corev1.Service, seen ToHostInput) Hosted {
 	t.Helper()
 	seen.Services = list(service)
 	plan := ToHost(policy, seen)

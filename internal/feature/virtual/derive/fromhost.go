@@ -14,8 +14,8 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// Offered is the current state of one fromHost entry.
-type Offered struct {
+// FromHostInput is the current state of one fromHost entry.
+type FromHostInput struct {
 	Entry v1alpha1.FromHost
 	// Source and Slices are the host's. Source is nil if there is no such Service.
 	Source *corev1.Service
@@ -57,13 +57,13 @@ func IsAllowedInTenant(service *corev1.Service, cluster types.NamespacedName) bo
 		return true
 	}
 	matching := []string{"*", "*/*", cluster.Namespace, cluster.Namespace + "/*", cluster.String()}
-	allowed := model.List(service.Annotations[v1alpha1.AnnotationAllowVirtualClusters])
+	allowed := model.SplitList(service.Annotations[v1alpha1.AnnotationAllowVirtualClusters])
 	return slices.ContainsFunc(allowed, func(item string) bool { return slices.Contains(matching, strings.ToLower(item)) })
 }
 
 // FromHost derives the tenant's copy of a host Service. The copy has the ports and addresses, but reveals nothing
 // about the host's labels, Pods or nodes.
-func FromHost(cluster types.NamespacedName, offered Offered) Copy {
+func FromHost(cluster types.NamespacedName, offered FromHostInput) Copy {
 	from, to, source := Source(cluster.Namespace, offered.Entry), Destination(offered.Entry), offered.Source
 	switch {
 	case from.Namespace != cluster.Namespace && (source == nil || !IsAllowedInTenant(source, cluster)):

@@ -11,7 +11,7 @@ import (
 var entry = v1alpha1.FromHost{Service: "shop/db", To: "data/sql"}
 
 func TestConsent(t *testing.T) {
-	absent := FromHost(clusterKey, Offered{Entry: entry})
+	absent := FromHost(clusterKey, FromHostInput{Entry: entry})
 	for value, want := range map[string]bool{
 		"team-a/tenant": true, "team-a/*": true, "team-a": true, "*": true, "\uFEFFother/x ,\r\n Team-A/tenant , ,": true,
 		"": false, "true": false, "tenant": false, "team-a/tenant2": false, "team-*": false, "*/tenant": false,
@@ -19,7 +19,7 @@ func TestConsent(t *testing.T) {
 	} {
 		db := loadBalancer("db")
 		db.Annotations = map[string]string{v1alpha1.AnnotationAllowVirtualClusters: value}
-		got := FromHost(clusterKey, Offered{Entry: entry, Source: db})
+		got := FromHost(clusterKey, FromHostInput{Entry: entry, Source: db})
 		check(t, value, got.Service != nil, want)
 		if !want {
 			check(t, "what a refusal reveals", got, absent)
@@ -36,7 +36,7 @@ func TestACopyIsAPlainServiceWithLiveEndpoints(t *testing.T) {
 	withheld := sliceOf(db, "10.2.0.1")
 	withheld.Annotations = map[string]string{v1alpha1.AnnotationWithheld: "Silent"}
 
-	got := FromHost(clusterKey, Offered{Entry: entry, Source: db, Slices: list(sliceOf(db, "10.1.0.1"), withheld)})
+	got := FromHost(clusterKey, FromHostInput{Entry: entry, Source: db, Slices: list(sliceOf(db, "10.1.0.1"), withheld)})
 	check(t, "spec", got.Service.Spec, corev1.ServiceSpec{
 		Type: corev1.ServiceTypeClusterIP, IPFamilies: db.Spec.IPFamilies,
 		IPFamilyPolicy: new(corev1.IPFamilyPolicySingleStack),

@@ -57,8 +57,8 @@ func preferK3kService(a, b *corev1.Service) bool {
 	return a.Name < b.Name
 }
 
-// K3kClusterOf returns the k3k cluster whose kubeconfig Secret has this name, or "".
-func K3kClusterOf(secret string) string {
+// K3kClusterOfSecret returns the k3k cluster whose kubeconfig Secret has this name, or "".
+func K3kClusterOfSecret(secret string) string {
 	rest, prefixed := strings.CutPrefix(secret, "k3k-")
 	if name, suffixed := strings.CutSuffix(rest, "-kubeconfig"); prefixed && suffixed {
 		return name
@@ -71,5 +71,5 @@ func configuredK3kCluster(cluster *v1alpha1.VirtualCluster) string {
 	if pods := cluster.Spec.ToHost.PodSelector; pods != nil && pods.MatchLabels[K3kClusterLabel] != "" {
 		return pods.MatchLabels[K3kClusterLabel]
 	}
-	return K3kClusterOf(cluster.Spec.KubeconfigSecretRef.Name)
+	return K3kClusterOfSecret(cluster.Spec.KubeconfigSecretRef.Name)
 }

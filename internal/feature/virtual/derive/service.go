@@ -117,6 +117,6 @@ func (p *Policy) setLoadBalancerFields(spec *corev1.ServiceSpec, source *corev1.
 		spec.LoadBalancerSourceRanges = from.LoadBalancerSourceRanges
 	default:
 		// The annotation is the older form of the field. Ignoring it would open the Service to everyone.
-		spec.LoadBalancerSourceRanges = model.List(source.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey])
+		spec.LoadBalancerSourceRanges = model.SplitList(source.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey])
 	}
 }

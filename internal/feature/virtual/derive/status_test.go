@@ -60,7 +60,7 @@ func TestStatuses(t *testing.T) {
 		}, nil},
 	} {
 		service := loadBalancer("web")
-		host := hosted(t, policyWith(t, nil), service, Seen{}).Service
+		host := hosted(t, policyWith(t, nil), service, ToHostInput{}).Service
 		host.Status = statusOf("192.0.2.1", "Host")
 		setWrittenStatus(service, StatusManager(clusterKey))
 		test.change(service, host)

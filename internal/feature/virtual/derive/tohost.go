@@ -14,8 +14,8 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// Seen is the current state of a reachable tenant and its host.
-type Seen struct {
+// ToHostInput is the current state of a reachable tenant and its host.
+type ToHostInput struct {
 	// Services, Slices and Nodes are the tenant's. Nodes matter only to the NodePorts backends.
 	Services []*corev1.Service
 	Slices   []*discoveryv1.EndpointSlice
@@ -58,7 +58,7 @@ func HostName(cluster string, service types.NamespacedName) string {
 }
 
 // ToHost derives a tenant's host Services and their slices.
-func ToHost(policy *Policy, seen Seen) Plan {
+func ToHost(policy *Policy, seen ToHostInput) Plan {
 	var plan Plan
 	ours := ownedHostServices(policy.cluster.Name, seen.HostServices)
 	candidates := plan.candidates(policy, seen, ours)
@@ -102,7 +102,7 @@ type candidate struct {
 
 // candidates returns the selected Services in order of priority. Those that already have a host Service come first,
 // so that a new Service never displaces one. Services that k3k syncs are added to plan.Skipped.
-func (plan *Plan) candidates(policy *Policy, seen Seen, ours map[string]*corev1.Service) []candidate {
+func (plan *Plan) candidates(policy *Policy, seen ToHostInput, ours map[string]*corev1.Service) []candidate {
 	var selected []*corev1.Service
 	for _, source := range seen.Services {
 		if policy.Selects(source) {

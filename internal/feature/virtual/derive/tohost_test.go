@@ -17,7 +17,7 @@ import (
 // Clusters store these, so they may never change.
 func TestStoredNames(t *testing.T) {
 	web := loadBalancer("web")
-	got := hosted(t, policyWith(t, nil), web, Seen{Slices: list(sliceOf(web, "10.9.0.1"))})
+	got := hosted(t, policyWith(t, nil), web, ToHostInput{Slices: list(sliceOf(web, "10.9.0.1"))})
 	check(t, "names", list(got.Service.Name, got.Slices[0].Name, StatusManager(clusterKey), K3kManager(clusterKey)), list(
 		"web-shop-tenant-mzhxs7thljb", "web-shop-tenant-mzhxs7thljb-wne3xqfp65b",
 		"patchbay.dev/virtual-cluster-u4cjblpobax", "patchbay.dev/k3k-u4cjblpobax"))
@@ -94,7 +94,7 @@ func summarize(plan Plan) string {
 func TestWhoGetsAHostService(t *testing.T) {
 	a, b, c := loadBalancer("a"), loadBalancer("b"), loadBalancer("c")
 	hostCopy := func(source *corev1.Service, change func(*corev1.Service)) *corev1.Service {
-		service := hosted(t, policyWith(t, nil), source, Seen{}).Service
+		service := hosted(t, policyWith(t, nil), source, ToHostInput{}).Service
 		if change != nil {
 			change(service)
 		}
@@ -127,7 +127,7 @@ func TestWhoGetsAHostService(t *testing.T) {
 	} {
 		policy := policyWith(t, func(h *v1alpha1.ToHost) { h.MaxServices = new(int32(2)) })
 		policy.cluster.Spec.KubeconfigSecretRef.Name = test.secret
-		check(t, name, summarize(ToHost(policy, Seen{Services: test.tenant, HostServices: test.host})), test.want)
+		check(t, name, summarize(ToHost(policy, ToHostInput{Services: test.tenant, HostServices: test.host})), test.want)
 	}
 }
 
@@ -141,7 +141,7 @@ func TestWildcardCopiesNoOwnershipOrSharingAnnotation(t *testing.T) {
 	policy := policyWith(t, func(h *v1alpha1.ToHost) {
 		h.AllowedAnnotations, h.Annotations = list("*"), map[string]string{"pool": "host"}
 	})
-	check(t, "annotations", hosted(t, policy, web, Seen{}).Service.Annotations, map[string]string{
+	check(t, "annotations", hosted(t, policy, web, ToHostInput{}).Service.Annotations, map[string]string{
 		"plain": "1", "pool": "host", v1alpha1.AnnotationOwner: "host/tenant",
 		v1alpha1.AnnotationSourceNamespace: "shop", v1alpha1.AnnotationSourceName: "web",
 		v1alpha1.AnnotationSourceUID: "uid-web",
@@ -152,7 +152,7 @@ func TestSourceRanges(t *testing.T) {
 	web := loadBalancer("web")
 	web.Annotations = map[string]string{corev1.AnnotationLoadBalancerSourceRangesKey: "10.0.0.0/8, 192.0.2.0/24"}
 	ranges := func(policy *Policy) []string {
-		return hosted(t, policy, web, Seen{}).Service.Spec.LoadBalancerSourceRanges
+		return hosted(t, policy, web, ToHostInput{}).Service.Spec.LoadBalancerSourceRanges
 	}
 	check(t, "from the annotation", ranges(policyWith(t, nil)), list("10.0.0.0/8", "192.0.2.0/24"))
 	web.Spec.LoadBalancerSourceRanges = list("0.0.0.0/0")
@@ -183,7 +183,7 @@ func TestFamilies(t *testing.T) {
 	dual.Spec.IPFamilies, dual.Spec.ClusterIP, dual.Spec.ClusterIPs = list(v6, v4), "fd00::1", list("fd00::1", "10.43.0.1")
 	want := hosted(t, policyWith(t, func(h *v1alpha1.ToHost) {
 		h.Preserve = list(v1alpha1.PreserveClusterIP)
-	}), dual, Seen{}).Service
+	}), dual, ToHostInput{}).Service
 	if got := list(want.Spec.ClusterIP, OtherFamily(want, dual).Spec.ClusterIP); !slices.Equal(got, dual.Spec.ClusterIPs) {
 		t.Errorf("asked for %v, want each family's IP in turn", got)
 	}

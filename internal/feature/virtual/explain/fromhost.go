@@ -15,7 +15,7 @@ import (
 func (n *tenant) fromHost(ctx context.Context, entry v1alpha1.FromHost) inspect.Path {
 	steps := n.connectionSteps()
 	from, to := derive.Source(n.key.Namespace, entry), derive.Destination(entry)
-	if offered, err := n.gatherOffered(ctx, entry); err != nil {
+	if offered, err := n.gatherFromHost(ctx, entry); err != nil {
 		steps.Add(inspect.LinkService, inspect.Unknown("%v", err))
 	} else {
 		n.copySteps(steps, offered)
@@ -23,20 +23,20 @@ func (n *tenant) fromHost(ctx context.Context, entry v1alpha1.FromHost) inspect.
 	return inspect.Path{Feature: featureName, Title: "Host Service " + from.String() + " in the tenant as " + to.String() + ", through " + n.key.String(), Steps: steps.List}
 }
 
-// gatherOffered reads the host Service's namespace, if the snapshot is of another.
-func (n *tenant) gatherOffered(ctx context.Context, entry v1alpha1.FromHost) (derive.Offered, error) {
+// gatherFromHost reads the host Service's namespace, if the snapshot is of another.
+func (n *tenant) gatherFromHost(ctx context.Context, entry v1alpha1.FromHost) (derive.FromHostInput, error) {
 	readers := n.readers
 	if namespace := derive.Source(n.key.Namespace, entry).Namespace; n.Namespace != "" && n.Namespace != namespace {
 		host := inspect.Load(ctx, n.Cluster, namespace)
 		if host.Err != nil {
-			return derive.Offered{}, host.Err
+			return derive.FromHostInput{}, host.Err
 		}
 		readers.Host = host
 	}
-	return inputs.GatherOffered(ctx, readers, entry)
+	return inputs.GatherFromHost(ctx, readers, entry)
 }
 
-func (n *tenant) copySteps(steps *inspect.Steps, offered derive.Offered) {
+func (n *tenant) copySteps(steps *inspect.Steps, offered derive.FromHostInput) {
 	from, to := derive.Source(n.key.Namespace, offered.Entry), derive.Destination(offered.Entry)
 	want, edit := derive.FromHost(n.key, offered), n.Kubectl("edit", "virtualcluster", n.key)
 	for _, problem := range want.Problems {

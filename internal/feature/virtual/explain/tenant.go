@@ -26,7 +26,7 @@ type tenant struct {
 	policy  *derive.Policy
 	invalid *model.Problem
 	// seen lacks the tenant's own objects if err is set.
-	seen derive.Seen
+	seen derive.ToHostInput
 	err  error
 }
 

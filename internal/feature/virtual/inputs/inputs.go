@@ -37,7 +37,7 @@ type Readers struct {
 
 // Gather reads the Services on both sides. With a policy, it adds what derive.ToHost
 // needs of the tenant. The host's Pods are watched apart, and come from HostPods.
-func Gather(ctx context.Context, from Readers, policy *derive.Policy) (seen derive.Seen, err error) {
+func Gather(ctx context.Context, from Readers, policy *derive.Policy) (seen derive.ToHostInput, err error) {
 	if seen.HostServices, err = kube.List[corev1.Service](ctx, from.Host, client.InNamespace(from.Namespace)); err != nil {
 		return seen, err
 	}
@@ -57,9 +57,9 @@ func Gather(ctx context.Context, from Readers, policy *derive.Policy) (seen deri
 	return seen, err
 }
 
-// GatherOffered reads what derive.FromHost needs for one entry of fromHost.
-func GatherOffered(ctx context.Context, from Readers, entry v1alpha1.FromHost) (derive.Offered, error) {
-	offered, source := derive.Offered{Entry: entry}, derive.Source(from.Namespace, entry)
+// GatherFromHost reads what derive.FromHost needs for one entry of fromHost.
+func GatherFromHost(ctx context.Context, from Readers, entry v1alpha1.FromHost) (derive.FromHostInput, error) {
+	offered, source := derive.FromHostInput{Entry: entry}, derive.Source(from.Namespace, entry)
 	var errs [3]error
 	offered.Source, errs[0] = kube.Find[corev1.Service](ctx, from.Host, source)
 	offered.Slices, errs[1] = kube.ServiceSlices(ctx, from.Host, source)

@@ -23,7 +23,7 @@ func publishesEndpoints(service *corev1.Service) (bool, []model.Problem) {
 	if key == "" {
 		return true, nil
 	}
-	on, err := model.Bool(value)
+	on, err := model.ParseBool(value)
 	if err != nil {
 		return false, []model.Problem{model.Stalled(v1alpha1.ReasonInvalidAnnotation, "%s: %v, so nothing is published", key, err)}
 	}
@@ -37,7 +37,7 @@ func annotatedFederations(in derive.Inputs, annotations map[string]string) ([]*v
 	if key == "" {
 		return in.Federations, nil
 	}
-	listed := model.List(strings.ToLower(value))
+	listed := model.SplitList(strings.ToLower(value))
 	if len(listed) == 0 {
 		return nil, []model.Problem{model.Stalled(v1alpha1.ReasonUnknownFederation,
 			"%s is empty, so nothing is shared; name a federation or remove the annotation", key)}

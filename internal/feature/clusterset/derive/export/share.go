@@ -98,7 +98,7 @@ func shareGlobal(in derive.Inputs) Share {
 	share.Annotations = in.Service.Annotations
 	share.ImportsFrom, problems = annotatedFederations(in, share.Annotations)
 	if ours {
-		definers := model.List(in.Service.Annotations[v1alpha1.AnnotationDelegateOf])
+		definers := model.SplitList(in.Service.Annotations[v1alpha1.AnnotationDelegateOf])
 		share.ImportsFrom = model.Filter(in.Federations, func(f *v1alpha1.Federation) bool { return slices.Contains(definers, f.Name) })
 	}
 	if ours || admiraltyDelegate(in.Service) {

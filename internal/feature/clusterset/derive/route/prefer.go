@@ -34,7 +34,7 @@ func ParsePrefer(value string) ([]string, error) {
 	if len(value) > wire.MaxPreferenceBytes {
 		return nil, fmt.Errorf("it is over the limit of %d bytes", wire.MaxPreferenceBytes)
 	}
-	tiers := model.List(strings.ToLower(value))
+	tiers := model.SplitList(strings.ToLower(value))
 	if len(tiers) == 0 {
 		return nil, fmt.Errorf("%.20q names no cluster", value)
 	}
