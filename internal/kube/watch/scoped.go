@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -48,11 +49,12 @@ func (s *Scoped) Reader() (client.Reader, error) {
 func (s *Scoped) run(ctx context.Context, server Server, kind kube.Kind, changed func()) {
 	backoff := RelistBackoff()
 	for {
-		synced, err := s.watchOnce(ctx, server, kind, changed)
+		began := time.Now()
+		err := s.watchOnce(ctx, server, kind, changed)
 		if ctx.Err() != nil {
 			return
 		}
-		if synced {
+		if time.Since(began) > StableAfter {
 			backoff = RelistBackoff()
 		}
 		if errors.Is(err, ErrEnded) {
@@ -67,24 +69,24 @@ func (s *Scoped) run(ctx context.Context, server Server, kind kube.Kind, changed
 }
 
 // watchOnce returns when its cache has ended, and says why.
-func (s *Scoped) watchOnce(ctx context.Context, server Server, kind kube.Kind, changed func()) (synced bool, err error) {
+func (s *Scoped) watchOnce(ctx context.Context, server Server, kind kube.Kind, changed func()) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	objects, err := Start(ctx, end, server, []kube.Kind{kind}, Limits{})
 	if err != nil {
-		return false, err
+		return err
 	}
 	informer, err := objects.GetInformer(ctx, kind.Object)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if _, err := informer.AddEventHandler(OnChange(changed)); err != nil {
-		return false, err
+		return err
 	}
 	s.set(objects, ctx.Done(), nil)
 	changed()
 	<-ctx.Done()
-	return true, context.Cause(ctx)
+	return context.Cause(ctx)
 }
 
 func (s *Scoped) set(reader client.Reader, done <-chan struct{}, err error) {

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -51,7 +52,8 @@ func Start(ctx context.Context, end context.CancelCauseFunc, server Server, kind
 	waiting, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	if !toolscache.WaitFor(waiting, "", counted...) || !objects.WaitForCacheSync(waiting) || ctx.Err() != nil {
-		return nil, context.Cause(waiting)
+		// ctx comes first, since it shows its cause a moment before waiting does.
+		return nil, cmp.Or(context.Cause(ctx), context.Cause(waiting))
 	}
 	limiter.synced.Store(true)
 	return objects, nil

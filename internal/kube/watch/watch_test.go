@@ -12,6 +12,8 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/features"
+	featuretesting "k8s.io/client-go/features/testing"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -230,6 +232,43 @@ func TestWatchesThatKeepEndingAreListedAgainWithinSeconds(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAScopedWatchThatKeepsEndingBacksOff(t *testing.T) {
+	onEachServer(t, func(t *testing.T, s *fakeServer) {
+		watch.NewScoped(t.Context(), s.server(), kube.Services.InNamespace("shop"), func(*watch.Scoped) {})
+		for range 60 {
+			time.Sleep(time.Second)
+			s.restore("30")
+		}
+		s.locked(func() {
+			if s.lists > 20 {
+				t.Errorf("in a minute on a fake clock, it listed %d times", s.lists)
+			}
+		})
+	})
+}
+
+// lateContext has ended, and has yet to tell the contexts that were derived from it.
+type lateContext struct{ context.Context }
+
+func (lateContext) Err() error { return context.Canceled }
+
+func TestStartGivesAnErrorIfItsContextEndsAsTheCacheSyncs(t *testing.T) {
+	onEachServer(t, func(t *testing.T, s *fakeServer) {
+		ctx, end := context.WithCancelCause(t.Context())
+		defer end(nil)
+		if objects, err := watch.Start(lateContext{ctx}, end, s.server(), services, watch.Limits{}); err == nil {
+			t.Errorf("Start returned %v and no error", objects)
+		}
+	})
+}
+
+func TestAFeatureGateThatWouldStallRecoveryIsRefused(t *testing.T) {
+	featuretesting.SetFeatureDuringTest(t, features.AtomicFIFO, false)
+	if _, err := watch.NewWatcher(newFakeServer(true).server(), services); err == nil || !strings.Contains(err.Error(), "AtomicFIFO") {
+		t.Errorf("got %v, want an error that names the gate", err)
+	}
 }
 
 func TestAStreamedListThatIsCutGivesWayToAPlainOne(t *testing.T) {

@@ -14,12 +14,14 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/features"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -44,6 +46,10 @@ type Watcher struct {
 
 // NewWatcher returns a Watcher for kinds that kube.MergeKinds has made unique.
 func NewWatcher(server Server, kinds []kube.Kind) (*Watcher, error) {
+	// Without this gate a store never shows a bookmark's version, and relay.awaitStore would wait for ever.
+	if !features.FeatureGates().Enabled(features.AtomicFIFO) {
+		return nil, errors.New("client-go's feature gate AtomicFIFO is off; unset KUBE_FEATURE_AtomicFIFO")
+	}
 	c, err := server.NewClient(nil)
 	if err != nil {
 		return nil, err
