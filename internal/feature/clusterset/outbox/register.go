@@ -64,11 +64,10 @@ func (p *publisher) watch(b *builder.Builder) *builder.Builder {
 		WatchesRawSource(&p.trigger)
 }
 
-// offersChanged queues the exports whose conflicts may have changed. Peers' endpoints have no bearing on those.
+// offersChanged queues this cluster's exports of the same names, since their conflicts may have changed.
+// A peer's endpoints and liveness count too: they decide which of its definitions is used, if two federations differ.
 func (p *publisher) offersChanged(change peer.Change) {
-	if !change.EndpointsOnly {
-		change.Queue(&p.trigger, p.exported(context.Background(), change.Services...))
-	}
+	change.Queue(&p.trigger, p.exported(context.Background(), change.Services...))
 }
 
 func (p *publisher) exported(ctx context.Context, keys ...client.ObjectKey) []client.ObjectKey {

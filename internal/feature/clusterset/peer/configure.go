@@ -101,7 +101,7 @@ func (s *subscription) update(peer *v1alpha1.Peer, kubeconfig []byte) {
 	defer s.mu.Unlock()
 	s.staleAfter = ptr.Deref(peer.Spec.StaleAfter, metav1.Duration{Duration: defaultStaleAfter}).Duration
 	affected := s.inbox.setAllowedRanges(model.ParseRanges(peer.Spec.AllowedCIDRs))
-	s.notify(Change{Services: affected, EndpointsOnly: true})
+	s.notify(Change{Services: affected})
 	s.updateLiveness(time.Now())
 	// A Secret that has gone is reported, and the credential already read goes on working.
 	if kubeconfig != nil {

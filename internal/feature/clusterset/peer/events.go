@@ -80,7 +80,7 @@ func (s *subscription) onSlice(e outboxEvent[*discoveryv1.EndpointSlice]) {
 		}
 	}
 	affected := s.observe(wire.SliceName(e.after.Name), e.after, content{slice: slice}, err)
-	s.notify(Change{Services: affected, Backlog: e.initial, EndpointsOnly: true})
+	s.notify(Change{Services: affected, Backlog: e.initial})
 }
 
 // observe puts an object in the inbox, and returns the Services that this affects.

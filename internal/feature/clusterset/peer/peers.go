@@ -69,8 +69,6 @@ func Register(env feature.Env) (*Peers, error) {
 // Change says that the offers of some Services have changed.
 type Change struct {
 	Services []types.NamespacedName
-	// EndpointsOnly means that no definition has changed.
-	EndpointsOnly bool
 	// Backlog means that this comes from a first sync, and probably needs nothing.
 	Backlog bool
 }

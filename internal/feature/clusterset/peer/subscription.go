@@ -110,7 +110,7 @@ func (s *subscription) updateLiveness(now time.Time) {
 	if state := s.liveness.state(now); state != s.state {
 		s.state = state
 		s.queueStatus()
-		s.notify(Change{Services: s.inbox.services(""), EndpointsOnly: true})
+		s.notify(Change{Services: s.inbox.services("")})
 	}
 }
 
