@@ -39,6 +39,10 @@ type app struct {
 
 // appsOf derives the app of each workload, once, and sorts them by namespace and name.
 func appsOf(ctx context.Context, s *inspect.Snapshot, workloads []derive.Workload) (apps []app, err error) {
+	// An app that is derived from only some of its workloads could look OK when it is not.
+	if s.Lacks(inputs.WorkloadKinds...) {
+		return nil, nil
+	}
 	keys := sets.New[client.ObjectKey]()
 	for _, workload := range workloads {
 		keys.Insert(inputs.AppOf(workload))
@@ -69,7 +73,7 @@ func paths(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey) (path
 	apps, err := appsOf(ctx, s, workloads)
 	for _, a := range apps {
 		if slices.Contains(derive.ServiceNames(a.key.Name, a.revisions), key.Name) {
-			steps := append(s.BeginPath().List, a.steps(key.Name)...)
+			steps := slices.Concat(s.BeginPath().List, a.steps(key.Name))
 			paths = append(paths, inspect.Path{Feature: featureName, Title: "App " + a.key.String(), Steps: steps})
 		}
 	}
