@@ -49,7 +49,8 @@ and its settings from the cluster.`,
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "Where to serve /metrics; 0 turns it off")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 turns them off")
 	flags.StringVar(&options.PprofAddress, "pprof-bind-address", "0", "Where to serve Go's profiles under /debug/pprof; 0 turns them off")
-	flags.StringVar(&options.DNSServer, "dns-server", "", "HOST:PORT of a DNS server for load balancers' hostnames, in place of the system's")
+	flags.StringVar(&options.DNSServer, "dns-server", "",
+		"HOST:PORT of a DNS server for load balancers' hostnames, in place of the system's")
 	flags.StringVar(&level, "log-level", "info", "debug, info, warn or error; debug logs every write")
 	flags.StringVar(&format, "log-format", "json", "json or text")
 	return command

@@ -90,7 +90,8 @@ func (a *app) statusHints(status inspect.Status, namespace string) {
 	}
 	switch broken := slices.IndexFunc(subjects, func(s inspect.Summary) bool { return s.Health.Worse(inspect.HealthOK) }); {
 	case broken >= 0:
-		fmt.Fprintln(a.ErrOut, "\nTo see why:", inspect.Shell("patchbay", "explain", subjects[broken].Name, "-n", subjects[broken].Namespace))
+		fmt.Fprintln(a.ErrOut, "\nTo see why:",
+			inspect.Shell("patchbay", "explain", subjects[broken].Name, "-n", subjects[broken].Namespace))
 	case len(subjects) == 0 && namespace != "":
 		fmt.Fprintf(a.ErrOut, "\nNothing is shared in namespace %s. Use -A to see all namespaces.\n", namespace)
 	case len(subjects) == 0:

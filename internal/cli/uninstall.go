@@ -93,7 +93,8 @@ func (a *app) uninstall(ctx context.Context, f uninstallFlags) error {
 		return nil
 	}
 	log.Done("the controller is gone from context %s; Services and endpoints stay as they are, and no longer follow changes", c.context)
-	log.Next("To bring it back, or to remove the rest:\n  patchbay install --context %s\n  patchbay uninstall --context %[1]s --purge", c.context)
+	log.Next("To bring it back, or to remove the rest:\n  patchbay install --context %s\n  patchbay uninstall --context %[1]s --purge",
+		c.context)
 	return nil
 }
 

@@ -149,7 +149,8 @@ func explainUnshared(snapshots []*Snapshot, key client.ObjectKey, exists bool) P
 			steps.Add(LinkService, OK("%s", DescribeService(service)))
 			steps.Add(LinkEndpoints, s.EndpointsVerdict(service, s.Endpoints(key)))
 			steps.Add(LinkPolicy, Fail(ReasonNotShared, "the Service is neither exported nor global, so only this cluster reaches it").
-				WithFix("%s; or, to keep its ordinary name: %s", s.Command("patchbay", "export", key.Name, "-n", key.Namespace), s.MakeGlobalCommand(key)))
+				WithFix("%s; or, to keep its ordinary name: %s",
+					s.Command("patchbay", "export", key.Name, "-n", key.Namespace), s.MakeGlobalCommand(key)))
 		case !exists:
 			for _, peer := range s.Peers {
 				if v := s.PeerVerdict(peer, snapshots); v.Health == HealthFailed {
@@ -158,7 +159,8 @@ func explainUnshared(snapshots []*Snapshot, key client.ObjectKey, exists bool) P
 				}
 			}
 			steps.Add(LinkService, Fail(ReasonNotFound, "nothing here is named %s, and no peer is known to share it", key).
-				WithFix("check the name and the namespace; or share it from the cluster that has it, and name that one too with --contexts"))
+				WithFix("check the name and the namespace; or share it from the cluster that has it, "+
+					"and name that one too with --contexts"))
 		}
 		path.Steps = append(path.Steps, steps.List...)
 	}

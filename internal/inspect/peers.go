@@ -90,9 +90,11 @@ func (s *Snapshot) FederationVerdict(federation *v1alpha1.Federation) Verdict {
 	if problems := policy.Problems(federation); len(problems) > 0 {
 		return ProblemVerdict(problems[0], s.Command("kubectl", "edit", "federation", federation.Name))
 	}
-	v := s.ReportedVerdict(federation.Generation, federation.Status.Conditions, s.Command("kubectl", "describe", "federation", federation.Name))
+	v := s.ReportedVerdict(federation.Generation, federation.Status.Conditions,
+		s.Command("kubectl", "describe", "federation", federation.Name))
 	if v.Health == HealthOK && policy.Drained(federation) {
-		return Warn(ReasonDrained, "%s is drained: peers send it traffic only as a last resort", s.Name).WithFix("%s", s.Command("patchbay", "undrain"))
+		return Warn(ReasonDrained, "%s is drained: peers send it traffic only as a last resort", s.Name).
+			WithFix("%s", s.Command("patchbay", "undrain"))
 	}
 	return v
 }

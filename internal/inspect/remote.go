@@ -22,7 +22,9 @@ type remoteCluster struct {
 }
 
 // WithRemoteCluster calls read with the cluster whose kubeconfig is in a Secret.
-func (c *Cluster) WithRemoteCluster(ctx context.Context, secret client.ObjectKey, key string, read func(context.Context, *Cluster) error) error {
+func (c *Cluster) WithRemoteCluster(
+	ctx context.Context, secret client.ObjectKey, key string, read func(context.Context, *Cluster) error,
+) error {
 	stored, _ := c.remotes.LoadOrStore(secret.String()+"/"+key, &remoteCluster{})
 	r := stored.(*remoteCluster)
 	r.mu.Lock()

@@ -79,9 +79,11 @@ func (s *Snapshot) EndpointsVerdict(service *corev1.Service, endpoints EndpointC
 		return OK("%s", endpoints)
 	case selector == "":
 		return Fail(ReasonNoEndpoints, "the Service has no selector, and %s", endpoints).
-			WithFix("give it a selector, or an EndpointSlice with a ready endpoint and the label kubernetes.io/service-name=%s", service.Name)
+			WithFix("give it a selector, or an EndpointSlice with a ready endpoint and the label kubernetes.io/service-name=%s",
+				service.Name)
 	case endpoints.All == 0:
-		return Fail(ReasonNoEndpoints, "no running Pod matches the selector %s", selector).WithFix("start Pods, or correct the selector: %s", pods("get"))
+		return Fail(ReasonNoEndpoints, "no running Pod matches the selector %s", selector).
+			WithFix("start Pods, or correct the selector: %s", pods("get"))
 	}
 	return Fail(ReasonNoEndpoints, "%s", endpoints).WithFix("find why the Pods are not ready: %s", pods("describe"))
 }

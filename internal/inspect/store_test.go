@@ -53,7 +53,8 @@ func TestAStoreAnswersAsAnAPIServerDoes(t *testing.T) {
 			keysIn(t, store, byTier.Is("x")) // an index that exists must follow later additions
 		}
 		all := []client.ListOption{
-			client.InNamespace(namespaces.Draw(t, "in")), byTier.Is(values.Draw(t, "by")), client.MatchingLabels{"app": values.Draw(t, "with")},
+			client.InNamespace(namespaces.Draw(t, "in")), byTier.Is(values.Draw(t, "by")),
+			client.MatchingLabels{"app": values.Draw(t, "with")},
 		}
 		options := model.Filter(all, func(client.ListOption) bool { return rapid.Bool().Draw(t, "use") })
 		uncached := kube.Uncached(server.Build())

@@ -41,7 +41,9 @@ func List[T any, P Pointer[T]](ctx context.Context, reader client.Reader, option
 }
 
 // EachOnServer lists an API server's objects of one kind a page at a time, and calls visit for each until it returns an error.
-func EachOnServer[P client.Object](ctx context.Context, server client.Reader, kind P, visit func(P) error, options ...client.ListOption) error {
+func EachOnServer[P client.Object](
+	ctx context.Context, server client.Reader, kind P, visit func(P) error, options ...client.ListOption,
+) error {
 	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
 		list := NewList(kind)
 		paging := []client.ListOption{client.Limit(page.Limit), client.Continue(page.Continue)}

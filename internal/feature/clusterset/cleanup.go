@@ -51,10 +51,12 @@ func findExportConditions(ctx context.Context, c cleanup.Cluster) (actions []cle
 
 func warnOfPeers(ctx context.Context, c cleanup.Cluster) ([]cleanup.Section, error) {
 	warning := cleanup.Section{
-		Title: "Addresses imported from these peers will go stale, and they will withdraw this cluster's endpoints, unless those are the last:",
+		Title: "Addresses imported from these peers will go stale, " +
+			"and they will withdraw this cluster's endpoints, unless those are the last:",
 	}
 	if c.Purge {
-		warning.Title = "These peers go on using this cluster's last addresses where they have no others, until 'patchbay leave' is run in each:"
+		warning.Title = "These peers go on using this cluster's last addresses where they have no others, " +
+			"until 'patchbay leave' is run in each:"
 	}
 	peers, err := cleanup.List(ctx, c.Client, &v1alpha1.Peer{}, nil)
 	for _, object := range peers {

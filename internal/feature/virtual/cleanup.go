@@ -57,7 +57,9 @@ func cleanTenant(ctx context.Context, host client.Reader, cluster *v1alpha1.Virt
 	if err != nil {
 		return err
 	}
-	actions, err := cleanup.DeleteAll(ctx, tenant, copiedKinds, func(object client.Object) bool { return derive.TenantOwner(key).Owns(object) })
+	actions, err := cleanup.DeleteAll(ctx, tenant, copiedKinds, func(object client.Object) bool {
+		return derive.TenantOwner(key).Owns(object)
+	})
 	if err != nil {
 		return err
 	}
@@ -70,7 +72,8 @@ func cleanTenant(ctx context.Context, host client.Reader, cluster *v1alpha1.Virt
 	}
 	for _, change := range derive.Statuses(key, services, nil) {
 		change.Service.Status = change.Status
-		if err := tenant.Status().Update(ctx, change.Service, client.FieldOwner(derive.StatusManager(key))); client.IgnoreNotFound(err) != nil {
+		fieldOwner := client.FieldOwner(derive.StatusManager(key))
+		if err := tenant.Status().Update(ctx, change.Service, fieldOwner); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

@@ -24,7 +24,8 @@ import (
 // other's context was given, with whether that one does.
 func (c checker) joins(ctx context.Context) []Result {
 	var accounts corev1.ServiceAccountList
-	if err := c.Client.List(ctx, &accounts, client.InNamespace(v1alpha1.SystemNamespace), client.HasLabels{v1alpha1.LabelGrant}); err != nil {
+	isGrant := client.HasLabels{v1alpha1.LabelGrant}
+	if err := c.Client.List(ctx, &accounts, client.InNamespace(v1alpha1.SystemNamespace), isGrant); err != nil {
 		return []Result{{ID: OneWay, Title: "each join goes both ways", Verdict: unchecked(err)}}
 	}
 	grants := map[string][]string{}
@@ -43,7 +44,8 @@ func (c checker) joins(ctx context.Context) []Result {
 func (c checker) join(name string, granted []string) inspect.Verdict {
 	oneWay := func(federation, format string) inspect.Verdict {
 		return inspect.Fail("OneWayJoin", format, c.Name, name, federation).WithFix("%s; or end it: %s; or, if it is meant, --skip %s",
-			c.Join(inspect.ContextOf(c.all, name), []string{federation}), c.Command("patchbay", "leave", name, "--federation", federation), OneWay)
+			c.Join(inspect.ContextOf(c.all, name), []string{federation}),
+			c.Command("patchbay", "leave", name, "--federation", federation), OneWay)
 	}
 	other := inspect.SnapshotOf(c.all, name)
 	for _, federation := range reads(c.Snapshot, name) {
@@ -137,12 +139,15 @@ func (c checker) podRanges(ctx context.Context) inspect.Verdict {
 			theirs.Prefixes = append(ranges.Prefixes, theirs.Prefixes...)
 		}
 		if mine, other, found := ours.Overlap(theirs); found {
-			return inspect.Fail("PodRangesOverlap", "%s in %s overlaps %s here, so traffic for it stays in this cluster", other, peer.Name, mine).
-				WithFix("publish node ports or load balancers instead: %s", c.Join(inspect.ContextOf(c.all, peer.Name), peer.Spec.Federations, "--reach", "NodePort"))
+			return inspect.Fail("PodRangesOverlap",
+				"%s in %s overlaps %s here, so traffic for it stays in this cluster", other, peer.Name, mine).
+				WithFix("publish node ports or load balancers instead: %s",
+					c.Join(inspect.ContextOf(c.all, peer.Name), peer.Spec.Federations, "--reach", "NodePort"))
 		}
 	}
 	if len(unseen) > 0 {
-		return inspect.Unknown("no imported address overlaps, but the ranges of %s were not seen; name their contexts with --contexts", inspect.ListFew(unseen))
+		return inspect.Unknown("no imported address overlaps, but the ranges of %s were not seen; name their contexts with --contexts",
+			inspect.ListFew(unseen))
 	}
 	return inspect.OK("")
 }

@@ -77,7 +77,8 @@ func Run(ctx context.Context, snapshots []*inspect.Snapshot, skip []ID) Report {
 	report := Report{Health: inspect.HealthOK}
 	report.Clusters = inspect.Each(snapshots, func(s *inspect.Snapshot) ClusterReport {
 		results := checker{s, snapshots}.run(ctx)
-		return ClusterReport{model.Sanitize(s.Name), s.Context, slices.DeleteFunc(results, func(r Result) bool { return slices.Contains(skip, r.ID) })}
+		skipped := func(r Result) bool { return slices.Contains(skip, r.ID) }
+		return ClusterReport{model.Sanitize(s.Name), s.Context, slices.DeleteFunc(results, skipped)}
 	})
 	for _, cluster := range report.Clusters {
 		for _, result := range cluster.Checks {

@@ -48,7 +48,8 @@ func (c checker) dnsPermissions(ctx context.Context) inspect.Verdict {
 	case err != nil:
 		return unchecked(err)
 	case len(denied) > 0:
-		return inspect.Fail(inspect.ReasonNoDNS, "CoreDNS may not %s, so its next Pod will never be ready and all of the cluster's DNS will fail", strings.Join(denied, " or ")).
+		return inspect.Fail(inspect.ReasonNoDNS,
+			"CoreDNS may not %s, so its next Pod will never be ready and all of the cluster's DNS will fail", strings.Join(denied, " or ")).
 			WithFix("%s", c.Command("patchbay", "install", "--coredns"))
 	}
 	return inspect.OK("")
@@ -70,7 +71,8 @@ func (c checker) forwarded(ctx context.Context, corefile string, otherwise inspe
 	}
 	if !slices.ContainsFunc(service.Spec.ClusterIPs, func(ip string) bool { return strings.Contains(corefile, ip) }) {
 		return inspect.Fail(inspect.ReasonNoDNS, "CoreDNS forwards the zone, but not to Service %s", install.DNS).
-			WithFix("forward it to %s: %s", service.Spec.ClusterIP, c.Command("kubectl", "edit", "configmap", "coredns", "-n", metav1.NamespaceSystem))
+			WithFix("forward it to %s: %s",
+				service.Spec.ClusterIP, c.Command("kubectl", "edit", "configmap", "coredns", "-n", metav1.NamespaceSystem))
 	}
 	return otherwise
 }

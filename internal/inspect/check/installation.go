@@ -124,7 +124,8 @@ func (c checker) controller(ctx context.Context) inspect.Verdict {
 	case replicas.Health == inspect.HealthFailed:
 		return replicas
 	case heartbeat.Health == inspect.HealthFailed && !deployed && replicas.Health == inspect.HealthOK:
-		return heartbeat.WithFix("start %s, or install it in the cluster: %s", c.Command("patchbay", "controller"), c.Command("patchbay", "install", "--image", "REF"))
+		return heartbeat.WithFix("start %s, or install it in the cluster: %s",
+			c.Command("patchbay", "controller"), c.Command("patchbay", "install", "--image", "REF"))
 	case heartbeat.Health == inspect.HealthFailed:
 		return heartbeat
 	case replicas.Health == inspect.HealthWarning:
@@ -138,13 +139,16 @@ func (c checker) controller(ctx context.Context) inspect.Verdict {
 	switch {
 	case client.IgnoreNotFound(err) != nil:
 		return unchecked(err)
-	case lease.Spec.RenewTime != nil && ptr.Deref(lease.Spec.HolderIdentity, "") != "" && time.Since(c.LocalTime(lease.Spec.RenewTime.Time)) < inspect.QuietAfter:
+	case lease.Spec.RenewTime != nil && ptr.Deref(lease.Spec.HolderIdentity, "") != "" &&
+		time.Since(c.LocalTime(lease.Spec.RenewTime.Time)) < inspect.QuietAfter:
 		return inspect.OK("a controller holds the leader's Lease")
 	case deployed:
 		return inspect.Fail(inspect.ReasonControllerDown, "no replica holds the leader's Lease").WithFix("%s", c.logs(install.Controller))
 	}
-	return inspect.Warn(inspect.ReasonControllerDown, "there is no Deployment, no leader and no heartbeat; a controller run with --leader-elect=false shows none until the cluster is joined").
-		WithFix("start %s, or install it in the cluster: %s", c.Command("patchbay", "controller"), c.Command("patchbay", "install", "--image", "REF"))
+	return inspect.Warn(inspect.ReasonControllerDown, "there is no Deployment, no leader and no heartbeat; "+
+		"a controller run with --leader-elect=false shows none until the cluster is joined").
+		WithFix("start %s, or install it in the cluster: %s",
+			c.Command("patchbay", "controller"), c.Command("patchbay", "install", "--image", "REF"))
 }
 
 // deployment judges a Deployment's replicas. One that does not exist is fine.
@@ -181,7 +185,8 @@ func (c checker) orphans(ctx context.Context) inspect.Verdict {
 			WithFix("a running controller deletes these within seconds; if they stay, see what stops it: %s", c.logs(install.Controller))
 	}
 	var secrets corev1.SecretList
-	if err := c.Client.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.HasLabels{membership.LabelPeer}); err != nil {
+	ofPeer := client.HasLabels{membership.LabelPeer}
+	if err := c.Client.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), ofPeer); err != nil {
 		return unchecked(err)
 	}
 	for _, secret := range secrets.Items {

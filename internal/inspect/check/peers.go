@@ -21,7 +21,8 @@ var stages = []struct {
 }{
 	{PeerAddress, "'s API server answers", []string{v1alpha1.ReasonUnreachable, v1alpha1.ReasonConnecting}},
 	{PeerCertificate, "'s certificate is trusted", []string{v1alpha1.ReasonUntrustedCertificate}},
-	{PeerCredential, " accepts this cluster's credential", slices.Concat(secretReasons, []string{v1alpha1.ReasonUnauthorized, v1alpha1.ReasonForbidden})},
+	{PeerCredential, " accepts this cluster's credential",
+		slices.Concat(secretReasons, []string{v1alpha1.ReasonUnauthorized, v1alpha1.ReasonForbidden})},
 	{PeerHeartbeat, "'s heartbeat arrives, and its data is accepted", nil},
 }
 
@@ -39,7 +40,10 @@ func stageOf(reason string) int {
 
 func (c checker) federations(context.Context) []Result {
 	return inspect.Each(c.Federations, func(federation *v1alpha1.Federation) Result {
-		return Result{ID: Federation, Subject: federation.Name, Title: "federation " + federation.Name + " is ready", Verdict: c.FederationVerdict(federation)}
+		return Result{
+			ID: Federation, Subject: federation.Name, Title: "federation " + federation.Name + " is ready",
+			Verdict: c.FederationVerdict(federation),
+		}
 	})
 }
 
@@ -108,7 +112,8 @@ func (c checker) probe(ctx context.Context, peer *v1alpha1.Peer) (inspect.Verdic
 			problem := remote.Diagnose(server.Server, err)
 			return inspect.Fail(problem.Reason, "%s", problem.Message), server
 		case heartbeat.Cluster != peer.Name:
-			return inspect.Fail(v1alpha1.ReasonWrongCluster, "%s is cluster %q, not %s", server.Server, heartbeat.Cluster, peer.Name), server
+			return inspect.Fail(v1alpha1.ReasonWrongCluster, "%s is cluster %q, not %s",
+				server.Server, heartbeat.Cluster, peer.Name), server
 		}
 	}
 	return inspect.OK(""), server
@@ -122,7 +127,8 @@ func certificateVerdict(server *inspect.Cluster) inspect.Verdict {
 	}
 	date := certificate.NotAfter.UTC().Format(time.DateOnly)
 	if time.Until(certificate.NotAfter) < min(30*24*time.Hour, certificate.NotAfter.Sub(certificate.NotBefore)/10) {
-		return inspect.Warn("CertificateExpiring", "the certificate of %s expires on %s", server.Server, date).WithFix("renew that API server's certificate")
+		return inspect.Warn("CertificateExpiring", "the certificate of %s expires on %s", server.Server, date).
+			WithFix("renew that API server's certificate")
 	}
 	return inspect.OK("valid until %s", date)
 }

@@ -26,7 +26,8 @@ func (c checker) rbac(ctx context.Context, rendered chart) inspect.Verdict {
 	case err != nil:
 		return unchecked(err)
 	case len(denied) > 0:
-		return inspect.Fail("MissingPermission", "ServiceAccount %s may not %s", install.Controller, inspect.ListFew(denied)).WithFix("%s", c.reinstall())
+		return inspect.Fail("MissingPermission", "ServiceAccount %s may not %s", install.Controller, inspect.ListFew(denied)).
+			WithFix("%s", c.reinstall())
 	}
 	return inspect.OK("%s", inspect.Count(len(needed), "permission"))
 }
@@ -35,11 +36,13 @@ func (c checker) rbac(ctx context.Context, rendered chart) inspect.Verdict {
 func (rendered chart) grantedTo(account client.ObjectKey) []permission {
 	var all []permission
 	for _, binding := range rendered.bindings {
-		if !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Namespace == account.Namespace && s.Name == account.Name }) {
+		isAccount := func(s rbacv1.Subject) bool { return s.Namespace == account.Namespace && s.Name == account.Name }
+		if !slices.ContainsFunc(binding.Subjects, isAccount) {
 			continue
 		}
 		for _, role := range rendered.roles {
-			if role.Kind != binding.RoleRef.Kind || role.Name != binding.RoleRef.Name || role.Namespace != "" && role.Namespace != binding.Namespace {
+			if role.Kind != binding.RoleRef.Kind || role.Name != binding.RoleRef.Name ||
+				role.Namespace != "" && role.Namespace != binding.Namespace {
 				continue
 			}
 			for _, rule := range role.Rules {
@@ -61,7 +64,9 @@ func permissions(rule rbacv1.PolicyRule, namespace string) []permission {
 			resource, subresource, _ := strings.Cut(path, "/")
 			for _, verb := range rule.Verbs {
 				for _, name := range names {
-					all = append(all, permission{Namespace: namespace, Verb: verb, Group: group, Resource: resource, Subresource: subresource, Name: name})
+					all = append(all, permission{
+						Namespace: namespace, Verb: verb, Group: group, Resource: resource, Subresource: subresource, Name: name,
+					})
 				}
 			}
 		}
@@ -77,8 +82,10 @@ func (c checker) denied(ctx context.Context, account client.ObjectKey, needed []
 	for i, p := range needed {
 		group.Go(func() error {
 			review := authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-				User:               "system:serviceaccount:" + account.Namespace + ":" + account.Name,
-				Groups:             []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.Namespace},
+				User: "system:serviceaccount:" + account.Namespace + ":" + account.Name,
+				Groups: []string{
+					"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.Namespace,
+				},
 				ResourceAttributes: &p,
 			}}
 			err := c.Client.Create(ctx, &review)

@@ -18,7 +18,8 @@ func (p Printer) Explanation(e inspect.Explanation) {
 		}
 		indent := strings.Repeat(" ", 12+clusterWidth+linkWidth)
 		for _, step := range path.Steps {
-			fmt.Fprintf(p.Out, "  %s  %-*s  %-*s  %s\n", p.mark(step.Health), clusterWidth, step.Cluster, linkWidth, step.Link, step.Message)
+			fmt.Fprintf(p.Out, "  %s  %-*s  %-*s  %s\n",
+				p.mark(step.Health), clusterWidth, step.Cluster, linkWidth, step.Link, step.Message)
 			if step.Fix != "" {
 				fmt.Fprintf(p.Out, "%sFix: %s\n", indent, step.Fix)
 			}
@@ -44,5 +45,6 @@ func (p Printer) Explanation(e inspect.Explanation) {
 	if step.Health == inspect.HealthWarning {
 		heading = "No link is broken. First warning:"
 	}
-	fmt.Fprintf(p.Out, "%s %s in %s (%s)\n  %s\n  Fix: %s\n", p.paint(step.Health, heading), step.Link, step.Cluster, step.Reason, step.Message, step.Fix)
+	fmt.Fprintf(p.Out, "%s %s in %s (%s)\n  %s\n  Fix: %s\n",
+		p.paint(step.Health, heading), step.Link, step.Cluster, step.Reason, step.Message, step.Fix)
 }

@@ -36,9 +36,13 @@ func New(out io.Writer) Printer {
 }
 
 // The codes are of one length, so that a column of painted cells still lines up.
-var colours = map[inspect.Health]string{inspect.HealthOK: "32", inspect.HealthWarning: "33", inspect.HealthFailed: "31", inspect.HealthUnknown: "90", "": "39"}
+var colours = map[inspect.Health]string{
+	inspect.HealthOK: "32", inspect.HealthWarning: "33", inspect.HealthFailed: "31", inspect.HealthUnknown: "90", "": "39",
+}
 
-var marks = map[inspect.Health]string{inspect.HealthOK: "ok  ", inspect.HealthWarning: "WARN", inspect.HealthFailed: "FAIL", inspect.HealthUnknown: "?   "}
+var marks = map[inspect.Health]string{
+	inspect.HealthOK: "ok  ", inspect.HealthWarning: "WARN", inspect.HealthFailed: "FAIL", inspect.HealthUnknown: "?   ",
+}
 
 func (p Printer) paint(health inspect.Health, text string) string {
 	if !p.Colour {

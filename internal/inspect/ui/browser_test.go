@@ -30,7 +30,8 @@ const overlappingLabels = `(() => {
 	const map = document.querySelector("#map").getBoundingClientRect();
 	const boxes = [...document.querySelectorAll("#map .name")].map((e) => e.getBoundingClientRect());
 	const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-	return boxes.filter((a, i) => boxes.slice(0, i).some((b) => meet(a, b)) || a.left < map.left || a.right > map.right || a.bottom > map.bottom).length;
+	return boxes.filter((a, i) => boxes.slice(0, i).some((b) => meet(a, b)) ||
+		a.left < map.left || a.right > map.right || a.bottom > map.bottom).length;
 })()`
 
 func TestBrowserShowsALargeFleet(t *testing.T) {
@@ -117,12 +118,14 @@ const faintText = `(() => {
 	const light = (colour) => {
 		canvas.fillStyle = colour;
 		canvas.fillRect(0, 0, 1, 1);
-		const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((v) => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
+		const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data]
+			.map((v) => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
 		return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
 	};
 	const ground = (e) => (c => c === "rgba(0, 0, 0, 0)" ? ground(e.parentElement) : c)(getComputedStyle(e).backgroundColor);
 	return [...document.querySelectorAll("body *")]
-		.filter((e) => e instanceof HTMLElement && e.checkVisibility() && [...e.childNodes].some((n) => n.nodeType === Node.TEXT_NODE && n.data.trim()))
+		.filter((e) => e instanceof HTMLElement && e.checkVisibility() &&
+			[...e.childNodes].some((n) => n.nodeType === Node.TEXT_NODE && n.data.trim()))
 		.filter((e) => (ratio => Math.max(ratio, 1 / ratio) < 4.5)(light(getComputedStyle(e).color) / light(ground(e))))
 		.map((e) => e.innerText);
 })()`

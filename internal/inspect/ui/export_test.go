@@ -21,7 +21,8 @@ var NewFleet = newFleet
 func (f *fleet) Silence(name string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	lost := inspect.Fail(v1alpha1.ReasonUnreachable, "cannot reach %s: connection refused", name).WithFix("restore the way to its API server")
+	lost := inspect.Fail(v1alpha1.ReasonUnreachable, "cannot reach %s: connection refused", name).
+		WithFix("restore the way to its API server")
 	f.status.Clusters = inspect.Each(f.status.Clusters, func(c inspect.ClusterStatus) inspect.ClusterStatus {
 		rows := slices.Clone(c.Tables[0].Rows)
 		c.Peers, c.Tables = slices.Clone(c.Peers), []inspect.Table{{Rows: rows}}

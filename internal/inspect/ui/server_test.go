@@ -48,14 +48,17 @@ func newFleet(clusters, services int) *fleet {
 		for j := range clusters {
 			if j != i {
 				c.Peers = append(c.Peers, inspect.PeerStatus{
-					Name: clusterName(j), Verdict: ok, State: v1alpha1.PeerLive, Federations: []string{"default"}, LastHeartbeat: time.Now(),
+					Name: clusterName(j), Verdict: ok, State: v1alpha1.PeerLive,
+					Federations: []string{"default"}, LastHeartbeat: time.Now(),
 				})
 			}
 		}
 		for n := range services {
 			service := exported(inspect.Subject{Namespace: fmt.Sprintf("team-%02d", n/50), Name: fmt.Sprintf("api-%04d", n), Verdict: ok})
 			for k := range 1 + n%6 {
-				service.Endpoints = append(service.Endpoints, inspect.ClusterEndpoints{Cluster: clusterName((n + k) % clusters), Ready: 1 + (n+k)%5})
+				service.Endpoints = append(service.Endpoints, inspect.ClusterEndpoints{
+					Cluster: clusterName((n + k) % clusters), Ready: 1 + (n+k)%5,
+				})
 			}
 			c.Tables[0].Rows = append(c.Tables[0].Rows, service)
 		}
@@ -79,7 +82,9 @@ func (f *fleet) Explain(_ context.Context, key client.ObjectKey, contexts []stri
 	}
 	last := &path.Steps[len(path.Steps)-1]
 	last.Verdict, last.Details = inspect.Fail("NoDNS", "%s", markup).WithFix("%s", markup), []string{markup}
-	return inspect.Explanation{Namespace: key.Namespace, Name: key.Name, Health: last.Health, FirstBroken: last, Paths: []inspect.Path{path}}
+	return inspect.Explanation{
+		Namespace: key.Namespace, Name: key.Name, Health: last.Health, FirstBroken: last, Paths: []inspect.Path{path},
+	}
 }
 
 func TestHandlerAnswersOnlyItsOwnPage(t *testing.T) {
@@ -121,7 +126,8 @@ func TestOverviewMergesViews(t *testing.T) {
 	}
 	type part = inspect.ClusterEndpoints
 	status := inspect.Status{Clusters: []inspect.ClusterStatus{
-		{Name: "west", Tables: view(inspect.OK(""), part{Cluster: "east", Withheld: 2, Why: "Preference"}, part{Cluster: "north", Ready: 1})},
+		{Name: "west", Tables: view(inspect.OK(""),
+			part{Cluster: "east", Withheld: 2, Why: "Preference"}, part{Cluster: "north", Ready: 1})},
 		{Name: "east", Tables: view(inspect.Warn("Unreachable", ""),
 			part{Cluster: "east", Ready: 2}, part{Cluster: "north", Withheld: 1, Why: "Silent"}),
 			Peers: []inspect.PeerStatus{{Name: "north"}, {Name: "west"}}},
@@ -146,7 +152,8 @@ func TestExplanationLeavesOutClustersWithoutTheName(t *testing.T) {
 	model.status.Clusters[1].Tables = nil
 	for query, want := range map[string]int{"name=api-0000": 2, "name=api-0000&from=us-west-1": 3, "name=other": 3} {
 		response := httptest.NewRecorder()
-		Handler(model).ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/api/explain?namespace=team-00&"+query, nil))
+		url := "http://localhost/api/explain?namespace=team-00&" + query
+		Handler(model).ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))
 		var got inspect.Explanation
 		if err := json.Unmarshal(response.Body.Bytes(), &got); err != nil {
 			t.Fatal(err)

@@ -25,7 +25,8 @@ func (w *Writer) Ports(ctx context.Context, service *corev1.Service, manager str
 		manifest.Spec = corev1apply.ServiceSpec()
 	}
 	for _, port := range ports {
-		item := corev1apply.ServicePort().WithName(port.Name).WithPort(port.Port).WithProtocol(port.Protocol).WithTargetPort(port.TargetPort)
+		item := corev1apply.ServicePort().WithName(port.Name).WithPort(port.Port).
+			WithProtocol(port.Protocol).WithTargetPort(port.TargetPort)
 		item.AppProtocol = port.AppProtocol
 		if port.NodePort != 0 {
 			item.WithNodePort(port.NodePort)
@@ -47,7 +48,9 @@ func (w *Writer) Ports(ctx context.Context, service *corev1.Service, manager str
 
 // ManagedFields replaces the managed fields of a Service, and changes nothing
 // else. They must have been read from the API server: the cache lacks some.
-func (w *Writer) ManagedFields(ctx context.Context, service *corev1.Service, entries []metav1.ManagedFieldsEntry) (*corev1.Service, Writes) {
+func (w *Writer) ManagedFields(
+	ctx context.Context, service *corev1.Service, entries []metav1.ManagedFieldsEntry,
+) (*corev1.Service, Writes) {
 	next := clone(service)
 	next.ManagedFields = entries
 	return ifWritten(next, w.patch(ctx, service, next))

@@ -41,8 +41,10 @@ func TestKeepNodePorts(t *testing.T) {
 
 func TestKeepAddresses(t *testing.T) {
 	const (
-		single, prefer, require = corev1.IPFamilyPolicySingleStack, corev1.IPFamilyPolicyPreferDualStack, corev1.IPFamilyPolicyRequireDualStack
-		v4, v6                  = corev1.IPv4Protocol, corev1.IPv6Protocol
+		single  = corev1.IPFamilyPolicySingleStack
+		prefer  = corev1.IPFamilyPolicyPreferDualStack
+		require = corev1.IPFamilyPolicyRequireDualStack
+		v4, v6  = corev1.IPv4Protocol, corev1.IPv6Protocol
 	)
 	spec := func(policy corev1.IPFamilyPolicy, families []corev1.IPFamily, ips ...string) corev1.ServiceSpec {
 		s := corev1.ServiceSpec{IPFamilies: families, ClusterIPs: ips}

@@ -27,7 +27,9 @@ func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*di
 type Stamp func(*discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice
 
 // StampedSlices is Slices, and stamps each slice just before it is written.
-func (w *Writer) StampedSlices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice, stamp Stamp) (writes Writes) {
+func (w *Writer) StampedSlices(
+	ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice, stamp Stamp,
+) (writes Writes) {
 	type change struct{ have, want *discoveryv1.EndpointSlice }
 	var growing, shrinking []change
 	serving := false

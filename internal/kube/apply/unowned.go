@@ -19,5 +19,6 @@ func (w *Writer) PodCondition(ctx context.Context, pod *corev1.Pod, condition co
 	before := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, ResourceVersion: pod.ResourceVersion}}
 	next := before.DeepCopy()
 	next.Status.Conditions = []corev1.PodCondition{condition}
-	return w.sent("status", next, w.client.Status().Patch(ctx, next, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})))
+	patch := client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})
+	return w.sent("status", next, w.client.Status().Patch(ctx, next, patch))
 }

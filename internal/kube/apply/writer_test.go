@@ -53,7 +53,9 @@ func (c *frozenCache) Delete(_ context.Context, object client.Object, options ..
 }
 
 func sliceOf(name string, endpoints int) *discoveryv1.EndpointSlice {
-	slice := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Endpoints: make([]discoveryv1.Endpoint, endpoints)}
+	slice := &discoveryv1.EndpointSlice{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Endpoints: make([]discoveryv1.Endpoint, endpoints),
+	}
 	importer.Mark(slice)
 	return slice
 }
@@ -132,7 +134,8 @@ func TestTheLastServingSliceOutlastsAFailedCreate(t *testing.T) {
 	for others, want := range [][]string{{"create new"}, {"create new", "update old"}} {
 		cache := freeze(sliceOf("old", 2), sliceOf("other", others))
 		cache.refuse = errors.New("no answer")
-		err := apply.New(cache).Slices(t.Context(), importer, nil, list(sliceOf("old", 0), sliceOf("new", 2), sliceOf("other", others))).Err()
+		err := apply.New(cache).Slices(t.Context(), importer, nil,
+			list(sliceOf("old", 0), sliceOf("new", 2), sliceOf("other", others))).Err()
 		if !errors.Is(err, cache.refuse) || !slices.Equal(cache.writes, want) {
 			t.Errorf("with %d other endpoints: %v after %v, want %v", others, err, cache.writes, want)
 		}

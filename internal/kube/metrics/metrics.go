@@ -47,7 +47,8 @@ func gauge(name, help string, labels ...string) *prometheus.GaugeVec {
 }
 
 func counter(name, help string, labels ...string) *prometheus.CounterVec {
-	return register(prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels), Description{name, "counter", help, labels})
+	options := prometheus.CounterOpts{Name: name, Help: help}
+	return register(prometheus.NewCounterVec(options, labels), Description{name, "counter", help, labels})
 }
 
 func histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {

@@ -23,7 +23,9 @@ func Backoff[T comparable]() workqueue.TypedRateLimiter[T] {
 
 // Options replaces controller-runtime's defaults of one worker, no timeout and a backoff of up to 1,000 s.
 func Options(workers int) controller.Options {
-	return controller.Options{MaxConcurrentReconciles: workers, ReconciliationTimeout: PassTimeout, RateLimiter: Backoff[reconcile.Request]()}
+	return controller.Options{
+		MaxConcurrentReconciles: workers, ReconciliationTimeout: PassTimeout, RateLimiter: Backoff[reconcile.Request](),
+	}
 }
 
 // Request is the request for one namespace and name.

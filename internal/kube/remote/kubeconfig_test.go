@@ -62,7 +62,8 @@ func TestParseKubeconfigAccepts(t *testing.T) {
 		config, err := ParseKubeconfig([]byte(kubeconfig))
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if config.Host != "https://api.example.com:6443" || config.BearerToken != secretToken || config.QPS >= 0 || config.Timeout != 0 {
+		} else if config.Host != "https://api.example.com:6443" ||
+			config.BearerToken != secretToken || config.QPS >= 0 || config.Timeout != 0 {
 			t.Errorf("%s: got %v", name, config)
 		}
 	}

@@ -33,7 +33,8 @@ func TestMain(m *testing.M) {
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	if wait.PollUntilContextTimeout(context.Background(), 5*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) { return done(), nil }) != nil {
+	condition := func(context.Context) (bool, error) { return done(), nil }
+	if err := wait.PollUntilContextTimeout(context.Background(), 5*time.Millisecond, 2*time.Minute, true, condition); err != nil {
 		t.Fatalf("gave up waiting for %s", what)
 	}
 }
@@ -68,7 +69,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	default:
-		list := corev1.ServiceList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceList"}, ListMeta: metav1.ListMeta{ResourceVersion: "1"}}
+		list := corev1.ServiceList{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceList"}, ListMeta: metav1.ListMeta{ResourceVersion: "1"},
+		}
 		for _, name := range []string{"a", "b", "c"} {
 			list.Items = append(list.Items, corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}})
 		}

@@ -47,7 +47,9 @@ func ReadKubeconfig(ctx context.Context, reader client.Reader, name client.Objec
 	case secret == nil:
 		return Kubeconfig{}, &MissingKubeconfigError{Secret: name, Key: key}
 	case len(secret.Data[key]) == 0:
-		return Kubeconfig{}, &MissingKubeconfigError{Secret: name, Key: key, SecretExists: true, OtherKeys: slices.Sorted(maps.Keys(secret.Data))}
+		return Kubeconfig{}, &MissingKubeconfigError{
+			Secret: name, Key: key, SecretExists: true, OtherKeys: slices.Sorted(maps.Keys(secret.Data)),
+		}
 	}
 	return Kubeconfig{Data: secret.Data[key], SecretVersion: secret.ResourceVersion}, nil
 }

@@ -32,7 +32,8 @@ func chartObjects(ctx context.Context, c cleanup.Cluster, controller bool) ([]cl
 	installed, err := install.Installed(ctx, c.Client)
 	var actions []cleanup.Action
 	for _, object := range installed {
-		laterStep := object.Kind == "Namespace" || object.Kind == crdKind.Kind || object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
+		laterStep := object.Kind == "Namespace" || object.Kind == crdKind.Kind ||
+			object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 		if !laterStep && controller != slices.Contains(keptComponents, object.Labels["app.kubernetes.io/component"]) {
 			actions = append(actions, cleanup.Deletion(c.Client, object, fromChart))
 		}

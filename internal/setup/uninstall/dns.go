@@ -32,9 +32,10 @@ func findCoreDNS(ctx context.Context, c cleanup.Cluster) ([]cleanup.Action, erro
 	roles, rolesErr := cleanup.DeleteAll(ctx, c.Client, []client.Object{&rbacv1.ClusterRole{}}, madeByCLI, name)
 	// With only the role left, an earlier run may have ended before CoreDNS had rolled out.
 	if server != nil && (server.Marked() || len(roles) > 0) {
-		actions = append(actions, cleanup.Action{Description: "the lines for " + coredns.Zone + " in the Corefile", Do: func(ctx context.Context) error {
-			return coredns.Disable(ctx, c.Client, c.Log, true)
-		}})
+		actions = append(actions,
+			cleanup.Action{Description: "the lines for " + coredns.Zone + " in the Corefile", Do: func(ctx context.Context) error {
+				return coredns.Disable(ctx, c.Client, c.Log, true)
+			}})
 	}
 	return slices.Concat(actions, bindings, roles), errors.Join(bindingsErr, rolesErr)
 }

@@ -30,7 +30,9 @@ func (u *Uninstaller) findChanges(ctx context.Context, c cleanup.Cluster) ([]cle
 
 // findOwnerReferences protects a Service that a user has taken over. The garbage collector would delete it with its first owner.
 func findOwnerReferences(ctx context.Context, c cleanup.Cluster) (actions []cleanup.Action, err error) {
-	services, err := cleanup.List(ctx, c.Client, &corev1.Service{}, func(service *corev1.Service) bool { return !cleanup.IsGenerated(service) })
+	services, err := cleanup.List(ctx, c.Client, &corev1.Service{}, func(service *corev1.Service) bool {
+		return !cleanup.IsGenerated(service)
+	})
 	for _, service := range services {
 		for _, owner := range service.OwnerReferences {
 			if !strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/") {

@@ -90,6 +90,7 @@ func (u *Uninstaller) otherContent(ctx context.Context, namespace string) (strin
 
 // worthKeeping leaves out what every namespace has, and what is deleted with an owner that is checked by itself.
 func worthKeeping(object *metav1.PartialObjectMetadata) bool {
-	standard := object.Kind == "ServiceAccount" && object.Name == "default" || object.Kind == "ConfigMap" && object.Name == "kube-root-ca.crt"
+	standard := object.Kind == "ServiceAccount" && object.Name == "default" ||
+		object.Kind == "ConfigMap" && object.Name == "kube-root-ca.crt"
 	return !standard && len(object.OwnerReferences) == 0 && object.DeletionTimestamp == nil
 }

@@ -65,7 +65,8 @@ func (u *Uninstaller) Plan(ctx context.Context) (*Plan, error) {
 		return nil, fmt.Errorf("looking for the installation: %w", err)
 	}
 	if owner := gitops.Owner(&stored); owner != "" {
-		return nil, fmt.Errorf("this installation belongs to %s: remove it there; 'patchbay uninstall --purge' then removes what that leaves", owner)
+		return nil, fmt.Errorf("this installation belongs to %s: remove it there; "+
+			"'patchbay uninstall --purge' then removes what that leaves", owner)
 	}
 	plan := &Plan{}
 	for _, s := range u.steps() {

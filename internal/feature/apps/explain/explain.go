@@ -105,7 +105,8 @@ func (a app) steps(name string) []inspect.Step {
 		case have == nil:
 			steps.Add(inspect.LinkService, a.Pending("there is no Service %s yet", key))
 		case !hasPorts(have, want):
-			steps.Add(inspect.LinkService, a.Pending("Service %s should have %s", key, strings.Join(inspect.DescribePorts(want.Spec.Ports), ", ")).AsWarning())
+			steps.Add(inspect.LinkService,
+				a.Pending("Service %s should have %s", key, strings.Join(inspect.DescribePorts(want.Spec.Ports), ", ")).AsWarning())
 		case name == want.Name:
 			steps.Add(inspect.LinkService, inspect.OK("%s", inspect.DescribeService(have)))
 			steps.Add(inspect.LinkEndpoints, a.EndpointsVerdict(have, a.Endpoints(key)))

@@ -41,7 +41,10 @@ func rows(ctx context.Context, s *inspect.Snapshot, _ []*inspect.Snapshot) (rows
 }
 
 func (a app) row() Row {
-	row := Row{Subject: inspect.NewSubject(a.key, inspect.OverallVerdict(a.steps(a.key.Name))), Services: []string{}, cluster: model.Sanitize(a.Name)}
+	row := Row{
+		Subject:  inspect.NewSubject(a.key, inspect.OverallVerdict(a.steps(a.key.Name))),
+		Services: []string{}, cluster: model.Sanitize(a.Name),
+	}
 	for _, workload := range a.revisions {
 		row.Revisions = append(row.Revisions, workload.String())
 	}

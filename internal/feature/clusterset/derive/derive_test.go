@@ -20,7 +20,9 @@ func TestEachConflictHasItsReason(t *testing.T) {
 	sticky := func(seconds int32) func(*derive.Inputs) {
 		return func(in *derive.Inputs) {
 			in.Service.Spec.SessionAffinity = corev1.ServiceAffinityClientIP
-			in.Service.Spec.SessionAffinityConfig = &corev1.SessionAffinityConfig{ClientIP: &corev1.ClientIPConfig{TimeoutSeconds: &seconds}}
+			in.Service.Spec.SessionAffinityConfig = &corev1.SessionAffinityConfig{
+				ClientIP: &corev1.ClientIPConfig{TimeoutSeconds: &seconds},
+			}
 		}
 	}
 	for reason, differ := range map[string]func(*derive.Inputs){
@@ -94,7 +96,8 @@ func TestWhatWasImportedIsNeverPublished(t *testing.T) {
 	another := peer.Slices[0].DeepCopy()
 	another.Labels = map[string]string{mcs.LabelSourceCluster: "cilium-peer"}
 	in.Slices = slices.Concat(in.Slices, deriveAll(in).Attached.Slices, []*discoveryv1.EndpointSlice{another})
-	if got := traffic(deriveAll(in).Outboxes["default"].Slices); len(in.Slices) != 3 || !slices.Equal(got, []string{"10.2.0.1:http", "10.2.0.1:http"}) {
+	want := []string{"10.2.0.1:http", "10.2.0.1:http"}
+	if got := traffic(deriveAll(in).Outboxes["default"].Slices); len(in.Slices) != 3 || !slices.Equal(got, want) {
 		t.Errorf("of %d slices, the two modes publish %v", len(in.Slices), got)
 	}
 }
@@ -147,7 +150,8 @@ func TestAdmitNamesTheFirstCheckThatFails(t *testing.T) {
 		"not selected":         {v1alpha1.FederationSpec{ImportInto: onlyOther}, &corev1.Namespace{}, merge.NotSelected},
 		"no delegates":         {v1alpha1.FederationSpec{Delegates: new(false)}, &corev1.Namespace{}, merge.NoDelegates},
 		"terminating": {
-			namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{}}}, want: merge.NamespaceTerminating,
+			namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{}}},
+			want:      merge.NamespaceTerminating,
 		},
 	} {
 		in, peer := cluster("west"), exporter("east", 0, nil)

@@ -63,11 +63,15 @@ func exporter(name string, age int, addresses []string, ports ...corev1.ServiceP
 		Namespace: web.Namespace, Name: web.Name, Annotations: map[string]string{},
 		CreationTimestamp: metav1.NewTime(epoch.Add(time.Duration(age) * time.Second)),
 	}
-	in.Service = &corev1.Service{ObjectMeta: *meta.DeepCopy(), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Ports: ports, IPFamilies: in.Families}}
+	in.Service = &corev1.Service{
+		ObjectMeta: *meta.DeepCopy(), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Ports: ports, IPFamilies: in.Families},
+	}
 	in.Export = &mcs.ServiceExport{ObjectMeta: meta}
 	slice := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: "web-1"}, AddressType: discoveryv1.AddressTypeIPv4}
 	for _, port := range ports {
-		slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &port.Name, Protocol: &port.Protocol, Port: &port.TargetPort.IntVal})
+		slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{
+			Name: &port.Name, Protocol: &port.Protocol, Port: &port.TargetPort.IntVal,
+		})
 	}
 	for _, address := range addresses {
 		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{Addresses: []string{address}})

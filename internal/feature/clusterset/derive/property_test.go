@@ -120,7 +120,8 @@ func TestNoStateOfThePeersEmptiesAPort(t *testing.T) {
 		// Whatever else is drawn, west's preference allows centre, which has an endpoint.
 		own := exporter("west", 0, nil, tcp("always", 443))
 		in.Service, in.Slices, in.Export = own.Service, own.Slices, own.Export
-		in.Export.Annotations[v1alpha1.AnnotationPrefer] = rapid.SampledFrom([]string{"*", "local,*", "east,*", "centre"}).Draw(t, "own preference")
+		preferences := rapid.SampledFrom([]string{"*", "local,*", "east,*", "centre"})
+		in.Export.Annotations[v1alpha1.AnnotationPrefer] = preferences.Draw(t, "own preference")
 		receive(t, &in, exporter("centre", 3, []string{"10.9.0.1"}, tcp("always", 443)), drawState(t))
 		served := func() (ports []string) {
 			for _, slice := range deriveAll(in).Import.Slices {
@@ -150,7 +151,9 @@ func TestTheMergeIsAValidService(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := drawFleet(t)
 		receive(t, &in, exporter("centre", 3, nil), live)
-		merged := v1alpha1.Definition{Cluster: "west", Namespace: web.Namespace, Name: web.Name, Mode: v1alpha1.ModeExport, IPFamilies: in.Families}
+		merged := v1alpha1.Definition{
+			Cluster: "west", Namespace: web.Namespace, Name: web.Name, Mode: v1alpha1.ModeExport, IPFamilies: in.Families,
+		}
 		for _, port := range deriveAll(in).Import.ServiceImport.Spec.Ports {
 			merged.Ports = append(merged.Ports, v1alpha1.DefinitionPort{Name: port.Name, Protocol: port.Protocol, Port: port.Port})
 		}
@@ -191,7 +194,8 @@ func FuzzDecode(f *testing.F) {
 		slice, _ = slice.Within(nil)
 		in := cluster("west")
 		in.Offers = []derive.Offer{{
-			Cluster: "east", Federation: "default", Mode: definition.Mode, State: live, Definition: definition, Slices: []*wire.Slice{slice},
+			Cluster: "east", Federation: "default", Mode: definition.Mode, State: live,
+			Definition: definition, Slices: []*wire.Slice{slice},
 		}}
 		got := deriveAll(in)
 		for _, local := range slices.Concat(got.Import.Slices, got.Attached.Slices) {

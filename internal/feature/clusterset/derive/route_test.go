@@ -52,7 +52,8 @@ func TestWhoGetsTraffic(t *testing.T) {
 				return list
 			}
 			in := exporter("west", 0, addresses(2, test.local))
-			in.Export.Annotations[v1alpha1.AnnotationPrefer], in.Export.Annotations[v1alpha1.AnnotationMinReady] = test.prefer, test.minReady
+			in.Export.Annotations[v1alpha1.AnnotationPrefer] = test.prefer
+			in.Export.Annotations[v1alpha1.AnnotationMinReady] = test.minReady
 			receive(t, &in, exporter("east", 1, addresses(1, test.east.ready)), test.east.state)
 			receive(t, &in, exporter("north", 2, addresses(3, test.north.ready)), test.north.state)
 			in.Offers[0].LastHeard = epoch.Add(time.Duration(test.east.heard) * time.Second)

@@ -120,7 +120,9 @@ func (c *cluster) restoreOffers(in derive.Inputs) (offers []derive.Offer) {
 				if !c.Lacks(kube.Peers) && (peer == nil || !slices.Contains(peer.Spec.Federations, federation)) {
 					continue
 				}
-				offer := derive.Offer{Cluster: name, Federation: federation, Mode: accepted.Mode, Definition: accepted.Definition, Slices: accepted.Slices}
+				offer := derive.Offer{
+					Cluster: name, Federation: federation, Mode: accepted.Mode, Definition: accepted.Definition, Slices: accepted.Slices,
+				}
 				if status, known := peer.StatusIn(federation); known {
 					offer.State, offer.LastHeard = status.State, ptr.Deref(status.LastHeard, metav1.Time{}).Time
 				} else {

@@ -24,7 +24,8 @@ func (v *sharing) problem(p model.Problem) inspect.Verdict {
 	}
 	switch p.Reason {
 	case string(mcs.ServiceExportReasonNoService):
-		return inspect.ProblemVerdict(p, "create the Service, or withdraw the export: "+v.Command("patchbay", "unexport", v.key.Name, "-n", v.key.Namespace))
+		return inspect.ProblemVerdict(p,
+			"create the Service, or withdraw the export: "+v.Command("patchbay", "unexport", v.key.Name, "-n", v.key.Namespace))
 	case string(mcs.ServiceExportReasonPending):
 		return inspect.ProblemVerdict(p, v.Join("OTHER", nil))
 	case v1alpha1.ReasonNotPermitted:
@@ -32,13 +33,16 @@ func (v *sharing) problem(p model.Problem) inspect.Verdict {
 	case v1alpha1.ReasonNotGlobal:
 		return inspect.ProblemVerdict(p, v.MakeGlobalCommand(v.key))
 	case v1alpha1.ReasonNameTaken:
-		return inspect.ProblemVerdict(p, "see whose it is before you delete it: "+v.Command("kubectl", "get", "serviceimports,services", "-n", v.key.Namespace, "--show-labels"))
+		return inspect.ProblemVerdict(p, "see whose it is before you delete it: "+
+			v.Command("kubectl", "get", "serviceimports,services", "-n", v.key.Namespace, "--show-labels"))
 	case v1alpha1.ReasonAddressPending:
 		return inspect.ProblemVerdict(p, "see what the load balancer's controller says: "+v.Kubectl("describe", "service", v.key))
 	case v1alpha1.ReasonWriteFailed:
-		return inspect.ProblemVerdict(p, "remove what refuses the write, such as a quota or an admission policy, then run: "+v.Command("patchbay", "check"))
+		return inspect.ProblemVerdict(p,
+			"remove what refuses the write, such as a quota or an admission policy, then run: "+v.Command("patchbay", "check"))
 	case v1alpha1.ReasonInvalidPreference:
-		return inspect.ProblemVerdict(p, "correct the annotation in "+v.route.Preference.From+"; an example is "+v1alpha1.AnnotationPrefer+"=local,*")
+		return inspect.ProblemVerdict(p,
+			"correct the annotation in "+v.route.Preference.From+"; an example is "+v1alpha1.AnnotationPrefer+"=local,*")
 	case v1alpha1.ReasonLocalNotWithheld:
 		return inspect.ProblemVerdict(p, annotated).AsWarning()
 	case string(mcs.ServiceImportReasonIPFamilyNotSupported):
@@ -46,7 +50,8 @@ func (v *sharing) problem(p model.Problem) inspect.Verdict {
 	case v1alpha1.ReasonLocalTrafficPolicy:
 		return inspect.ProblemVerdict(p, "set spec.internalTrafficPolicy: Cluster on the Service, in each cluster that shares it")
 	}
-	if slices.Contains([]string{string(mcs.ServiceExportReasonInvalidServiceType), v1alpha1.ReasonReachMismatch, v1alpha1.ReasonPortMismatch}, p.Reason) {
+	fixedOnService := []string{string(mcs.ServiceExportReasonInvalidServiceType), v1alpha1.ReasonReachMismatch, v1alpha1.ReasonPortMismatch}
+	if slices.Contains(fixedOnService, p.Reason) {
 		return inspect.ProblemVerdict(p, service)
 	}
 	return inspect.ProblemVerdict(p, annotated)

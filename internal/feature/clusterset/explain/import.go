@@ -40,7 +40,8 @@ func (v *sharing) importSteps(steps *inspect.Steps) bool {
 	if v.global() {
 		problems = v.want.Attached.Problems
 	}
-	v.problems(steps, inspect.LinkImport, model.Filter(problems, func(p model.Problem) bool { return p.Reason != v1alpha1.ReasonInvalidPreference }))
+	notAboutPreference := func(p model.Problem) bool { return p.Reason != v1alpha1.ReasonInvalidPreference }
+	v.problems(steps, inspect.LinkImport, model.Filter(problems, notAboutPreference))
 	verdict, exists := v.importVerdict()
 	steps.Add(inspect.LinkImport, verdict)
 	if exists {
@@ -61,14 +62,16 @@ func (v *sharing) nothingArrives() inspect.Verdict {
 	if len(v.imported) > 0 || v.share.Definition != nil {
 		return v.Pending("no cluster shares the Service any more, but its copy is still here").AsWarning()
 	}
-	return inspect.Fail(inspect.ReasonNotShared, "no peer's definition has arrived").WithFix("mend the first broken link in the cluster that has the Service")
+	return inspect.Fail(inspect.ReasonNotShared, "no peer's definition has arrived").
+		WithFix("mend the first broken link in the cluster that has the Service")
 }
 
 func (v *sharing) conflictSteps(steps *inspect.Steps) {
 	const fix = "make the Service the same in each cluster that shares it"
 	switch {
 	case v.global() && v.want.Attached.Conflict:
-		steps.Add(linkConflicts, inspect.Warn("Conflict", "the clusters' Services differ in ports, IP families or being headless").WithFix(fix))
+		steps.Add(linkConflicts, inspect.Warn("Conflict", "the clusters' Services differ in ports, IP families or being headless").
+			WithFix(fix))
 	case !v.global() && len(v.want.Import.Conflicts) > 0:
 		for _, conflict := range v.want.Import.Conflicts {
 			steps.Add(linkConflicts, inspect.ProblemVerdict(conflict, fix).AsWarning())
@@ -109,14 +112,16 @@ func (v *sharing) preferenceVerdict() (inspect.Verdict, []string) {
 		return inspect.Unknown("globalEndpoints is false, so other clusters' endpoints are left to Cilium"), details
 	case withheld > 0 && preference.From != "":
 		return inspect.Fail(reasonWithheld, "%s, and no cluster that this allows has a ready endpoint", rule).
-			WithFix("start Pods in a preferred cluster; or, to allow any, end %s in %s with ,*", v1alpha1.AnnotationPrefer, preference.From), details
+			WithFix("start Pods in a preferred cluster; or, to allow any, end %s in %s with ,*",
+				v1alpha1.AnnotationPrefer, preference.From), details
 	}
 	first := v.Name
 	if len(empty) > 0 {
 		first = empty[0]
 	}
+	command := inspect.Shell("patchbay", "explain", v.key.Name, "-n", v.key.Namespace, "--context", inspect.ContextOf(v.others, first))
 	return inspect.Fail(inspect.ReasonNoEndpoints, "no cluster has a ready endpoint").
-		WithFix("see why at the source: %s", inspect.Shell("patchbay", "explain", v.key.Name, "-n", v.key.Namespace, "--context", inspect.ContextOf(v.others, first))), details
+		WithFix("see why at the source: %s", command), details
 }
 
 func describePart(part route.ClusterRoute) string {
@@ -168,5 +173,6 @@ func (v *sharing) addressVerdict() inspect.Verdict {
 	case front == nil || !v.global() && !slices.Equal(v.in.Import.Spec.IPs, front.Spec.ClusterIPs):
 		return v.Pending("Service %s, which holds the virtual IP, is missing or differs from the import", derive.DerivedName(v.key.Name))
 	}
-	return inspect.OK("%s on %s, held by Service %s", strings.Join(front.Spec.ClusterIPs, " and "), strings.Join(inspect.DescribePorts(front.Spec.Ports), ", "), front.Name)
+	return inspect.OK("%s on %s, held by Service %s",
+		strings.Join(front.Spec.ClusterIPs, " and "), strings.Join(inspect.DescribePorts(front.Spec.Ports), ", "), front.Name)
 }

@@ -47,16 +47,21 @@ func isolate(policies []networkingv1.NetworkPolicy, pods []corev1.Pod, ports []c
 				continue
 			}
 			result.open, result.closed = false, result.closed || len(blocks) == 0
-			result.refused = model.AddOnce(result.refused, model.Filter(clients, func(r netip.Prefix) bool { return !covers(blocks, r) })...)
+			result.refused = model.AddOnce(result.refused, model.Filter(clients, func(r netip.Prefix) bool {
+				return !covers(blocks, r)
+			})...)
 		}
 	}
 	return result
 }
 
 // blocksFor returns the ipBlocks that may reach a Pod on one of the Service's ports, or that everything may.
-func blocksFor(rules []networkingv1.NetworkPolicyIngressRule, pod *corev1.Pod, port corev1.ServicePort) (blocks []*networkingv1.IPBlock, all bool) {
+func blocksFor(
+	rules []networkingv1.NetworkPolicyIngressRule, pod *corev1.Pod, port corev1.ServicePort,
+) (blocks []*networkingv1.IPBlock, all bool) {
 	for _, rule := range rules {
-		if len(rule.Ports) > 0 && !slices.ContainsFunc(rule.Ports, func(p networkingv1.NetworkPolicyPort) bool { return admitsPort(p, pod, port) }) {
+		admits := func(p networkingv1.NetworkPolicyPort) bool { return admitsPort(p, pod, port) }
+		if len(rule.Ports) > 0 && !slices.ContainsFunc(rule.Ports, admits) {
 			continue
 		}
 		if len(rule.From) == 0 {

@@ -50,14 +50,17 @@ func (v *sharing) networkPolicyStep(ctx context.Context, steps *inspect.Steps) {
 		return
 	case len(found.refused) > 0:
 		clients = found.refused
-		verdict = inspect.Fail(reasonIsolated, "%s isolates the backends, and no ipBlock admits %s", who, inspect.ListFew(inspect.Each(clients, netip.Prefix.String)))
+		verdict = inspect.Fail(reasonIsolated, "%s isolates the backends, and no ipBlock admits %s",
+			who, inspect.ListFew(inspect.Each(clients, netip.Prefix.String)))
 	case found.closed:
-		verdict = inspect.Fail(reasonIsolated, "%s isolates the backends, and no Pod or namespace selector matches a client in another cluster", who)
+		verdict = inspect.Fail(reasonIsolated,
+			"%s isolates the backends, and no Pod or namespace selector matches a client in another cluster", who)
 	default:
 		clients = nil
 		verdict = inspect.Warn(reasonIsolated, "%s isolates the backends; make sure that its ipBlocks cover the other clusters", who)
 	}
-	fix := "add this rule under spec.ingress: " + v.Kubectl("edit", "networkpolicy", client.ObjectKey{Namespace: v.key.Namespace, Name: found.policies[0]})
+	fix := "add this rule under spec.ingress: " +
+		v.Kubectl("edit", "networkpolicy", client.ObjectKey{Namespace: v.key.Namespace, Name: found.policies[0]})
 	if !v.reachesPods() {
 		// The source address is then a node's, here or there, and plugins differ on whether policy applies.
 		verdict = verdict.AsWarning()

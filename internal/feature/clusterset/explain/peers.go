@@ -95,7 +95,8 @@ func (v *sharing) peerVerdict(cluster string, published []string) (inspect.Verdi
 	if v.Lacks(kube.Peers, kube.Federations) {
 		for _, offer := range v.offers {
 			if offer.Cluster == cluster && offer.State == v1alpha1.PeerSilent {
-				return inspect.Fail(v1alpha1.ReasonPeerSilent, "%s is silent", cluster).WithFix("ask the cluster's admin to run: patchbay check"), published
+				return inspect.Fail(v1alpha1.ReasonPeerSilent, "%s is silent", cluster).
+					WithFix("ask the cluster's admin to run: patchbay check"), published
 			}
 		}
 		return inspect.Unknown("you may not read the Peer %s", cluster), published
@@ -107,7 +108,8 @@ func (v *sharing) peerVerdict(cluster string, published []string) (inspect.Verdi
 	case len(member) == 0 && v.wanted():
 		return inspect.OK("%s shares it only with %s, which this cluster is not in", cluster, federations(published)), nil
 	case len(common) == 0:
-		return inspect.Fail(reasonNotJoined, "%s shares it with %s, in which this cluster does not read %[1]s", cluster, federations(published)).
+		return inspect.Fail(reasonNotJoined, "%s shares it with %s, in which this cluster does not read %[1]s",
+			cluster, federations(published)).
 			WithFix("%s", v.Join(inspect.ContextOf(v.others, cluster), published[:1])), nil
 	}
 	verdict := v.PeerVerdict(peer, v.others)
@@ -116,7 +118,8 @@ func (v *sharing) peerVerdict(cluster string, published []string) (inspect.Verdi
 		return status.State == v1alpha1.PeerLive
 	})
 	// A Peer's conditions cover all of its federations and Services, and may be about others.
-	aboutOthers := verdict.Reason == inspect.ReasonDrained || verdict.Health == inspect.HealthFailed && peer.Status.State == v1alpha1.PeerSilent ||
+	aboutOthers := verdict.Reason == inspect.ReasonDrained ||
+		verdict.Health == inspect.HealthFailed && peer.Status.State == v1alpha1.PeerSilent ||
 		verdict.Reason == v1alpha1.ReasonRejectedData && v.readyFrom(cluster) && !strings.Contains(verdict.Message, v.key.Name)
 	if verdict.Health == inspect.HealthOK || live && aboutOthers {
 		return inspect.OK("%s is live in %s", cluster, federations(common)), common

@@ -53,7 +53,8 @@ func (v *sharing) sourceSteps(steps *inspect.Steps) {
 	case len(v.share.Federations) > 0:
 		steps.Add(inspect.LinkPolicy, inspect.OK("may be shared with %s", federations(v.share.Federations)))
 	case len(blocked) == 0:
-		steps.Add(inspect.LinkPolicy, inspect.OK("takes other clusters' endpoints and publishes none, as %s asks", v1alpha1.AnnotationCiliumShared))
+		steps.Add(inspect.LinkPolicy,
+			inspect.OK("takes other clusters' endpoints and publishes none, as %s asks", v1alpha1.AnnotationCiliumShared))
 	}
 	v.problems(steps, linkOutbox, outbox)
 	if len(outbox) == 0 {
@@ -94,7 +95,8 @@ func (v *sharing) outboxVerdict(federation string) inspect.Verdict {
 	case have != want && !v.Lacks(kube.Nodes):
 		return v.Pending("%s has %s, and should have %s", outbox, have, want).AsWarning()
 	case policy.Drained(v.Federation(federation)):
-		return inspect.Warn(inspect.ReasonDrained, "%s has %s, but the cluster is drained", outbox, have).WithFix("%s", v.Command("patchbay", "undrain"))
+		return inspect.Warn(inspect.ReasonDrained, "%s has %s, but the cluster is drained", outbox, have).
+			WithFix("%s", v.Command("patchbay", "undrain"))
 	}
 	return inspect.OK("%s has %s", outbox, have)
 }

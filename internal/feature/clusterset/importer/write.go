@@ -92,7 +92,8 @@ func (r *reconciler) unlessAddressLost(in derive.Inputs, derived *corev1.Service
 		return derived
 	}
 	outcome.Warn(in.Import, model.Waiting("AddressLost",
-		"Service %s was deleted, and another Service now has its address %s; the import gets a new one", derived.Name, derived.Spec.ClusterIP))
+		"Service %s was deleted, and another Service now has its address %s; the import gets a new one",
+		derived.Name, derived.Spec.ClusterIP))
 	derived = derived.DeepCopy()
 	derived.Spec.ClusterIP, derived.Spec.ClusterIPs, derived.Spec.IPFamilies, derived.Spec.IPFamilyPolicy = "", nil, nil, nil
 	return derived

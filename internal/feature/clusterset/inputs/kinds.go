@@ -34,7 +34,10 @@ func ControllerKinds(settings.Settings) []kube.Kind {
 	return []kube.Kind{
 		PublishedServices,
 		kube.Nodes,
-		{Object: &corev1.Secret{}, Namespace: v1alpha1.SystemNamespace, Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")},
+		{
+			Object: &corev1.Secret{}, Namespace: v1alpha1.SystemNamespace,
+			Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"),
+		},
 		{Object: &corev1.ServiceAccount{}, Namespace: v1alpha1.SystemNamespace},
 		{Object: &rbacv1.RoleBinding{}, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.OutboxReaderRole)},
 	}

@@ -22,7 +22,8 @@ func reportExport(outcome *report.Outcome, in derive.Inputs, share export.Share)
 		return
 	}
 	valid := report.True(mcs.ServiceExportConditionValid, mcs.ServiceExportReasonValid, "the Service can be exported")
-	ready := report.True(mcs.ServiceExportConditionReady, mcs.ServiceExportReasonExported, "published to "+strings.Join(share.Federations, ", "))
+	ready := report.True(mcs.ServiceExportConditionReady, mcs.ServiceExportReasonExported,
+		"published to "+strings.Join(share.Federations, ", "))
 	failed := string(mcs.ServiceExportReasonFailed)
 	var findings merge.Findings
 	var degraded []model.Problem

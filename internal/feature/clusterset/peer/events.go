@@ -24,7 +24,9 @@ type outboxEvent[P client.Object] struct {
 }
 
 // handleEvents passes a kind's events to handle, under the subscription's lock, and waits for the initial ones.
-func handleEvents[P client.Object](ctx context.Context, s *subscription, session *remote.Session, kind P, handle func(outboxEvent[P])) error {
+func handleEvents[P client.Object](
+	ctx context.Context, s *subscription, session *remote.Session, kind P, handle func(outboxEvent[P]),
+) error {
 	deliver := func(before, after any, initial bool) {
 		if unknown, ok := before.(toolscache.DeletedFinalStateUnknown); ok {
 			before = unknown.Obj

@@ -121,7 +121,8 @@ func TestRestoreNeverOverridesTheOutbox(t *testing.T) {
 func TestOneServiceHasBoundedObjects(t *testing.T) {
 	in := newInbox()
 	for i := range wire.MaxObjectsPerService + 1 {
-		in.observe(wire.Name(fmt.Sprint(i)), content{slice: &wire.Slice{Service: keyOf("web"), Mode: v1alpha1.ModeExport}}, nil, keyOf("web"))
+		in.observe(wire.Name(fmt.Sprint(i)),
+			content{slice: &wire.Slice{Service: keyOf("web"), Mode: v1alpha1.ModeExport}}, nil, keyOf("web"))
 	}
 	if got := len(in.offers(keyOf("web"), derive.Offer{})[0].Slices); got != wire.MaxObjectsPerService || len(in.rejections(nil)) != 1 {
 		t.Errorf("%d slices were taken", got)

@@ -89,7 +89,9 @@ func checkPorts(d *v1alpha1.Definition) error {
 func checkPolicies(d *v1alpha1.Definition) error {
 	known := model.Intersect([]corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}, d.IPFamilies)
 	affinities := []corev1.ServiceAffinity{"", corev1.ServiceAffinityNone, corev1.ServiceAffinityClientIP}
-	policies := []corev1.ServiceInternalTrafficPolicy{"", corev1.ServiceInternalTrafficPolicyCluster, corev1.ServiceInternalTrafficPolicyLocal}
+	policies := []corev1.ServiceInternalTrafficPolicy{
+		"", corev1.ServiceInternalTrafficPolicyCluster, corev1.ServiceInternalTrafficPolicyLocal,
+	}
 	timeout := AffinityTimeout(d)
 	switch {
 	case len(known) == 0 || len(known) != len(d.IPFamilies):

@@ -42,7 +42,9 @@ type Port struct {
 func newSlice(definition *v1alpha1.Definition, source string, addressType discoveryv1.AddressType) *Slice {
 	key := ServiceOf(definition)
 	identity := []string{"slice", key.Namespace, key.Name, string(definition.Mode), source, string(addressType)}
-	return &Slice{Service: key, Mode: definition.Mode, AddressType: addressType, Origin: names.Generate(key.Namespace+"-"+key.Name, identity...)}
+	return &Slice{
+		Service: key, Mode: definition.Mode, AddressType: addressType, Origin: names.Generate(key.Namespace+"-"+key.Name, identity...),
+	}
 }
 
 // NewPodSlice returns an empty slice for the endpoints of one of a Service's own EndpointSlices.

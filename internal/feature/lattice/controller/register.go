@@ -69,7 +69,9 @@ var specChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
 }}
 
-func wantedTargets(ctx context.Context, cache client.Reader, group *v1alpha1.LatticeTargetGroup, pods []*corev1.Pod) (derive.Wanted, error) {
+func wantedTargets(
+	ctx context.Context, cache client.Reader, group *v1alpha1.LatticeTargetGroup, pods []*corev1.Pod,
+) (derive.Wanted, error) {
 	in, err := inputs.Gather(ctx, cache, group, pods)
 	if err != nil {
 		return derive.Wanted{}, err

@@ -30,7 +30,8 @@ type syncInputs struct {
 
 func (in syncInputs) equal(other syncInputs) bool {
 	return in.uid == other.uid && in.conflicting == other.conflicting && in.generation == other.generation &&
-		in.want.Targets.Equal(other.want.Targets) && in.want.PortUnknown.Equal(other.want.PortUnknown) && maps.Equal(in.want.Waiting, other.want.Waiting)
+		in.want.Targets.Equal(other.want.Targets) && in.want.PortUnknown.Equal(other.want.PortUnknown) &&
+		maps.Equal(in.want.Waiting, other.want.Waiting)
 }
 
 // syncRecord is the last time that one object was synced with AWS.

@@ -45,7 +45,9 @@ func paths(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey) (path
 		if err := addGroupSteps(steps, s, group); err != nil {
 			return nil, err
 		}
-		paths = append(paths, inspect.Path{Feature: featureName, Title: "LatticeTargetGroup " + key.Namespace + "/" + group.Name, Steps: steps.List})
+		paths = append(paths, inspect.Path{
+			Feature: featureName, Title: "LatticeTargetGroup " + key.Namespace + "/" + group.Name, Steps: steps.List,
+		})
 	}
 	return paths, nil
 }
@@ -55,7 +57,8 @@ func addTargetSteps(steps *inspect.Steps, s *inspect.Snapshot, group *v1alpha1.L
 	source := client.ObjectKey{Namespace: group.Namespace, Name: group.Spec.ServiceName}
 	want := derive.Targets(in)
 	for _, problem := range want.Problems {
-		steps.Add(inspect.LinkService, inspect.ProblemVerdict(problem, s.Kubectl("edit", "latticetargetgroup", client.ObjectKeyFromObject(group))))
+		steps.Add(inspect.LinkService,
+			inspect.ProblemVerdict(problem, s.Kubectl("edit", "latticetargetgroup", client.ObjectKeyFromObject(group))))
 	}
 	switch {
 	case len(want.Problems) > 0:
@@ -101,7 +104,8 @@ func addGroupSteps(steps *inspect.Steps, s *inspect.Snapshot, group *v1alpha1.La
 	verdict = inspect.OK("%d healthy, %d unhealthy, %d initial, %d draining, %d unused, %d unchecked",
 		counts.Healthy, counts.Unhealthy, counts.Initial, counts.Draining, counts.Unused, counts.Unavailable)
 	if counts.Unhealthy > 0 {
-		verdict = inspect.Fail(reasonUnhealthyTargets, "%s", verdict.Message).WithFix("check spec.healthCheck, and that the nodes' security group admits VPC Lattice")
+		verdict = inspect.Fail(reasonUnhealthyTargets, "%s", verdict.Message).
+			WithFix("check spec.healthCheck, and that the nodes' security group admits VPC Lattice")
 		if counts.Healthy > 0 {
 			verdict = verdict.AsWarning()
 		}

@@ -41,7 +41,9 @@ func rows(_ context.Context, s *inspect.Snapshot, _ []*inspect.Snapshot) (rows [
 			return nil, err
 		}
 		subject := inspect.NewSubject(client.ObjectKeyFromObject(group), inspect.OverallVerdict(steps.List))
-		rows = append(rows, Row{Subject: subject, Service: group.Spec.ServiceName, ARN: model.Sanitize(group.Status.ARN), Targets: group.Status.Targets})
+		rows = append(rows, Row{
+			Subject: subject, Service: group.Spec.ServiceName, ARN: model.Sanitize(group.Status.ARN), Targets: group.Status.Targets,
+		})
 	}
 	return rows, nil
 }

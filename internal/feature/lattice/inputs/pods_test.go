@@ -16,7 +16,9 @@ func TestSlimPod(t *testing.T) {
 	gated.DeletionTimestamp = new(metav1.Now())
 	gated.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: v1alpha1.LatticeReadinessGate}}
 	gated.Status.PodIPs = []corev1.PodIP{{IP: "10.1.0.1"}}
-	gated.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady}, {Type: corev1.ContainersReady}, {Type: v1alpha1.LatticeReadinessGate}}
+	gated.Status.Conditions = []corev1.PodCondition{
+		{Type: corev1.PodReady}, {Type: corev1.ContainersReady}, {Type: v1alpha1.LatticeReadinessGate},
+	}
 
 	full := gated.DeepCopy()
 	full.Labels, full.Spec.Containers = map[string]string{"app": "web"}, []corev1.Container{{Name: "main"}}

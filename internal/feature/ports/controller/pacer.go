@@ -103,7 +103,8 @@ func (p *pacer) review(service types.NamespacedName, pending []derive.Change) (p
 		// This stays until the ports have settled, or it would flap with each try.
 		if a.fighting() {
 			problems[manager] = []model.Problem{model.Stalled(v1alpha1.ReasonPortsStripped,
-				"the owner of Service %s removes or changes these ports as soon as they are attached, so Patchbay tries less and less often; "+
+				"the owner of Service %s removes or changes these ports as soon as they are attached, "+
+					"so Patchbay tries less and less often; "+
 					"add them through the owner's own settings (in Kamaji, spec.controlPlane.service.additionalPorts)", service.Name)}
 		}
 		next := a.at.Add(settleTime)

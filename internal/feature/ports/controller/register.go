@@ -61,7 +61,8 @@ func enqueueServices[T client.Object](services func(context.Context, T) ([]strin
 	return handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, object T) []reconcile.Request {
 		names, err := services(ctx, object)
 		if err != nil {
-			log.FromContext(ctx).Error(err, "could not find the Services that a change affects", "object", client.ObjectKeyFromObject(object))
+			log.FromContext(ctx).Error(err, "could not find the Services that a change affects",
+				"object", client.ObjectKeyFromObject(object))
 		}
 		requests := make([]reconcile.Request, len(names))
 		for i, name := range names {

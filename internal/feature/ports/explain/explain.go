@@ -32,7 +32,9 @@ func paths(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey) (path
 		if _, err := addSteps(ctx, steps, s, attachment); err != nil {
 			return nil, err
 		}
-		paths = append(paths, inspect.Path{Feature: featureName, Title: "PortAttachment " + key.Namespace + "/" + attachment.Name, Steps: steps.List})
+		paths = append(paths, inspect.Path{
+			Feature: featureName, Title: "PortAttachment " + key.Namespace + "/" + attachment.Name, Steps: steps.List,
+		})
 	}
 	return paths, nil
 }

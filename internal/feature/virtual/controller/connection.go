@@ -115,7 +115,8 @@ func readKubeconfig(ctx context.Context, secret *watch.Scoped, name client.Objec
 	if apierrors.IsForbidden(err) {
 		return nil, new(model.Stalled(v1alpha1.ReasonSecretForbidden,
 			"Patchbay may not list and watch Secret %s; add %s to the chart value virtualClusters.secretAccess.namespaces, or run: "+
-				"kubectl -n %[2]s create rolebinding patchbay-tenant-secrets --clusterrole=patchbay-tenant-secrets --serviceaccount=%s:patchbay",
+				"kubectl -n %[2]s create rolebinding patchbay-tenant-secrets "+
+				"--clusterrole=patchbay-tenant-secrets --serviceaccount=%s:patchbay",
 			name, name.Namespace, v1alpha1.SystemNamespace))
 	}
 	if reader == nil {

@@ -45,7 +45,9 @@ type copier struct {
 }
 
 func newCopier(cache client.Reader, writer *apply.Writer, owner owned.Owner, earlier refusals) *copier {
-	return &copier{cache: cache, writer: writer, owner: owner, earlier: earlier, refused: refusals{}, unfinished: map[client.ObjectKey]bool{}}
+	return &copier{
+		cache: cache, writer: writer, owner: owner, earlier: earlier, refused: refusals{}, unfinished: map[client.ObjectKey]bool{},
+	}
 }
 
 // copy writes a Service and its slices, and reports whether the Service exists.
@@ -133,12 +135,14 @@ func awaitChange(ctx context.Context, cache client.Reader, key client.ObjectKey,
 // isRefusal tells a refusal from an outage. A full node port range and a failing webhook are both answered 500.
 func isRefusal(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && !apierrors.IsServerTimeout(err) && !apierrors.IsTooManyRequests(err) && status.ErrStatus.Code <= http.StatusInternalServerError
+	return ok && !apierrors.IsServerTimeout(err) && !apierrors.IsTooManyRequests(err) &&
+		status.ErrStatus.Code <= http.StatusInternalServerError
 }
 
 func lacksFamily(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && status.ErrStatus.Details != nil && slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
-		return strings.HasPrefix(cause.Field, "spec.ipFamil")
-	})
+	return ok && status.ErrStatus.Details != nil &&
+		slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+			return strings.HasPrefix(cause.Field, "spec.ipFamil")
+		})
 }

@@ -53,7 +53,9 @@ func (s *hostSide) pass(ctx context.Context) (outcome report.Outcome) {
 	if found.setup.pods != nil {
 		reader, err := found.setup.pods.Reader()
 		if err != nil {
-			found.problems = []model.Problem{model.Waiting(v1alpha1.ReasonPodsUnknown, "cannot watch the Pods that podSelector selects: %v", err)}
+			found.problems = []model.Problem{
+				model.Waiting(v1alpha1.ReasonPodsUnknown, "cannot watch the Pods that podSelector selects: %v", err),
+			}
 			s.storeFindings(&s.onHost, found)
 		}
 		if reader == nil {

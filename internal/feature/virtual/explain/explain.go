@@ -48,7 +48,9 @@ func paths(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey) (path
 		paths = append(paths, k3kPath(ctx, s, settings, service))
 	}
 	for _, cluster := range inspect.All[v1alpha1.VirtualCluster](s) {
-		offered := model.Filter(cluster.Spec.FromHost, func(entry v1alpha1.FromHost) bool { return derive.Source(cluster.Namespace, entry) == key })
+		offered := model.Filter(cluster.Spec.FromHost, func(entry v1alpha1.FromHost) bool {
+			return derive.Source(cluster.Namespace, entry) == key
+		})
 		switch {
 		case client.ObjectKeyFromObject(cluster) == key:
 			paths = append(paths, newTenant(ctx, s, cluster).allPaths(ctx)...)

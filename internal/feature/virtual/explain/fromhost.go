@@ -20,7 +20,8 @@ func (n *tenant) fromHost(ctx context.Context, entry v1alpha1.FromHost) inspect.
 	} else {
 		n.copySteps(steps, offered)
 	}
-	return inspect.Path{Feature: featureName, Title: "Host Service " + from.String() + " in the tenant as " + to.String() + ", through " + n.key.String(), Steps: steps.List}
+	title := "Host Service " + from.String() + " in the tenant as " + to.String() + ", through " + n.key.String()
+	return inspect.Path{Feature: featureName, Title: title, Steps: steps.List}
 }
 
 // gatherFromHost reads the host Service's namespace, if the snapshot is of another.
@@ -58,7 +59,9 @@ func (n *tenant) copySteps(steps *inspect.Steps, offered derive.FromHostInput) {
 	case offered.Have == nil:
 		steps.Add(inspect.LinkImport, n.Pending("the tenant has no Service %s yet", to))
 	case !derive.TenantOwner(n.key).MayRepair(offered.Have):
-		steps.Add(inspect.LinkImport, inspect.Fail(v1alpha1.ReasonNameTaken, "the tenant has a Service %s of its own, which is left alone", to).WithFix("choose another name in spec.fromHost: %s", edit))
+		steps.Add(inspect.LinkImport,
+			inspect.Fail(v1alpha1.ReasonNameTaken, "the tenant has a Service %s of its own, which is left alone", to).
+				WithFix("choose another name in spec.fromHost: %s", edit))
 	default:
 		steps.Add(inspect.LinkImport, inspect.OK("the tenant has %s", inspect.DescribeService(offered.Have)))
 	}

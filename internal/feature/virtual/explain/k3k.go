@@ -20,8 +20,9 @@ func k3kPath(ctx context.Context, s *inspect.Snapshot, settings inputs.Settings,
 	switch {
 	case !loadBalancerStep(steps, s, host):
 	case !settings.K3kDiscovery && !s.LacksSettings():
-		steps.Add(inspect.LinkStatus, inspect.Fail(reasonNotSelected, "k3k discovery is off, so Patchbay does not give the tenant this address").
-			WithFix("%s", s.Command("patchbay", "install", "--set", "virtualClusters.k3kDiscovery=true")))
+		steps.Add(inspect.LinkStatus,
+			inspect.Fail(reasonNotSelected, "k3k discovery is off, so Patchbay does not give the tenant this address").
+				WithFix("%s", s.Command("patchbay", "install", "--set", "virtualClusters.k3kDiscovery=true")))
 	default:
 		readers, readErr := readTenant(ctx, s, host.Namespace, derive.K3kSecret(cluster), inputs.AccessFor(nil))
 		seen, gatherErr := inputs.Gather(ctx, readers, nil)
@@ -29,7 +30,8 @@ func k3kPath(ctx context.Context, s *inspect.Snapshot, settings inputs.Settings,
 		case err != nil:
 			steps.Add(linkTenant, inspect.Unknown("the tenant cannot be read from here: %v", err))
 		case serviceIn(seen.Services, source) == nil:
-			steps.Add(linkTenant, inspect.Warn(inspect.ReasonNotFound, "the tenant has no Service %s", source).WithFix("see why k3k has not deleted its host Service"))
+			steps.Add(linkTenant, inspect.Warn(inspect.ReasonNotFound, "the tenant has no Service %s", source).
+				WithFix("see why k3k has not deleted its host Service"))
 		default:
 			k3k := client.ObjectKey{Namespace: host.Namespace, Name: cluster}
 			statusStep(steps, s, source, derive.K3kStatuses(k3k, seen.Services, seen.HostServices))

@@ -45,7 +45,8 @@ func clusterVerdict(s *inspect.Snapshot, cluster *v1alpha1.VirtualCluster) inspe
 	verdict := s.ReportedVerdict(cluster.Generation, cluster.Status.Conditions, edit)
 	switch verdict.Reason {
 	case v1alpha1.ReasonSecretForbidden, v1alpha1.ReasonPodsUnknown:
-		return verdict.WithFix("add %s to the chart value virtualClusters.secretAccess.namespaces (docs/virtual-clusters.md)", cluster.Namespace)
+		return verdict.WithFix("add %s to the chart value virtualClusters.secretAccess.namespaces (docs/virtual-clusters.md)",
+			cluster.Namespace)
 	case v1alpha1.ReasonSecretMissing, v1alpha1.ReasonInvalidKubeconfig, v1alpha1.ReasonUnreachable,
 		v1alpha1.ReasonUntrustedCertificate, v1alpha1.ReasonUnauthorized, v1alpha1.ReasonForbidden:
 		return verdict.WithFix("see that the tenant is up, and that Secret %s/%s holds a kubeconfig that works from a Pod",

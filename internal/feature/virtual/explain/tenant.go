@@ -63,7 +63,9 @@ func newTenant(ctx context.Context, host *inspect.Snapshot, cluster *v1alpha1.Vi
 }
 
 func sourceOf(host *corev1.Service) client.ObjectKey {
-	return client.ObjectKey{Namespace: host.Annotations[v1alpha1.AnnotationSourceNamespace], Name: host.Annotations[v1alpha1.AnnotationSourceName]}
+	return client.ObjectKey{
+		Namespace: host.Annotations[v1alpha1.AnnotationSourceNamespace], Name: host.Annotations[v1alpha1.AnnotationSourceName],
+	}
 }
 
 func (n *tenant) hostService(source client.ObjectKey) *corev1.Service {
@@ -75,7 +77,8 @@ func (n *tenant) hostService(source client.ObjectKey) *corev1.Service {
 func (n *tenant) connectionSteps() *inspect.Steps {
 	steps, verdict := n.BeginPath(), clusterVerdict(n.Snapshot, n.cluster)
 	ofService := verdict.Reason == v1alpha1.ReasonNoConsent || verdict.Reason == v1alpha1.ReasonHostServiceMissing
-	if verdict.Health == inspect.HealthOK || verdict.Health == inspect.HealthWarning && verdict.Reason != inspect.ReasonPending || ofService {
+	if verdict.Health == inspect.HealthOK ||
+		verdict.Health == inspect.HealthWarning && verdict.Reason != inspect.ReasonPending || ofService {
 		verdict = inspect.OK("the controller is connected to VirtualCluster %s", n.key)
 	}
 	steps.Add(linkTenant, verdict)

@@ -18,7 +18,9 @@ func (n *tenant) toHost(source client.ObjectKey) inspect.Path {
 	if n.err != nil || n.planSteps(steps, source) {
 		n.hostSteps(steps, source)
 	}
-	return inspect.Path{Feature: featureName, Title: "Tenant Service " + source.String() + " on the host, through " + n.key.String(), Steps: steps.List}
+	return inspect.Path{
+		Feature: featureName, Title: "Tenant Service " + source.String() + " on the host, through " + n.key.String(), Steps: steps.List,
+	}
 }
 
 // planSteps report whether the tenant's Service should have a host Service.
@@ -35,7 +37,9 @@ func (n *tenant) planSteps(steps *inspect.Steps, source client.ObjectKey) bool {
 		steps.Add(inspect.LinkPolicy, inspect.ProblemVerdict(*n.invalid, edit))
 		return false
 	case n.policy == nil || !n.policy.Selects(service):
-		steps.Add(inspect.LinkPolicy, inspect.Fail(reasonNotSelected, "spec.toHost does not select a %s Service with these labels", service.Spec.Type).WithFix("%s", edit))
+		steps.Add(inspect.LinkPolicy,
+			inspect.Fail(reasonNotSelected, "spec.toHost does not select a %s Service with these labels", service.Spec.Type).
+				WithFix("%s", edit))
 		return false
 	}
 	plan := derive.ToHost(n.policy, n.seen)
@@ -81,7 +85,8 @@ func (n *tenant) hostSteps(steps *inspect.Steps, source client.ObjectKey) {
 		steps.Add(inspect.LinkEndpoints, inspect.OK("%s", endpoints))
 	} else {
 		steps.Add(inspect.LinkEndpoints, inspect.Fail(inspect.ReasonNoEndpoints, "the host Service has %s", endpoints).
-			WithFix("see that the tenant's Service has ready Pods, and that spec.toHost.podSelector or allowedCIDRs allows their addresses"))
+			WithFix("see that the tenant's Service has ready Pods, "+
+				"and that spec.toHost.podSelector or allowedCIDRs allows their addresses"))
 	}
 	if loadBalancerStep(steps, n.Snapshot, host) && n.err == nil {
 		statusStep(steps, n.Snapshot, source, derive.Statuses(n.key, n.seen.Services, n.seen.HostServices))

@@ -62,5 +62,6 @@ func reachOverride(annotations map[string]string) (v1alpha1.Reach, []model.Probl
 		}
 	}
 	return "", []model.Problem{model.Stalled(v1alpha1.ReasonInvalidAnnotation,
-		"%s: %.40q is not Pods, LoadBalancer or NodePort; until it is corrected, what is published keeps its reach", v1alpha1.AnnotationReach, value)}
+		"%s: %.40q is not Pods, LoadBalancer or NodePort; until it is corrected, what is published keeps its reach",
+		v1alpha1.AnnotationReach, value)}
 }

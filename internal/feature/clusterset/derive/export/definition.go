@@ -32,14 +32,17 @@ func (s *Share) define(in derive.Inputs, mode v1alpha1.Mode, since metav1.Time, 
 		SessionAffinity: spec.SessionAffinity, SessionAffinityConfig: spec.SessionAffinityConfig,
 		InternalTrafficPolicy: ptr.Deref(spec.InternalTrafficPolicy, ""), TrafficDistribution: ptr.Deref(spec.TrafficDistribution, ""),
 		Labels: wire.SafeLabels(labels), Annotations: wire.SafeAnnotations(annotations),
-		Prefer: wire.ClipPreference(s.Annotations[v1alpha1.AnnotationPrefer]), MinReady: wire.ClipPreference(s.Annotations[v1alpha1.AnnotationMinReady]),
+		Prefer:   wire.ClipPreference(s.Annotations[v1alpha1.AnnotationPrefer]),
+		MinReady: wire.ClipPreference(s.Annotations[v1alpha1.AnnotationMinReady]),
 	}
 	// A headless Service without a selector is given both families, whatever the cluster has.
 	if own := model.Intersect(spec.IPFamilies, in.Families); len(own) > 0 {
 		definition.IPFamilies = own
 	}
 	for _, port := range spec.Ports {
-		shared := v1alpha1.DefinitionPort{Name: port.Name, Protocol: cmp.Or(port.Protocol, corev1.ProtocolTCP), AppProtocol: port.AppProtocol, Port: port.Port}
+		shared := v1alpha1.DefinitionPort{
+			Name: port.Name, Protocol: cmp.Or(port.Protocol, corev1.ProtocolTCP), AppProtocol: port.AppProtocol, Port: port.Port,
+		}
 		if mode == v1alpha1.ModeGlobal {
 			shared.TargetPort = &port.TargetPort
 		}

@@ -120,7 +120,8 @@ func localPreferenceProblems(t route.Target, local route.Source, preference rout
 		return nil
 	}
 	return []model.Problem{model.Stalled(v1alpha1.ReasonLocalNotWithheld,
-		"the preference %q does not put this cluster first, but a global Service's local Pods always get traffic; use a ServiceExport to withhold them",
+		"the preference %q does not put this cluster first, but a global Service's local Pods always get traffic; "+
+			"use a ServiceExport to withhold them",
 		strings.Join(preference.Tiers, ","))}
 }
 
