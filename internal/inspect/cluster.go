@@ -35,11 +35,11 @@ type Cluster struct {
 
 	features []Feature
 	server   watch.Server
-	seen     observed
-	// following is set by Follow, and ends the watches.
-	following context.Context //nolint:containedctx // the watches outlive the reads that start them
-	followed  sync.Map        // of *followedKind, by kube.Kind.String
-	remotes   sync.Map        // of *remoteCluster, by Secret and key
+	info     serverInfo
+	// watchContext is set by Follow. The watches stop when it ends.
+	watchContext context.Context //nolint:containedctx // the watches outlive the reads that start them
+	watchedKinds sync.Map        // of *watchedKind, by kube.Kind.String
+	remotes      sync.Map        // of *remoteCluster, by Secret and key
 }
 
 // Connect prepares to read a cluster, and what the features have in it. It sends no request.
@@ -48,9 +48,10 @@ func Connect(context string, config *rest.Config, features []Feature) (c *Cluste
 	config = rest.CopyConfig(config)
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return observer{next, &c.seen} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return serverInfoRecorder{next, &c.info} })
 	c.server.Config = config
-	if c.server.HTTPClient, err = rest.HTTPClientFor(config); err != nil {
+	c.server.HTTPClient, err = rest.HTTPClientFor(config)
+	if err != nil {
 		return nil, err
 	}
 	c.Client, err = c.server.NewClient(nil)
@@ -60,7 +61,7 @@ func Connect(context string, config *rest.Config, features []Feature) (c *Cluste
 // ReadKind returns the objects of a kind, as the controller's cache would keep them. They must not be changed.
 func (c *Cluster) ReadKind(ctx context.Context, kind kube.Kind) (objects []client.Object, err error) {
 	list, keep := kube.NewList(kind.Object), kind.Slim
-	if cached := c.followedCache(ctx, kind); cached != nil {
+	if cached := c.watchedCache(ctx, kind); cached != nil {
 		keep = func(object client.Object) client.Object { return object }
 		err = cached.List(ctx, list, client.UnsafeDisableDeepCopy)
 	} else {

@@ -10,7 +10,7 @@ import (
 	"patchbay.dev/patchbay/internal/setup/coredns"
 )
 
-var importsFiles = regexp.MustCompile(`(?m)^\s*import\s`)
+var corefileImport = regexp.MustCompile(`(?m)^\s*import\s`)
 
 // DNS says whether the cluster's DNS is set up for clusterset.local. The server is nil unless it is a stock CoreDNS.
 func (s *Snapshot) DNS(ctx context.Context) (Verdict, *coredns.Server) {
@@ -27,7 +27,7 @@ func (s *Snapshot) DNS(ctx context.Context) (Verdict, *coredns.Server) {
 		return OK("CoreDNS %s answers for %s", server.Version, coredns.Zone), server
 	case server.Forwards():
 		return OK("CoreDNS forwards %s", coredns.Zone), server
-	case importsFiles.MatchString(server.Corefile):
+	case corefileImport.MatchString(server.Corefile):
 		return Unknown("the Corefile does not name %s, but imports files that may (docs/dns.md)", coredns.Zone), server
 	}
 	v := Fail(ReasonNoDNS, "CoreDNS does not answer for %s", coredns.Zone)

@@ -109,7 +109,7 @@ func Explain(ctx context.Context, snapshots []*Snapshot, key client.ObjectKey) E
 func (e *Explanation) addPaths(paths []Path, err error) {
 	e.Paths = append(e.Paths, paths...)
 	if err != nil {
-		step := Step{Link: LinkCluster, Verdict: notInspected(err)}
+		step := Step{Link: LinkCluster, Verdict: inspectionFailed(err)}
 		e.Paths = append(e.Paths, Path{Feature: FeatureNone, Title: "Not explained", Steps: []Step{step}})
 	}
 }

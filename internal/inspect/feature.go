@@ -36,7 +36,7 @@ type Lister struct {
 	Key string
 	// Columns are the headings after NAMESPACE, starting with that of the name. One that starts with + shows only when wide.
 	Columns []string
-	// Rows returns those of one cluster. others are all the clusters that were read.
+	// Rows returns one cluster's rows. others are all the clusters that were read.
 	Rows func(ctx context.Context, s *Snapshot, others []*Snapshot) ([]Row, error)
 }
 
@@ -58,11 +58,11 @@ type Summary struct {
 
 // Explainer traces names through a feature.
 type Explainer struct {
-	// Kinds are those whose objects' names explain takes, and the shell completes.
+	// Kinds are the kinds whose objects can be named to explain. Shell completion offers their names.
 	Kinds []client.Object
 	// Order sorts the features' paths from the Pods towards the clients, so that the first broken link is the cause.
 	Order int
-	// Paths has one for each way in which the feature handles a name.
+	// Paths returns a path for each way in which the feature handles a name.
 	Paths PathsFunc
 	// Search, if set, is a slower way to look, for a name that no feature has a path for.
 	Search PathsFunc

@@ -12,32 +12,32 @@ import (
 
 // Follow makes the cluster watch the kinds that it reads until ctx ends, so
 // that loading it again and again costs its API server next to nothing.
-func (c *Cluster) Follow(ctx context.Context) { c.following = ctx }
+func (c *Cluster) Follow(ctx context.Context) { c.watchContext = ctx }
 
-// followedKind is a cache of one kind. It ends with its watch, and the next reader
-// starts another. So a reader learns of a refusal or an outage at once.
-type followedKind struct {
+// watchedKind is a cache of one kind. It is dropped when its watch ends, and the next read starts a new one. That way a
+// reader learns of a refusal or an outage at once.
+type watchedKind struct {
 	mu    sync.Mutex
 	cache client.Reader
-	// ended is non-nil once the cache cannot be trusted.
+	// ended returns an error once the cache is stale.
 	ended func() error
 }
 
-// followedCache returns nil if the cluster is not followed, or the kind cannot be
+// watchedCache returns nil if the cluster is not followed, or the kind cannot be
 // watched. The caller then lists it, which works for a user who may not watch.
-func (c *Cluster) followedCache(ctx context.Context, kind kube.Kind) client.Reader {
-	if c.following == nil {
+func (c *Cluster) watchedCache(ctx context.Context, kind kube.Kind) client.Reader {
+	if c.watchContext == nil {
 		return nil
 	}
-	stored, _ := c.followed.LoadOrStore(kind.String(), &followedKind{})
-	f := stored.(*followedKind)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.cache != nil && f.ended() == nil {
-		return f.cache
+	stored, _ := c.watchedKinds.LoadOrStore(kind.String(), &watchedKind{})
+	watched := stored.(*watchedKind)
+	watched.mu.Lock()
+	defer watched.mu.Unlock()
+	if watched.cache != nil && watched.ended() == nil {
+		return watched.cache
 	}
-	f.cache = nil
-	lifetime, end := context.WithCancelCause(c.following)
+	watched.cache = nil
+	lifetime, end := context.WithCancelCause(c.watchContext)
 	// The reader's deadline applies until the cache has synced, and no longer.
 	defer context.AfterFunc(ctx, func() { end(ctx.Err()) })()
 	objects, err := watch.Start(lifetime, end, c.server, []kube.Kind{kind}, watch.Limits{})
@@ -45,6 +45,6 @@ func (c *Cluster) followedCache(ctx context.Context, kind kube.Kind) client.Read
 		end(err)
 		return nil
 	}
-	f.cache, f.ended = objects, lifetime.Err
+	watched.cache, watched.ended = objects, lifetime.Err
 	return objects
 }

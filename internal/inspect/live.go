@@ -17,7 +17,7 @@ type Live struct {
 	snapshots []*Snapshot
 }
 
-// Watch follows clusters until ctx ends, and sums each up about once an interval.
+// Watch watches clusters until ctx ends, and refreshes each one's status about once an interval.
 func Watch(ctx context.Context, clusters []*Cluster, namespace string, interval time.Duration) *Live {
 	live := &Live{snapshots: make([]*Snapshot, len(clusters))}
 	for _, c := range clusters {
@@ -25,13 +25,13 @@ func Watch(ctx context.Context, clusters []*Cluster, namespace string, interval 
 	}
 	for i, c := range clusters {
 		c.Follow(ctx)
-		go live.follow(ctx, i, c, namespace, interval)
+		go live.refreshLoop(ctx, i, c, namespace, interval)
 	}
 	return live
 }
 
-func (l *Live) follow(ctx context.Context, i int, c *Cluster, namespace string, interval time.Duration) {
-	const longestPause = 30 * time.Second
+func (l *Live) refreshLoop(ctx context.Context, i int, c *Cluster, namespace string, interval time.Duration) {
+	const maxInterval = 30 * time.Second
 	for {
 		s := Load(ctx, c, namespace)
 		last, others := l.Latest()
@@ -45,11 +45,11 @@ func (l *Live) follow(ctx context.Context, i int, c *Cluster, namespace string, 
 		l.mu.Lock()
 		l.status[i], l.snapshots[i] = status, s
 		l.mu.Unlock()
-		// Pausing in proportion to the work keeps a very large fleet from taking all of the machine.
+		// Wait longer after a slow refresh, so that a very large fleet does not use all of this machine's CPU.
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(min(longestPause, max(interval, 3*time.Since(s.Taken)))):
+		case <-time.After(min(maxInterval, max(interval, 3*time.Since(s.Taken)))):
 		}
 	}
 }

@@ -14,7 +14,8 @@ import (
 	"patchbay.dev/patchbay/internal/model/policy"
 )
 
-// QuietAfter is when a controller that renews nothing counts as down. A standby takes over sooner.
+// QuietAfter is how long a controller may go without renewing a Lease before it counts as down. A standby takes over
+// sooner.
 const QuietAfter = 30 * time.Second
 
 // Peer returns the Peer of that name, or nil.
@@ -35,8 +36,8 @@ func SnapshotOf(snapshots []*Snapshot, name string) *Snapshot {
 	return nil
 }
 
-// lastHeartbeat is zero if it cannot be had. A Peer's status holds it only once
-// the peer is silent; until then it is in the peer's own outbox.
+// lastHeartbeat returns when a peer last renewed its heartbeat, or zero if that is not known. A Peer's status has the
+// time only once the peer is silent; until then it must be read from the peer's own outbox.
 func (s *Snapshot) lastHeartbeat(ctx context.Context, peer *v1alpha1.Peer, others []*Snapshot) (last time.Time) {
 	if len(peer.Status.Federations) == 0 {
 		return last
@@ -134,7 +135,7 @@ func (s *Snapshot) PeerFix(reason string, peer *v1alpha1.Peer, others []*Snapsho
 	return join()
 }
 
-// ContextOf is a cluster's context if that was given, and else its name, which is the likeliest.
+// ContextOf returns a cluster's context if the user gave it, and otherwise its name, as the best guess.
 func ContextOf(snapshots []*Snapshot, name string) string {
 	if s := SnapshotOf(snapshots, name); s != nil && s.Context != "" {
 		return s.Context

@@ -10,8 +10,8 @@ import (
 	"patchbay.dev/patchbay/internal/kube/remote"
 )
 
-// keepRemoteFor is how long a connection made from a Secret, or a failure of it, is kept.
-const keepRemoteFor = 30 * time.Second
+// remoteCacheTTL is how long a connection made from a Secret, or a failure of it, is kept.
+const remoteCacheTTL = 30 * time.Second
 
 // remoteCluster is a peer or a tenant, reached with the credential that the controller uses.
 type remoteCluster struct {
@@ -29,7 +29,7 @@ func (c *Cluster) WithRemoteCluster(
 	r := stored.(*remoteCluster)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if time.Since(r.opened) > keepRemoteFor {
+	if time.Since(r.opened) > remoteCacheTTL {
 		r.cluster, r.err = c.OpenRemote(ctx, secret, key)
 		r.opened = time.Now()
 	}

@@ -31,9 +31,9 @@ const Outboxes = "outboxes"
 // baseKinds are read whatever the features.
 var baseKinds = []kube.Kind{kube.Federations, kube.Peers, kube.Services, kube.EndpointSlices, kube.ServiceImports}
 
-// Snapshot is what one cluster holds at about one time. It is a client.Reader, so that a feature's
-// Gather reads it as it reads the controller's cache. A kind that it does not hold is read from the cluster.
-// One that the user may not read is empty, and Lacks says so.
+// Snapshot is what one cluster holds at about one time. It is a client.Reader, so a feature's Gather can read it like
+// the controller's cache. A kind that was not loaded is read from the cluster. A kind that the user may not read is
+// empty, and Lacks reports it.
 type Snapshot struct {
 	*Cluster
 	Store
@@ -48,19 +48,19 @@ type Snapshot struct {
 
 	Federations []*v1alpha1.Federation
 	Peers       []*v1alpha1.Peer
-	// Heartbeats has when this cluster last renewed each federation's, on this machine's clock.
+	// Heartbeats has, by federation, when this cluster last renewed its heartbeat, on this machine's clock.
 	Heartbeats map[string]time.Time
 
-	// loading guards Err, Heartbeats and unread until Load returns.
-	loading sync.Mutex
-	// unread has, by title, what the user may not read or the cluster does not serve.
-	unread map[string]error
+	// loadMu guards Err, Heartbeats and readErrors until Load returns.
+	loadMu sync.Mutex
+	// readErrors has, by title, what the user may not read or the cluster does not serve.
+	readErrors map[string]error
 }
 
 // Load reads one namespace of a cluster, or all if it is empty. It makes do
 // with what the user may read, as long as that includes Services and EndpointSlices.
 func Load(ctx context.Context, c *Cluster, namespace string) *Snapshot {
-	s := &Snapshot{Cluster: c, Name: c.Context, Namespace: namespace, Heartbeats: map[string]time.Time{}, unread: map[string]error{}}
+	s := &Snapshot{Cluster: c, Name: c.Context, Namespace: namespace, Heartbeats: map[string]time.Time{}, readErrors: map[string]error{}}
 	s.fallback = kube.Uncached(c.Client)
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
@@ -103,7 +103,8 @@ func loadKinds(ctx context.Context, s *Snapshot) {
 	for _, f := range s.features {
 		kinds = append(kinds, f.Kinds...)
 	}
-	if kinds, s.Err = kube.MergeKinds(kinds); s.Err != nil {
+	kinds, s.Err = kube.MergeKinds(kinds)
+	if s.Err != nil {
 		return
 	}
 	for i := range kinds {
@@ -121,8 +122,8 @@ func loadHeartbeats(ctx context.Context, s *Snapshot) {
 			heartbeat, err := s.ReadHeartbeat(ctx, federation.Name)
 			s.recordFailure(Outboxes, client.IgnoreNotFound(err))
 			if err == nil {
-				s.loading.Lock()
-				defer s.loading.Unlock()
+				s.loadMu.Lock()
+				defer s.loadMu.Unlock()
 				s.Heartbeats[federation.Name] = heartbeat.RenewedAt
 			}
 		})
@@ -142,7 +143,8 @@ func (s *Snapshot) LoadKinds(ctx context.Context, kinds ...kube.Kind) {
 	}
 }
 
-// read gets only the one Namespace that a snapshot is of, since its user may not be allowed to list them.
+// read lists a kind. A snapshot of one namespace gets that Namespace by name, since the user may not be allowed to list
+// Namespaces.
 func (s *Snapshot) read(ctx context.Context, kind kube.Kind) ([]client.Object, error) {
 	if kind.Name() != kube.Namespaces.Name() || s.Namespace == "" {
 		return s.ReadKind(ctx, kind)
@@ -154,15 +156,16 @@ func (s *Snapshot) read(ctx context.Context, kind kube.Kind) ([]client.Object, e
 	return []client.Object{namespace}, nil
 }
 
-// recordFailure notes what the snapshot can do without, and otherwise fails it.
+// recordFailure records a Forbidden or NotFound error for an optional kind in readErrors. Any other error fails the
+// whole snapshot.
 func (s *Snapshot) recordFailure(title string, err error) {
-	s.loading.Lock()
-	defer s.loading.Unlock()
+	s.loadMu.Lock()
+	defer s.loadMu.Unlock()
 	required := title == kube.Services.Plural() || title == kube.EndpointSlices.Plural()
 	switch {
 	case err == nil:
 	case (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)) && !required:
-		s.unread[title] = err
+		s.readErrors[title] = err
 	case s.Err == nil:
 		s.Err = err
 	}
@@ -170,20 +173,20 @@ func (s *Snapshot) recordFailure(title string, err error) {
 
 // Lacks reports whether any of the kinds could not be read.
 func (s *Snapshot) Lacks(kinds ...kube.Kind) bool {
-	return slices.ContainsFunc(kinds, func(kind kube.Kind) bool { return s.unread[kind.Plural()] != nil })
+	return slices.ContainsFunc(kinds, func(kind kube.Kind) bool { return s.readErrors[kind.Plural()] != nil })
 }
 
 // LacksSettings reports whether the user may not read the settings, which have the cluster's name.
-func (s *Snapshot) LacksSettings() bool { return s.unread[settingsTitle] != nil }
+func (s *Snapshot) LacksSettings() bool { return s.readErrors[settingsTitle] != nil }
 
 // LacksOutboxes reports whether any of this cluster's own outboxes could not be read.
-func (s *Snapshot) LacksOutboxes() bool { return s.unread[Outboxes] != nil }
+func (s *Snapshot) LacksOutboxes() bool { return s.readErrors[Outboxes] != nil }
 
 // Notes say what the snapshot leaves out.
 func (s *Snapshot) Notes() []string {
 	var forbidden, missing, notes []string
-	for _, title := range slices.Sorted(maps.Keys(s.unread)) {
-		if apierrors.IsForbidden(s.unread[title]) {
+	for _, title := range slices.Sorted(maps.Keys(s.readErrors)) {
+		if apierrors.IsForbidden(s.readErrors[title]) {
 			forbidden = append(forbidden, title)
 		} else {
 			missing = append(missing, title)

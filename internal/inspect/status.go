@@ -36,7 +36,7 @@ type ClusterStatus struct {
 	Tables []Table `json:"-"`
 }
 
-// Table is what a Lister made.
+// Table is one feature's rows in a cluster's status.
 type Table struct {
 	Key     string
 	Columns []string
@@ -79,7 +79,7 @@ type PeerStatus struct {
 	State       v1alpha1.PeerState `json:"state,omitempty"`
 	Federations []string           `json:"federations"`
 	Version     string             `json:"version,omitempty"`
-	// LastHeartbeat is on this machine's clock. It is absent if it cannot be had.
+	// LastHeartbeat is on this machine's clock. It is absent if it is not known.
 	LastHeartbeat time.Time `json:"lastHeartbeat,omitzero"`
 }
 
@@ -110,8 +110,8 @@ func Summarise(ctx context.Context, snapshots []*Snapshot) Status {
 	return Status{Clusters: Each(snapshots, func(s *Snapshot) ClusterStatus { return s.Status(ctx, snapshots) })}
 }
 
-// Status sums up one cluster. It takes a peer's heartbeat from others if the
-// peer is among them, and else asks the peer, briefly, if the user may read its Secret.
+// Status summarises one cluster. It takes a peer's heartbeat from others if the peer is among them. Otherwise it reads
+// it from the peer, with a short timeout, if the user may read the peer's Secret.
 func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus {
 	status := s.emptyStatus(model.Sanitize(s.Name), s.Access())
 	if s.Err != nil {
@@ -127,14 +127,15 @@ func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus
 	})
 	for i, f := range s.features {
 		var err error
-		if status.Tables[i].Rows, err = f.Status.Rows(ctx, s, others); err != nil {
-			status.Verdict = notInspected(err)
+		status.Tables[i].Rows, err = f.Status.Rows(ctx, s, others)
+		if err != nil {
+			status.Verdict = inspectionFailed(err)
 		}
 	}
 	return status
 }
 
-// emptyStatus has lists that are empty and not nil, which spares readers of its JSON a case.
+// emptyStatus returns a status whose lists are empty and not nil, so that scripts need not handle null.
 func (c *Cluster) emptyStatus(name string, verdict Verdict) ClusterStatus {
 	status := ClusterStatus{Name: name, Context: c.Context, Verdict: verdict, Federations: []FederationStatus{}, Peers: []PeerStatus{}}
 	for _, f := range c.features {
@@ -156,7 +157,7 @@ func (s *Snapshot) federationStatus(federation *v1alpha1.Federation) FederationS
 	return status
 }
 
-// Summaries lists all that the cluster has in namespaces, whatever its feature.
+// Summaries returns the rows of all the features' tables.
 func (c ClusterStatus) Summaries() (all []Summary) {
 	for _, table := range c.Tables {
 		for _, row := range table.Rows {

@@ -120,7 +120,7 @@ func (s *Snapshot) Pending(format string, args ...any) Verdict {
 	return Fail(ReasonPending, format, args...).WithFix("if this lasts more than a few seconds, run: %s", s.Command("patchbay", "check"))
 }
 
-// notInspected is for a feature that failed to read a snapshot.
-func notInspected(err error) Verdict {
+// inspectionFailed is for a feature that failed to read a snapshot.
+func inspectionFailed(err error) Verdict {
 	return Fail("NotInspected", "%v", err).WithFix("run the command again")
 }

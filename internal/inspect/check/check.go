@@ -64,7 +64,7 @@ type Result struct {
 	inspect.Verdict
 }
 
-// checker checks one cluster. Its checks run at once, so none waits for a dead peer.
+// checker checks one cluster. Its checks run concurrently, so that an unreachable peer delays no other check.
 type checker struct {
 	*inspect.Snapshot
 	all []*inspect.Snapshot
@@ -90,9 +90,9 @@ func Run(ctx context.Context, snapshots []*inspect.Snapshot, skip []ID) Report {
 	return report
 }
 
-type checks func(context.Context) []Result
+type checkFunc func(context.Context) []Result
 
-func one(id ID, title string, check func(context.Context) inspect.Verdict) checks {
+func singleCheck(id ID, title string, check func(context.Context) inspect.Verdict) checkFunc {
 	return func(ctx context.Context) []Result { return []Result{{ID: id, Title: title, Verdict: check(ctx)}} }
 }
 
@@ -101,18 +101,19 @@ func (c checker) run(ctx context.Context) []Result {
 	if c.Err != nil {
 		return access
 	}
-	all := []checks{
-		c.installation,
-		c.federations,
-		c.peers,
-		c.joins,
-		one(ClusterNames, "no other cluster has this one's name", c.names),
-		one(PodRanges, "no peer's Pod range overlaps this cluster's", c.podRanges),
-		one(CoreDNS, "DNS answers for clusterset.local", c.dns),
-		one(Orphans, "nothing that Patchbay made is left over", c.orphans),
+	all := []checkFunc{
+		c.checkInstallation,
+		c.checkFederations,
+		c.checkPeers,
+		c.checkJoins,
+		singleCheck(ClusterNames, "no other cluster has this one's name", c.checkNames),
+		singleCheck(PodRanges, "no peer's Pod range overlaps this cluster's", c.checkPodRanges),
+		singleCheck(CoreDNS, "DNS answers for clusterset.local", c.checkDNS),
+		singleCheck(Orphans, "nothing that Patchbay made is left over", c.checkOrphans),
 	}
-	return append(access, slices.Concat(inspect.Each(all, func(run checks) []Result { return run(ctx) })...)...)
+	return append(access, slices.Concat(inspect.Each(all, func(run checkFunc) []Result { return run(ctx) })...)...)
 }
 
-// unchecked is for a read that failed: the user's own rights say nothing of the installation.
+// unchecked is the verdict after a failed read. It is not a failure: the user may lack a permission while the
+// installation is fine.
 func unchecked(err error) inspect.Verdict { return inspect.Unknown("not checked: %v", err) }

@@ -16,17 +16,17 @@ import (
 	"patchbay.dev/patchbay/internal/setup/install"
 )
 
-func (c checker) dns(ctx context.Context) inspect.Verdict {
+func (c checker) checkDNS(ctx context.Context) inspect.Verdict {
 	verdict, server := c.DNS(ctx)
 	switch {
 	case server == nil:
 		return verdict
 	case server.Multicluster():
-		if denied := c.dnsPermissions(ctx); denied.Health.Worse(verdict.Health) {
+		if denied := c.checkDNSPermissions(ctx); denied.Health.Worse(verdict.Health) {
 			return denied
 		}
 	case server.Forwards():
-		return c.forwarded(ctx, server.Corefile, verdict)
+		return c.checkForwarding(ctx, server.Corefile, verdict)
 	case verdict.Health == inspect.HealthFailed && !c.HasImports():
 		// Global Services and the other features need no change to DNS.
 		return inspect.Warn(verdict.Reason, "%s, which matters once a Service is exported", verdict.Message).WithFix("%s", verdict.Fix)
@@ -34,13 +34,13 @@ func (c checker) dns(ctx context.Context) inspect.Verdict {
 	return verdict
 }
 
-func (c checker) dnsPermissions(ctx context.Context) inspect.Verdict {
+func (c checker) checkDNSPermissions(ctx context.Context) inspect.Verdict {
 	var deployment appsv1.Deployment
 	if err := c.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "coredns"}, &deployment); err != nil {
 		return unchecked(err)
 	}
 	account := client.ObjectKey{Namespace: deployment.Namespace, Name: cmp.Or(deployment.Spec.Template.Spec.ServiceAccountName, "default")}
-	denied, err := c.denied(ctx, account, []permission{
+	denied, err := c.missingPermissions(ctx, account, []permission{
 		{Verb: "list", Group: mcs.GroupName, Resource: "serviceimports"},
 		{Verb: "watch", Group: mcs.GroupName, Resource: "serviceimports"},
 	})
@@ -55,9 +55,9 @@ func (c checker) dnsPermissions(ctx context.Context) inspect.Verdict {
 	return inspect.OK("")
 }
 
-// forwarded checks Patchbay's own DNS server, if the cluster has it.
-func (c checker) forwarded(ctx context.Context, corefile string, otherwise inspect.Verdict) inspect.Verdict {
-	replicas, deployed := c.deployment(ctx, install.DNS)
+// checkForwarding checks Patchbay's own DNS server, if the cluster has it.
+func (c checker) checkForwarding(ctx context.Context, corefile string, otherwise inspect.Verdict) inspect.Verdict {
+	replicas, deployed := c.checkDeployment(ctx, install.DNS)
 	if !deployed {
 		return otherwise
 	}

@@ -26,7 +26,8 @@ import (
 	"patchbay.dev/patchbay/internal/setup/membership"
 )
 
-// chart is what this release installs for a cluster's settings, so that no second list can go stale.
+// chart is what this release installs for a cluster's settings. The checks use it instead of a list of their own, which
+// could go stale.
 type chart struct {
 	crds []apiextensionsv1.CustomResourceDefinition
 	// roles and bindings include the cluster-scoped ones, with no namespace.
@@ -60,7 +61,8 @@ func (c checker) chartValues() (install.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	if values, err = install.KnownValues(values); err != nil {
+	values, err = install.KnownValues(values)
+	if err != nil {
 		return nil, err
 	}
 	return install.Overrides{ClusterName: "check", NoController: true}.ApplyTo(values)
@@ -73,24 +75,24 @@ func appendAs[T any](list *[]T, object *unstructured.Unstructured) error {
 	return err
 }
 
-func (c checker) installation(ctx context.Context) []Result {
+func (c checker) checkInstallation(ctx context.Context) []Result {
 	rendered, err := c.render(ctx)
 	crds, rbac := unchecked(err), unchecked(err)
 	if err == nil {
-		crds, rbac = c.crds(ctx, rendered), c.rbac(ctx, rendered)
+		crds, rbac = c.checkCRDs(ctx, rendered), c.checkRBAC(ctx, rendered)
 	}
 	return []Result{
 		{ID: CRDs, Title: "the CRDs of this release are served", Verdict: crds},
-		{ID: Controller, Title: "the controller is running", Verdict: c.controller(ctx)},
+		{ID: Controller, Title: "the controller is running", Verdict: c.checkController(ctx)},
 		{ID: RBAC, Title: "the controller has the permissions that it needs", Verdict: rbac},
 	}
 }
 
-func (c checker) reinstall() string {
+func (c checker) reinstallFix() string {
 	return "apply the chart again, with Helm or GitOps if that is how it came, or: " + c.Command("patchbay", "install")
 }
 
-func (c checker) crds(ctx context.Context, rendered chart) inspect.Verdict {
+func (c checker) checkCRDs(ctx context.Context, rendered chart) inspect.Verdict {
 	var wrong []string
 	for _, want := range rendered.crds {
 		var have apiextensionsv1.CustomResourceDefinition
@@ -112,13 +114,13 @@ func (c checker) crds(ctx context.Context, rendered chart) inspect.Verdict {
 		}
 	}
 	if len(wrong) > 0 {
-		return inspect.Fail("MissingCRD", "%s", inspect.ListFew(wrong)).WithFix("%s", c.reinstall())
+		return inspect.Fail("MissingCRD", "%s", inspect.ListFew(wrong)).WithFix("%s", c.reinstallFix())
 	}
 	return inspect.OK("%s", inspect.Count(len(rendered.crds), "CRD"))
 }
 
-func (c checker) controller(ctx context.Context) inspect.Verdict {
-	replicas, deployed := c.deployment(ctx, install.Controller)
+func (c checker) checkController(ctx context.Context) inspect.Verdict {
+	replicas, deployed := c.checkDeployment(ctx, install.Controller)
 	heartbeat := c.Controller()
 	switch {
 	case replicas.Health == inspect.HealthFailed:
@@ -133,7 +135,7 @@ func (c checker) controller(ctx context.Context) inspect.Verdict {
 	case heartbeat.Health == inspect.HealthOK:
 		return heartbeat
 	}
-	// With no federation there is no heartbeat, but a leader holds a Lease of its Deployment's name.
+	// With no federation there is no heartbeat. Check the leader election Lease, which has the Deployment's name.
 	var lease coordinationv1.Lease
 	err := c.Client.Get(ctx, install.Controller, &lease)
 	switch {
@@ -143,7 +145,8 @@ func (c checker) controller(ctx context.Context) inspect.Verdict {
 		time.Since(c.LocalTime(lease.Spec.RenewTime.Time)) < inspect.QuietAfter:
 		return inspect.OK("a controller holds the leader's Lease")
 	case deployed:
-		return inspect.Fail(inspect.ReasonControllerDown, "no replica holds the leader's Lease").WithFix("%s", c.logs(install.Controller))
+		return inspect.Fail(inspect.ReasonControllerDown, "no replica holds the leader's Lease").
+			WithFix("%s", c.logsCommand(install.Controller))
 	}
 	return inspect.Warn(inspect.ReasonControllerDown, "there is no Deployment, no leader and no heartbeat; "+
 		"a controller run with --leader-elect=false shows none until the cluster is joined").
@@ -151,8 +154,8 @@ func (c checker) controller(ctx context.Context) inspect.Verdict {
 			c.Command("patchbay", "controller"), c.Command("patchbay", "install", "--image", "REF"))
 }
 
-// deployment judges a Deployment's replicas. One that does not exist is fine.
-func (c checker) deployment(ctx context.Context, key client.ObjectKey) (verdict inspect.Verdict, exists bool) {
+// checkDeployment checks a Deployment's replicas. A Deployment that does not exist is not a failure.
+func (c checker) checkDeployment(ctx context.Context, key client.ObjectKey) (verdict inspect.Verdict, exists bool) {
 	var deployment appsv1.Deployment
 	if err := c.Client.Get(ctx, key, &deployment); apierrors.IsNotFound(err) {
 		return inspect.OK("there is no Deployment %s", key), false
@@ -171,18 +174,19 @@ func (c checker) deployment(ctx context.Context, key client.ObjectKey) (verdict 
 	return inspect.OK("%s", message), true
 }
 
-func (c checker) logs(deployment client.ObjectKey) string {
+func (c checker) logsCommand(deployment client.ObjectKey) string {
 	return c.Command("kubectl", "logs", "-n", deployment.Namespace, "deployment/"+deployment.Name)
 }
 
-func (c checker) orphans(ctx context.Context) inspect.Verdict {
+func (c checker) checkOrphans(ctx context.Context) inspect.Verdict {
 	orphans, err := c.Orphans(ctx)
 	if err != nil {
 		return unchecked(err)
 	}
 	if len(orphans) > 0 {
 		return inspect.Fail("Orphaned", "nothing asks for %s", inspect.ListFew(orphans)).
-			WithFix("a running controller deletes these within seconds; if they stay, see what stops it: %s", c.logs(install.Controller))
+			WithFix("a running controller deletes these within seconds; if they stay, see what stops it: %s",
+				c.logsCommand(install.Controller))
 	}
 	var secrets corev1.SecretList
 	ofPeer := client.HasLabels{membership.LabelPeer}

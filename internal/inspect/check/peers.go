@@ -13,11 +13,11 @@ import (
 	"patchbay.dev/patchbay/internal/kube/remote"
 )
 
-// stages are the steps of reading a peer. One that fails leaves the later ones unchecked.
-var stages = []struct {
-	id      ID
-	fact    string
-	reasons []string
+// peerStages are the steps of reading a peer. One that fails leaves the later ones unchecked.
+var peerStages = []struct {
+	id          ID
+	titleSuffix string
+	reasons     []string
 }{
 	{PeerAddress, "'s API server answers", []string{v1alpha1.ReasonUnreachable, v1alpha1.ReasonConnecting}},
 	{PeerCertificate, "'s certificate is trusted", []string{v1alpha1.ReasonUntrustedCertificate}},
@@ -30,15 +30,15 @@ var stages = []struct {
 var secretReasons = []string{v1alpha1.ReasonSecretMissing, v1alpha1.ReasonSecretForbidden, v1alpha1.ReasonInvalidKubeconfig}
 
 func stageOf(reason string) int {
-	for i, stage := range stages {
+	for i, stage := range peerStages {
 		if slices.Contains(stage.reasons, reason) {
 			return i
 		}
 	}
-	return len(stages) - 1
+	return len(peerStages) - 1
 }
 
-func (c checker) federations(context.Context) []Result {
+func (c checker) checkFederations(context.Context) []Result {
 	return inspect.Each(c.Federations, func(federation *v1alpha1.Federation) Result {
 		return Result{
 			ID: Federation, Subject: federation.Name, Title: "federation " + federation.Name + " is ready",
@@ -47,7 +47,7 @@ func (c checker) federations(context.Context) []Result {
 	})
 }
 
-func (c checker) peers(ctx context.Context) []Result {
+func (c checker) checkPeers(ctx context.Context) []Result {
 	return slices.Concat(inspect.Each(c.Peers, func(peer *v1alpha1.Peer) []Result {
 		probed, server := c.probe(ctx, peer)
 		verdict := combineVerdicts(c.PeerVerdict(peer, c.all), probed)
@@ -56,13 +56,13 @@ func (c checker) peers(ctx context.Context) []Result {
 		}
 		var results []Result
 		at := stageOf(verdict.Reason)
-		for i, stage := range stages {
-			result := Result{ID: stage.id, Subject: peer.Name, Title: peer.Name + stage.fact, Verdict: inspect.OK("")}
+		for i, stage := range peerStages {
+			result := Result{ID: stage.id, Subject: peer.Name, Title: peer.Name + stage.titleSuffix, Verdict: inspect.OK("")}
 			switch {
 			case i == at:
 				result.Verdict = verdict
 			case verdict.Health == inspect.HealthFailed && (i > at || slices.Contains(secretReasons, verdict.Reason)):
-				result.Verdict = inspect.Unknown("not checked until %s passes", stages[at].id)
+				result.Verdict = inspect.Unknown("not checked until %s passes", peerStages[at].id)
 			case verdict.Reason == inspect.ReasonPending && probed.Health != inspect.HealthOK:
 				result.Verdict = inspect.Unknown("not checked: the controller has not reported, and this machine cannot tell")
 			case stage.id == PeerCertificate && server != nil:

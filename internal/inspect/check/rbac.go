@@ -14,20 +14,20 @@ import (
 	"patchbay.dev/patchbay/internal/setup/install"
 )
 
-const reviewsAtOnce = 8
+const maxConcurrentReviews = 8
 
 type permission = authorizationv1.ResourceAttributes
 
-func (c checker) rbac(ctx context.Context, rendered chart) inspect.Verdict {
+func (c checker) checkRBAC(ctx context.Context, rendered chart) inspect.Verdict {
 	// The controller's ServiceAccount has its Deployment's name.
 	needed := rendered.grantedTo(install.Controller)
-	denied, err := c.denied(ctx, install.Controller, needed)
+	denied, err := c.missingPermissions(ctx, install.Controller, needed)
 	switch {
 	case err != nil:
 		return unchecked(err)
 	case len(denied) > 0:
 		return inspect.Fail("MissingPermission", "ServiceAccount %s may not %s", install.Controller, inspect.ListFew(denied)).
-			WithFix("%s", c.reinstall())
+			WithFix("%s", c.reinstallFix())
 	}
 	return inspect.OK("%s", inspect.Count(len(needed), "permission"))
 }
@@ -74,11 +74,11 @@ func permissions(rule rbacv1.PolicyRule, namespace string) []permission {
 	return all
 }
 
-// denied asks the API server which permissions a ServiceAccount lacks. A review stores nothing.
-func (c checker) denied(ctx context.Context, account client.ObjectKey, needed []permission) ([]string, error) {
+// missingPermissions asks the API server which permissions a ServiceAccount lacks. A review stores nothing.
+func (c checker) missingPermissions(ctx context.Context, account client.ObjectKey, needed []permission) ([]string, error) {
 	denied := make([]string, len(needed))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(reviewsAtOnce)
+	group.SetLimit(maxConcurrentReviews)
 	for i, p := range needed {
 		group.Go(func() error {
 			review := authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
@@ -90,7 +90,7 @@ func (c checker) denied(ctx context.Context, account client.ObjectKey, needed []
 			}}
 			err := c.Client.Create(ctx, &review)
 			if !review.Status.Allowed {
-				denied[i] = describe(p)
+				denied[i] = describePermission(p)
 			}
 			return err
 		})
@@ -99,7 +99,7 @@ func (c checker) denied(ctx context.Context, account client.ObjectKey, needed []
 	return slices.DeleteFunc(denied, func(text string) bool { return text == "" }), err
 }
 
-func describe(p permission) string {
+func describePermission(p permission) string {
 	text := p.Verb + " " + strings.TrimSuffix(p.Resource+"/"+p.Subresource, "/")
 	if p.Name != "" {
 		text += " " + p.Name

@@ -24,7 +24,7 @@ func (p Printer) Checks(report check.Report) {
 		}
 		fmt.Fprintln(p.Out)
 	}
-	fmt.Fprintln(p.Out, p.paint(report.Health, fmt.Sprintf("%d passed, %d failed, %s, %d not checked",
+	fmt.Fprintln(p.Out, p.colourise(report.Health, fmt.Sprintf("%d passed, %d failed, %s, %d not checked",
 		counts[inspect.HealthOK], counts[inspect.HealthFailed],
 		inspect.Count(counts[inspect.HealthWarning], "warning"), counts[inspect.HealthUnknown])))
 }

@@ -34,7 +34,7 @@ func (p Printer) Explanation(e inspect.Explanation) {
 	}
 	step := e.FirstBroken
 	if step == nil {
-		fmt.Fprint(p.Out, p.paint(inspect.HealthOK, "No link is broken."))
+		fmt.Fprint(p.Out, p.colourise(inspect.HealthOK, "No link is broken."))
 		if unknown > 0 {
 			fmt.Fprintf(p.Out, " %s could not be looked at.", inspect.Count(unknown, "link"))
 		}
@@ -46,5 +46,5 @@ func (p Printer) Explanation(e inspect.Explanation) {
 		heading = "No link is broken. First warning:"
 	}
 	fmt.Fprintf(p.Out, "%s %s in %s (%s)\n  %s\n  Fix: %s\n",
-		p.paint(step.Health, heading), step.Link, step.Cluster, step.Reason, step.Message, step.Fix)
+		p.colourise(step.Health, heading), step.Link, step.Cluster, step.Reason, step.Message, step.Fix)
 }

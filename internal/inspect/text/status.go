@@ -22,16 +22,16 @@ func (p Printer) Status(status inspect.Status, now time.Time) {
 		if cluster.Health.Worse(inspect.HealthOK) {
 			fmt.Fprintf(p.Out, "%s  %s\n      Fix: %s\n", p.mark(cluster.Health), cluster.Message, cluster.Fix)
 		}
-		for _, t := range append([]table{federations(cluster), peers(cluster, now)}, features(cluster)...) {
+		for _, t := range append([]table{federationTable(cluster), peerTable(cluster, now)}, featureTables(cluster)...) {
 			if len(t.rows) > 0 {
 				fmt.Fprintln(p.Out)
-				p.table(t)
+				p.printTable(t)
 			}
 		}
 	}
 }
 
-func federations(cluster inspect.ClusterStatus) table {
+func federationTable(cluster inspect.ClusterStatus) table {
 	t := table{columns: []string{"FEDERATION", "REACH", "PEERS"}}
 	for _, f := range cluster.Federations {
 		t.add(f.Verdict, f.Name, string(f.Reach), fmt.Sprint(len(f.Peers)))
@@ -39,7 +39,7 @@ func federations(cluster inspect.ClusterStatus) table {
 	return t
 }
 
-func peers(cluster inspect.ClusterStatus, now time.Time) table {
+func peerTable(cluster inspect.ClusterStatus, now time.Time) table {
 	t := table{columns: []string{"PEER", "STATE", "HEARTBEAT", "FEDERATIONS", "+VERSION"}}
 	for _, peer := range cluster.Peers {
 		heard := ""
@@ -51,7 +51,7 @@ func peers(cluster inspect.ClusterStatus, now time.Time) table {
 	return t
 }
 
-func features(cluster inspect.ClusterStatus) (tables []table) {
+func featureTables(cluster inspect.ClusterStatus) (tables []table) {
 	for _, feature := range cluster.Tables {
 		t := table{columns: append([]string{"NAMESPACE"}, feature.Columns...)}
 		for _, row := range feature.Rows {

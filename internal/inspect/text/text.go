@@ -35,7 +35,7 @@ func New(out io.Writer) Printer {
 	return Printer{Out: out, Colour: Terminal(out) && os.Getenv("NO_COLOR") == ""}
 }
 
-// The codes are of one length, so that a column of painted cells still lines up.
+// The codes all have the same length, so that a column of coloured cells still lines up.
 var colours = map[inspect.Health]string{
 	inspect.HealthOK: "32", inspect.HealthWarning: "33", inspect.HealthFailed: "31", inspect.HealthUnknown: "90", "": "39",
 }
@@ -44,14 +44,14 @@ var marks = map[inspect.Health]string{
 	inspect.HealthOK: "ok  ", inspect.HealthWarning: "WARN", inspect.HealthFailed: "FAIL", inspect.HealthUnknown: "?   ",
 }
 
-func (p Printer) paint(health inspect.Health, text string) string {
+func (p Printer) colourise(health inspect.Health, text string) string {
 	if !p.Colour {
 		return text
 	}
 	return "\x1b[" + colours[health] + "m" + text + "\x1b[0m"
 }
 
-func (p Printer) mark(health inspect.Health) string { return p.paint(health, marks[health]) }
+func (p Printer) mark(health inspect.Health) string { return p.colourise(health, marks[health]) }
 
 // table is rows that end in a verdict.
 type table struct {
@@ -69,7 +69,7 @@ func (t *table) add(verdict inspect.Verdict, cells ...string) {
 	t.rows = append(t.rows, row{cells, verdict})
 }
 
-func (p Printer) table(t table) {
+func (p Printer) printTable(t table) {
 	var buffer strings.Builder
 	w := tabwriter.NewWriter(&buffer, 0, 0, 3, ' ', 0)
 	line := func(cells []string, status, message string) {
@@ -83,13 +83,14 @@ func (p Printer) table(t table) {
 		}
 		fmt.Fprintln(w, status)
 	}
-	line(inspect.Each(t.columns, func(heading string) string { return strings.TrimPrefix(heading, "+") }), p.paint("", "STATUS"), "MESSAGE")
+	headings := inspect.Each(t.columns, func(heading string) string { return strings.TrimPrefix(heading, "+") })
+	line(headings, p.colourise("", "STATUS"), "MESSAGE")
 	for _, r := range t.rows {
 		status, message := string(r.verdict.Health), "-"
 		if r.verdict.Health.Worse(inspect.HealthOK) {
 			status, message = status+": "+r.verdict.Reason, r.verdict.Message
 		}
-		line(r.cells, p.paint(r.verdict.Health, status), message)
+		line(r.cells, p.colourise(r.verdict.Health, status), message)
 	}
 	_ = w.Flush() // a strings.Builder does not fail
 	fmt.Fprint(p.Out, buffer.String())

@@ -112,8 +112,8 @@ func TestBrowserKeepsTextAsText(t *testing.T) {
 	page.Wait("document.title", "Patchbay")
 }
 
-// faintText lists the texts whose contrast is below the 4.5 to 1 of WCAG's level AA.
-const faintText = `(() => {
+// lowContrastText lists the texts whose contrast is below the 4.5 to 1 of WCAG's level AA.
+const lowContrastText = `(() => {
 	const canvas = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
 	const light = (colour) => {
 		canvas.fillStyle = colour;
@@ -139,7 +139,7 @@ func TestBrowserIsLegibleInLightAndDark(t *testing.T) {
 	for scheme, ground := range map[string]string{"light": "rgb(244, 245, 248)", "dark": "rgb(15, 18, 23)"} {
 		page.Scheme(scheme)
 		page.Wait("getComputedStyle(document.body).backgroundColor", ground)
-		page.Wait(faintText, "")
+		page.Wait(lowContrastText, "")
 	}
 	page.Resize(420, 900)
 	page.Wait("document.documentElement.scrollWidth <= innerWidth", "true")

@@ -31,22 +31,22 @@ func (m liveModel) Explain(ctx context.Context, key client.ObjectKey, contexts [
 	}), key)
 }
 
-// contextsFor picks the clusters that have a name, and one more that the user
-// wonders about. A cluster that was never meant to have it is not a broken link.
+// contextsFor returns the contexts of the clusters that have the name, plus from, which the user asked about. The
+// others are left out, because a cluster that was never meant to have the name is not a broken link.
 func contextsFor(status inspect.Status, key client.ObjectKey, from string) []string {
-	var all, having []string
+	var all, withName []string
 	hasName := func(s inspect.Summary) bool { return s.Namespace == key.Namespace && s.Name == key.Name }
 	for _, cluster := range status.Clusters {
 		all = append(all, cluster.Context)
 		if slices.ContainsFunc(cluster.Summaries(), hasName) {
-			having = append(having, cluster.Context)
+			withName = append(withName, cluster.Context)
 		}
 	}
-	if len(having) == 0 {
+	if len(withName) == 0 {
 		return all
 	}
 	if from != "" {
-		having = append(having, from)
+		withName = append(withName, from)
 	}
-	return having
+	return withName
 }

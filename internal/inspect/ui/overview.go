@@ -87,8 +87,8 @@ func (t table) add(cluster string, summary inspect.Summary) {
 	}
 }
 
-// merge keeps one entry for a source cluster. Views differ by preference, which
-// is normal, so the one that uses it wins, unless another finds it silent or drained.
+// merge keeps one entry for each source cluster. It is normal for importers to have different preferences, so the entry
+// with the most ready endpoints wins, unless an importer finds the source silent or drained.
 func (r *row) merge(part inspect.ClusterEndpoints) {
 	unhealthy := func(e inspect.ClusterEndpoints) bool { return e.Why != "" && e.Why != "Preference" }
 	i, found := slices.BinarySearchFunc(r.Endpoints, part.Cluster, func(e inspect.ClusterEndpoints, name string) int {

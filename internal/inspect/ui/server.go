@@ -22,8 +22,8 @@ import (
 //go:embed page
 var page embed.FS
 
-// policy lets the page load only its own files, and makes the browser refuse to treat any string as markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// contentSecurityPolicy lets the page load only its own files, and makes the browser refuse to treat any string as markup.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 // Model is what the page shows.
@@ -36,7 +36,7 @@ type Model interface {
 // Serve serves the page until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, model Model) error {
 	server := &http.Server{Handler: Handler(model), ReadHeaderTimeout: 10 * time.Second}
-	// Nothing that the page asks for needs finishing.
+	// The requests only read, so there is no need for a graceful shutdown.
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -50,7 +50,7 @@ func Handler(model Model) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(files))
 	mux.HandleFunc("GET /api/overview", func(w http.ResponseWriter, _ *http.Request) {
-		reply(w, overviewOf(model.Status()))
+		writeJSON(w, overviewOf(model.Status()))
 	})
 	mux.HandleFunc("GET /api/explain", func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
@@ -59,18 +59,18 @@ func Handler(model Model) http.Handler {
 			http.Error(w, "namespace and name must be those of a Kubernetes object", http.StatusBadRequest)
 			return
 		}
-		reply(w, model.Explain(r.Context(), key, contextsFor(model.Status(), key, query.Get("from"))))
+		writeJSON(w, model.Explain(r.Context(), key, contextsFor(model.Status(), key, query.Get("from"))))
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
-			"Content-Security-Policy": policy, "Cross-Origin-Resource-Policy": "same-origin",
+			"Content-Security-Policy": contentSecurityPolicy, "Cross-Origin-Resource-Policy": "same-origin",
 			"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer", "Cache-Control": "no-store",
 		} {
 			w.Header().Set(name, value)
 		}
 		site := r.Header.Get("Sec-Fetch-Site")
 		switch {
-		case !loopback(r.Host):
+		case !isLoopback(r.Host):
 			http.Error(w, "this page answers only to localhost and 127.0.0.1", http.StatusForbidden)
 		case strings.HasPrefix(r.URL.Path, "/api/") && site != "" && site != "same-origin" && site != "none":
 			http.Error(w, "only the page itself may ask for this", http.StatusForbidden)
@@ -80,16 +80,16 @@ func Handler(model Model) http.Handler {
 	})
 }
 
-// loopback checks the Host header, since another site can point a name of its
-// own at 127.0.0.1. Any port will do, for the sake of SSH tunnels.
-func loopback(host string) bool {
+// isLoopback checks the Host header to prevent DNS rebinding, in which another site points its own name at 127.0.0.1.
+// Any port is allowed, so that SSH tunnels work.
+func isLoopback(host string) bool {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
 	return strings.EqualFold(host, "localhost") || host == "127.0.0.1" || host == "::1" || host == "[::1]"
 }
 
-func reply[T any](w http.ResponseWriter, body T) {
+func writeJSON[T any](w http.ResponseWriter, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(body) // it fails only if the browser has gone
 }

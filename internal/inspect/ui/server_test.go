@@ -111,10 +111,11 @@ func TestHandlerAnswersOnlyItsOwnPage(t *testing.T) {
 	} {
 		request, response := httptest.NewRequestWithContext(t.Context(), c.method, c.url, nil), httptest.NewRecorder()
 		request.Header.Set("Sec-Fetch-Site", c.site)
-		if handler.ServeHTTP(response, request); response.Code != c.want {
+		handler.ServeHTTP(response, request)
+		if response.Code != c.want {
 			t.Errorf("%s %s from %q: status %d, want %d", c.method, c.url, c.site, response.Code, c.want)
 		}
-		if response.Header().Get("Content-Security-Policy") != policy {
+		if response.Header().Get("Content-Security-Policy") != contentSecurityPolicy {
 			t.Errorf("%s %s has no security policy", c.method, c.url)
 		}
 	}

@@ -23,7 +23,7 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// cluster is a snapshot, with what the controller knows without reading it.
+// cluster is a snapshot, plus the inputs that the CLI has to work out in another way than the controller does.
 type cluster struct {
 	*inspect.Snapshot
 	families []corev1.IPFamily
@@ -39,7 +39,8 @@ func newCluster(s *inspect.Snapshot) *cluster {
 	return c
 }
 
-// findFamilies differs from the controller's way, which may need the right to create a Service.
+// findFamilies infers the cluster's IP families from its ServiceCIDRs and Services. It does not use
+// kube.ServiceFamilies, which may need permission to create a Service.
 func findFamilies(s *inspect.Snapshot) (families []corev1.IPFamily) {
 	for _, ranges := range inspect.All[networkingv1.ServiceCIDR](s) {
 		families = model.AddOnce(families, kube.FamiliesOf(ranges)...)
@@ -55,7 +56,8 @@ func findFamilies(s *inspect.Snapshot) (families []corev1.IPFamily) {
 	return families
 }
 
-// assumeFederations trusts the controller: policy must have allowed whatever it has accepted.
+// assumeFederations returns stand-ins for Federations that the user may not read. They allow the snapshot's namespaces,
+// since the real policy must have allowed whatever the controller has accepted.
 func assumeFederations(s *inspect.Snapshot) (assumed []*v1alpha1.Federation) {
 	federations := []string{v1alpha1.DefaultFederation}
 	for _, record := range inspect.All[v1alpha1.ReceivedService](s) {

@@ -48,19 +48,19 @@ func importOf(service metav1.Object) string {
 func paths(ctx context.Context, snapshots []*inspect.Snapshot, key client.ObjectKey) (paths []inspect.Path, err error) {
 	read := inspect.Readable(snapshots)
 	published := inspect.Each(read, func(s *inspect.Snapshot) []publication { return publications(ctx, s, key, read) })
-	byMode := map[v1alpha1.Mode][]*sharing{}
+	byMode := map[v1alpha1.Mode][]*serviceView{}
 	for i, s := range read {
-		views, err := newCluster(s).sharings(ctx, key, snapshots)
+		views, err := newCluster(s).serviceViews(ctx, key, snapshots)
 		if err != nil {
 			return nil, err
 		}
 		for _, v := range views {
-			v.elsewhere = model.Filter(published[i], func(p publication) bool { return p.mode == v.mode })
+			v.publishedByPeers = model.Filter(published[i], func(p publication) bool { return p.mode == v.mode })
 			byMode[v.mode] = append(byMode[v.mode], v)
 		}
 	}
 	for _, mode := range modes {
-		if views := byMode[mode]; slices.ContainsFunc(views, (*sharing).involved) {
+		if views := byMode[mode]; slices.ContainsFunc(views, (*serviceView).isShared) {
 			paths = append(paths, pathOf(ctx, snapshots, views))
 		}
 	}
@@ -68,23 +68,23 @@ func paths(ctx context.Context, snapshots []*inspect.Snapshot, key client.Object
 }
 
 // pathOf joins the clusters' views of one mode: first each source's links, then each importer's.
-func pathOf(ctx context.Context, snapshots []*inspect.Snapshot, views []*sharing) inspect.Path {
+func pathOf(ctx context.Context, snapshots []*inspect.Snapshot, views []*serviceView) inspect.Path {
 	path := inspect.Path{Feature: inspect.FeatureName(views[0].mode), Title: "Exported as " + views[0].dnsName()}
-	if views[0].global() {
+	if views[0].isGlobal() {
 		path.Title = "Global as " + views[0].dnsName()
 	}
 	for _, s := range snapshots {
 		path.Steps = append(path.Steps, s.BeginPath().List...)
 	}
-	sources := inspect.Each(views, func(v *sharing) []inspect.Step {
+	sources := inspect.Each(views, func(v *serviceView) []inspect.Step {
 		steps := v.NewSteps()
-		v.sourceSteps(steps)
-		v.networkPolicyStep(ctx, steps)
+		v.addSourceSteps(steps)
+		v.addNetworkPolicyStep(ctx, steps)
 		return steps.List
 	})
-	imports := inspect.Each(views, func(v *sharing) []inspect.Step {
+	imports := inspect.Each(views, func(v *serviceView) []inspect.Step {
 		steps := v.NewSteps()
-		hasAddress := v.importSteps(steps)
+		hasAddress := v.addImportSteps(steps)
 		if hasAddress {
 			steps.Add(linkDNS, v.dnsVerdict(ctx))
 		}
@@ -94,8 +94,8 @@ func pathOf(ctx context.Context, snapshots []*inspect.Snapshot, views []*sharing
 	return path
 }
 
-func (v *sharing) dnsVerdict(ctx context.Context) inspect.Verdict {
-	if v.global() {
+func (v *serviceView) dnsVerdict(ctx context.Context) inspect.Verdict {
+	if v.isGlobal() {
 		return inspect.OK("%s, the Service's ordinary name", v.dnsName())
 	}
 	verdict, _ := v.DNS(ctx)

@@ -10,16 +10,16 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-func (v *sharing) problems(steps *inspect.Steps, link inspect.Link, problems []model.Problem) {
+func (v *serviceView) addProblemSteps(steps *inspect.Steps, link inspect.Link, problems []model.Problem) {
 	for _, problem := range problems {
-		steps.Add(link, v.problem(problem))
+		steps.Add(link, v.problemVerdict(problem))
 	}
 }
 
-// problem adds to one of the controller's problems the command that fixes it.
-func (v *sharing) problem(p model.Problem) inspect.Verdict {
+// problemVerdict turns one of the controller's problems into a verdict, with the command that fixes it.
+func (v *serviceView) problemVerdict(p model.Problem) inspect.Verdict {
 	service, annotated := v.Kubectl("edit", "service", v.key), v.Kubectl("edit", "serviceexport", v.key)
-	if v.global() {
+	if v.isGlobal() {
 		annotated = service
 	}
 	switch p.Reason {

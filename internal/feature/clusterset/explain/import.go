@@ -16,32 +16,32 @@ import (
 	"patchbay.dev/patchbay/internal/model/policy"
 )
 
-// importSteps follows a Service from the peers' outboxes to its address here,
+// addImportSteps follows a Service from the peers' outboxes to its address here,
 // and reports whether the path gets that far.
-func (v *sharing) importSteps(steps *inspect.Steps) bool {
-	v.peerSteps(steps)
-	if v.global() && v.share.Definition == nil && v.want.Attached.Delegate == nil {
-		v.problems(steps, inspect.LinkImport, v.want.Attached.Problems)
+func (v *serviceView) addImportSteps(steps *inspect.Steps) bool {
+	v.addPeerSteps(steps)
+	if v.isGlobal() && v.share.Definition == nil && v.want.Attached.Delegate == nil {
+		v.addProblemSteps(steps, inspect.LinkImport, v.want.Attached.Problems)
 	}
-	if !v.wanted() {
+	if !v.shouldImport() {
 		if inspect.WorstStep(steps.List) == nil && !v.isSource() {
-			steps.Add(inspect.LinkImport, v.nothingArrives())
+			steps.Add(inspect.LinkImport, v.nothingImportedVerdict())
 		}
 		return false
 	}
-	v.conflictSteps(steps)
-	if len(v.want.Import.Blocked) > 0 && !v.global() {
-		v.problems(steps, inspect.LinkImport, v.want.Import.Blocked)
+	v.addConflictSteps(steps)
+	if len(v.want.Import.Blocked) > 0 && !v.isGlobal() {
+		v.addProblemSteps(steps, inspect.LinkImport, v.want.Import.Blocked)
 		return false
 	}
 	verdict, details := v.preferenceVerdict()
 	steps.Add(linkPreference, verdict, details...)
 	problems := v.want.Import.Problems
-	if v.global() {
+	if v.isGlobal() {
 		problems = v.want.Attached.Problems
 	}
 	notAboutPreference := func(p model.Problem) bool { return p.Reason != v1alpha1.ReasonInvalidPreference }
-	v.problems(steps, inspect.LinkImport, model.Filter(problems, notAboutPreference))
+	v.addProblemSteps(steps, inspect.LinkImport, model.Filter(problems, notAboutPreference))
 	verdict, exists := v.importVerdict()
 	steps.Add(inspect.LinkImport, verdict)
 	if exists {
@@ -50,15 +50,15 @@ func (v *sharing) importSteps(steps *inspect.Steps) bool {
 	return exists
 }
 
-// wanted reports whether the name should work in this cluster.
-func (v *sharing) wanted() bool {
-	if v.global() {
+// shouldImport reports whether the name should work in this cluster.
+func (v *serviceView) shouldImport() bool {
+	if v.isGlobal() {
 		return v.want.Attached.Delegate != nil || v.share.Definition != nil && !derive.Delegate(v.in.Service)
 	}
 	return v.want.Import.ServiceImport != nil || len(v.want.Import.Blocked) > 0
 }
 
-func (v *sharing) nothingArrives() inspect.Verdict {
+func (v *serviceView) nothingImportedVerdict() inspect.Verdict {
 	if len(v.imported) > 0 || v.share.Definition != nil {
 		return v.Pending("no cluster shares the Service any more, but its copy is still here").AsWarning()
 	}
@@ -66,13 +66,13 @@ func (v *sharing) nothingArrives() inspect.Verdict {
 		WithFix("mend the first broken link in the cluster that has the Service")
 }
 
-func (v *sharing) conflictSteps(steps *inspect.Steps) {
+func (v *serviceView) addConflictSteps(steps *inspect.Steps) {
 	const fix = "make the Service the same in each cluster that shares it"
 	switch {
-	case v.global() && v.want.Attached.Conflict:
+	case v.isGlobal() && v.want.Attached.Conflict:
 		steps.Add(linkConflicts, inspect.Warn("Conflict", "the clusters' Services differ in ports, IP families or being headless").
 			WithFix(fix))
-	case !v.global() && len(v.want.Import.Conflicts) > 0:
+	case !v.isGlobal() && len(v.want.Import.Conflicts) > 0:
 		for _, conflict := range v.want.Import.Conflicts {
 			steps.Add(linkConflicts, inspect.ProblemVerdict(conflict, fix).AsWarning())
 		}
@@ -81,15 +81,15 @@ func (v *sharing) conflictSteps(steps *inspect.Steps) {
 	}
 }
 
-func (v *sharing) leftToCilium() bool {
-	return v.global() && slices.ContainsFunc(v.policies, func(f *v1alpha1.Federation) bool { return !policy.HasGlobalEndpoints(f) })
+func (v *serviceView) leftToCilium() bool {
+	return v.isGlobal() && slices.ContainsFunc(v.policies, func(f *v1alpha1.Federation) bool { return !policy.HasGlobalEndpoints(f) })
 }
 
-func (v *sharing) preferenceVerdict() (inspect.Verdict, []string) {
+func (v *serviceView) preferenceVerdict() (inspect.Verdict, []string) {
 	var details, empty []string
 	withheld := 0
 	for _, part := range v.route.Clusters {
-		details = append(details, part.Cluster+": "+describePart(part))
+		details = append(details, part.Cluster+": "+describeClusterRoute(part))
 		withheld += part.Withheld
 		if part.Ready+part.Withheld == 0 {
 			empty = append(empty, part.Cluster)
@@ -105,8 +105,8 @@ func (v *sharing) preferenceVerdict() (inspect.Verdict, []string) {
 	}
 	switch {
 	case preference.Invalid != nil:
-		return v.problem(*preference.Invalid), details
-	case v.ready() > 0:
+		return v.problemVerdict(*preference.Invalid), details
+	case v.readyEndpoints() > 0:
 		return inspect.OK("%s", rule), details
 	case v.leftToCilium():
 		return inspect.Unknown("globalEndpoints is false, so other clusters' endpoints are left to Cilium"), details
@@ -124,7 +124,7 @@ func (v *sharing) preferenceVerdict() (inspect.Verdict, []string) {
 		WithFix("see why at the source: %s", command), details
 }
 
-func describePart(part route.ClusterRoute) string {
+func describeClusterRoute(part route.ClusterRoute) string {
 	text := fmt.Sprintf("%d ready", part.Ready)
 	if part.NotReady > 0 {
 		text += fmt.Sprintf(", %d not ready", part.NotReady)
@@ -138,9 +138,9 @@ func describePart(part route.ClusterRoute) string {
 }
 
 // importVerdict compares what is here with what should be, and reports whether the object exists.
-func (v *sharing) importVerdict() (inspect.Verdict, bool) {
+func (v *serviceView) importVerdict() (inspect.Verdict, bool) {
 	what, exists := "ServiceImport "+v.key.String(), v.in.Import != nil
-	if v.global() {
+	if v.isGlobal() {
 		what, exists = "Service "+v.key.String(), v.in.Service != nil
 		if v.want.Attached.Delegate != nil {
 			what = "delegate " + what
@@ -154,25 +154,25 @@ func (v *sharing) importVerdict() (inspect.Verdict, bool) {
 			v.Command("kubectl", "events", "-n", v.key.Namespace), v.Command("patchbay", "check")), false
 	case have != want:
 		verdict = v.Pending("%s has %s, and should have %s", what, have, want).AsWarning()
-	case v.global() && have.All == 0:
+	case v.isGlobal() && have.All == 0:
 		verdict = inspect.OK("%s has no endpoints from other clusters", what)
-	case v.global():
+	case v.isGlobal():
 		verdict.Message += " from other clusters"
 	}
-	if !v.global() {
-		verdict = v.unlessFalse(v.in.Import.Status.Conditions, string(mcs.ServiceImportConditionReady), verdict)
+	if !v.isGlobal() {
+		verdict = v.conditionVerdict(v.in.Import.Status.Conditions, string(mcs.ServiceImportConditionReady), verdict)
 	}
 	return verdict, true
 }
 
-func (v *sharing) addressVerdict() inspect.Verdict {
-	front := v.front()
+func (v *serviceView) addressVerdict() inspect.Verdict {
+	service := v.clientService()
 	switch {
-	case v.global() && model.Headless(front) || !v.global() && v.in.Import.Spec.Type == mcs.Headless:
+	case v.isGlobal() && model.Headless(service) || !v.isGlobal() && v.in.Import.Spec.Type == mcs.Headless:
 		return inspect.OK("none: the Service is headless, so its name resolves to the endpoints")
-	case front == nil || !v.global() && !slices.Equal(v.in.Import.Spec.IPs, front.Spec.ClusterIPs):
+	case service == nil || !v.isGlobal() && !slices.Equal(v.in.Import.Spec.IPs, service.Spec.ClusterIPs):
 		return v.Pending("Service %s, which holds the virtual IP, is missing or differs from the import", derive.DerivedName(v.key.Name))
 	}
 	return inspect.OK("%s on %s, held by Service %s",
-		strings.Join(front.Spec.ClusterIPs, " and "), strings.Join(inspect.DescribePorts(front.Spec.Ports), ", "), front.Name)
+		strings.Join(service.Spec.ClusterIPs, " and "), strings.Join(inspect.DescribePorts(service.Spec.Ports), ", "), service.Name)
 }

@@ -18,15 +18,17 @@ import (
 type isolation struct {
 	// policies are those that select a backend for ingress.
 	policies []string
-	// open means that every backend takes every address on every port.
+	// open means that every backend accepts every address on every port.
 	open bool
-	// closed means that some backend takes no outside address on some port.
+	// closed means that some backend accepts no address outside the cluster on some port.
 	closed bool
 	// refused are the clients' ranges that some backend turns away on some port.
 	refused []netip.Prefix
 }
 
-func isolate(policies []networkingv1.NetworkPolicy, pods []corev1.Pod, ports []corev1.ServicePort, clients []netip.Prefix) isolation {
+func evaluatePolicies(
+	policies []networkingv1.NetworkPolicy, pods []corev1.Pod, ports []corev1.ServicePort, clients []netip.Prefix,
+) isolation {
 	result := isolation{open: true}
 	if len(ports) == 0 {
 		ports = []corev1.ServicePort{{}} // only a rule for all ports matches this
@@ -55,7 +57,7 @@ func isolate(policies []networkingv1.NetworkPolicy, pods []corev1.Pod, ports []c
 	return result
 }
 
-// blocksFor returns the ipBlocks that may reach a Pod on one of the Service's ports, or that everything may.
+// blocksFor returns the ipBlocks that may reach a Pod on one of the Service's ports. all is true if any address may.
 func blocksFor(
 	rules []networkingv1.NetworkPolicyIngressRule, pod *corev1.Pod, port corev1.ServicePort,
 ) (blocks []*networkingv1.IPBlock, all bool) {

@@ -54,7 +54,7 @@ func TestRangesAgreeWithTheirAddresses(t *testing.T) {
 	}
 }
 
-func TestIsolate(t *testing.T) {
+func TestEvaluatePolicies(t *testing.T) {
 	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "web"}}}
 	pod.Spec.Containers = []corev1.Container{{Ports: []corev1.ContainerPort{{Name: "http", ContainerPort: 8080}}}}
 	ports := []corev1.ServicePort{{Port: 80, Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromString("http")}}
@@ -83,7 +83,7 @@ func TestIsolate(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(spec), &policy.Spec); err != nil {
 			t.Fatal(err)
 		}
-		found := isolate([]networkingv1.NetworkPolicy{policy}, []corev1.Pod{pod}, ports, rangesOf("10.1.0.0/16"))
+		found := evaluatePolicies([]networkingv1.NetworkPolicy{policy}, []corev1.Pod{pod}, ports, rangesOf("10.1.0.0/16"))
 		if got := fmt.Sprintf("{%v %t %t %v}", found.policies, found.open, found.closed, found.refused); got != want {
 			t.Errorf("%s gives %s, want %s", spec, got, want)
 		}

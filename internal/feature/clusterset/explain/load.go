@@ -21,7 +21,8 @@ import (
 
 var serviceCIDRs = kube.Kind{Object: &networkingv1.ServiceCIDR{}}
 
-// Load adds to a snapshot what sharing needs only in part: the outboxes, and Nodes if any Service publishes them.
+// Load adds the kinds that are not always read in full: the objects in the outboxes, and Nodes if any Service publishes
+// node ports.
 func Load(ctx context.Context, s *inspect.Snapshot) {
 	// Without ServiceCIDRs, Services show the IP families well enough.
 	ranges, _ := s.ReadKind(ctx, serviceCIDRs)
@@ -57,7 +58,8 @@ func outboxKinds(s *inspect.Snapshot) (kinds []kube.Kind) {
 	return kinds
 }
 
-// guessName looks for a cluster that an exported Service's import lists, and that no peer's record accounts for.
+// guessName finds this cluster's name for a user who may not read the settings. If a Service is exported here, its
+// ServiceImport lists this cluster and some peers, and only the peers have ReceivedServices.
 func guessName(s *inspect.Snapshot) string {
 	peers := sets.New[string]()
 	for _, record := range inspect.All[v1alpha1.ReceivedService](s) {

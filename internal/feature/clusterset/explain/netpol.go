@@ -20,9 +20,9 @@ import (
 // maxBlocks bounds the ranges that a fix spells out.
 const maxBlocks = 16
 
-// networkPolicyStep says whether clients in other clusters may reach the
+// addNetworkPolicyStep says whether clients in other clusters may reach the
 // backends. No Pod or namespace selector matches them: only an ipBlock does.
-func (v *sharing) networkPolicyStep(ctx context.Context, steps *inspect.Steps) {
+func (v *serviceView) addNetworkPolicyStep(ctx context.Context, steps *inspect.Steps) {
 	if !v.isSource() || v.share.Definition == nil || len(v.share.Federations) == 0 {
 		return
 	}
@@ -36,12 +36,12 @@ func (v *sharing) networkPolicyStep(ctx context.Context, steps *inspect.Steps) {
 		steps.Add(linkNetworkPolicy, inspect.Unknown("%v", err))
 		return
 	}
-	if len(isolate(policies.Items, pods, v.in.Service.Spec.Ports, nil).policies) == 0 {
+	if len(evaluatePolicies(policies.Items, pods, v.in.Service.Spec.Ports, nil).policies) == 0 {
 		steps.Add(linkNetworkPolicy, inspect.OK("none isolates the backends"))
 		return
 	}
 	clients, complete := v.clientRanges(ctx)
-	found := isolate(policies.Items, pods, v.in.Service.Spec.Ports, clients)
+	found := evaluatePolicies(policies.Items, pods, v.in.Service.Spec.Ports, clients)
 	who := "NetworkPolicy " + inspect.ListFew(found.policies)
 	var verdict inspect.Verdict
 	switch {
@@ -68,8 +68,8 @@ func (v *sharing) networkPolicyStep(ctx context.Context, steps *inspect.Steps) {
 	steps.Add(linkNetworkPolicy, verdict.WithFix("%s", fix), ingressRule(clients, v.in.Service.Spec.Ports, v.reachesPods())...)
 }
 
-// backendPods are the Service's Pods; if it has none yet, one that stands for those to come.
-func (v *sharing) backendPods(ctx context.Context) ([]corev1.Pod, error) {
+// backendPods returns the Service's Pods. If it has none yet, it returns a placeholder with the selector's labels.
+func (v *serviceView) backendPods(ctx context.Context) ([]corev1.Pod, error) {
 	selector := v.in.Service.Spec.Selector
 	var pods corev1.PodList
 	if err := v.Client.List(ctx, &pods, client.InNamespace(v.key.Namespace), client.MatchingLabels(selector)); err != nil {
@@ -93,13 +93,13 @@ func (v *sharing) backendPods(ctx context.Context) ([]corev1.Pod, error) {
 }
 
 // reachesPods reports whether the peers of any federation dial the Pods themselves.
-func (v *sharing) reachesPods() bool {
+func (v *serviceView) reachesPods() bool {
 	return slices.Contains(slices.Collect(maps.Values(v.share.Reach)), v1alpha1.ReachPods)
 }
 
 // clientRanges are the Pod ranges of the peers that the Service is shared with:
 // from their Nodes if their contexts were given, else from allowedCIDRs.
-func (v *sharing) clientRanges(ctx context.Context) (ranges []netip.Prefix, complete bool) {
+func (v *serviceView) clientRanges(ctx context.Context) (ranges []netip.Prefix, complete bool) {
 	peers := model.Filter(v.Peers, func(peer *v1alpha1.Peer) bool {
 		return slices.ContainsFunc(peer.Spec.Federations, func(name string) bool { return slices.Contains(v.share.Federations, name) })
 	})

@@ -33,7 +33,8 @@ func Orphans(ctx context.Context, s *inspect.Snapshot) (orphans []client.Object,
 	return orphans, nil
 }
 
-// Slices come and go with endpoints, so only those of a source that has gone count as orphans.
+// outboxOrphans returns the unwanted objects in the outboxes. Slices come and go with endpoints, so a slice counts only
+// if its definition is no longer wanted.
 
 func outboxOrphans(in derive.Inputs, want export.Result) []client.Object {
 	var definitions []*v1alpha1.PublishedService

@@ -25,8 +25,8 @@ type publication struct {
 	mode                v1alpha1.Mode
 }
 
-// publications finds who else publishes a name: among the other snapshots, and among the peers that
-// this machine can read. A refused offer leaves no trace here, so only this can explain a refusal.
+// publications finds the other clusters that publish a name, among the other snapshots and the peers that this machine
+// can read. A refused offer leaves no object in this cluster, so this is the only way to explain a refusal.
 func publications(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey, others []*inspect.Snapshot) (found []publication) {
 	for _, other := range others {
 		for _, published := range inspect.All[v1alpha1.PublishedService](other, kube.ByOwner.Is(wire.PublishedOwner(key).String())) {
@@ -38,11 +38,11 @@ func publications(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey
 	unseen := model.Filter(s.Peers, func(peer *v1alpha1.Peer) bool {
 		return inspect.SnapshotOf(others, peer.Name) == nil && peer.Status.State != v1alpha1.PeerSilent
 	})
-	asked := inspect.Each(unseen, func(peer *v1alpha1.Peer) []publication { return askPeer(ctx, s, peer, key) })
+	asked := inspect.Each(unseen, func(peer *v1alpha1.Peer) []publication { return readPublications(ctx, s, peer, key) })
 	return append(found, slices.Concat(asked...)...)
 }
 
-func askPeer(ctx context.Context, s *inspect.Snapshot, peer *v1alpha1.Peer, key client.ObjectKey) (found []publication) {
+func readPublications(ctx context.Context, s *inspect.Snapshot, peer *v1alpha1.Peer, key client.ObjectKey) (found []publication) {
 	// A peer that this machine cannot read is still explained by what has arrived from it.
 	_ = s.WithRemoteCluster(ctx, remote.PeerSecret(peer), v1alpha1.KubeconfigKey, func(ctx context.Context, c *inspect.Cluster) error {
 		for _, federation := range peer.Spec.Federations {
@@ -60,23 +60,23 @@ func askPeer(ctx context.Context, s *inspect.Snapshot, peer *v1alpha1.Peer, key 
 	return found
 }
 
-// peerSteps has a step for each other cluster that shares the Service, and one more if its offer is turned away.
-func (v *sharing) peerSteps(steps *inspect.Steps) {
-	through, arrived := map[string][]string{}, map[string]bool{}
+// addPeerSteps adds a step for each other cluster that shares the Service, and one more if its offer is refused.
+func (v *serviceView) addPeerSteps(steps *inspect.Steps) {
+	federationsOf, arrived := map[string][]string{}, map[string]bool{}
 	for _, offer := range v.offers {
-		through[offer.Cluster], arrived[offer.Cluster] = model.AddOnce(through[offer.Cluster], offer.Federation), true
+		federationsOf[offer.Cluster], arrived[offer.Cluster] = model.AddOnce(federationsOf[offer.Cluster], offer.Federation), true
 	}
-	for _, p := range v.elsewhere {
-		through[p.cluster] = model.AddOnce(through[p.cluster], p.federation)
+	for _, p := range v.publishedByPeers {
+		federationsOf[p.cluster] = model.AddOnce(federationsOf[p.cluster], p.federation)
 	}
 	var admitted []string
-	for _, cluster := range slices.Sorted(maps.Keys(through)) {
-		verdict, common := v.peerVerdict(cluster, through[cluster])
+	for _, cluster := range slices.Sorted(maps.Keys(federationsOf)) {
+		verdict, common := v.peerVerdict(cluster, federationsOf[cluster])
 		steps.Add(inspect.LinkPeer, verdict)
 		if len(common) == 0 {
 			continue
 		}
-		switch refusal := v.refusal(cluster, common); {
+		switch refusal := v.admissionFailure(cluster, common); {
 		case refusal != nil:
 			steps.Add(linkAdmission, *refusal)
 		case arrived[cluster]:
@@ -90,8 +90,9 @@ func (v *sharing) peerSteps(steps *inspect.Steps) {
 	}
 }
 
-// peerVerdict also returns those of the federations in which this cluster reads the peer.
-func (v *sharing) peerVerdict(cluster string, published []string) (inspect.Verdict, []string) {
+// peerVerdict checks a peer that publishes the Service. It also returns those of the published federations in which
+// this cluster reads the peer.
+func (v *serviceView) peerVerdict(cluster string, published []string) (inspect.Verdict, []string) {
 	if v.Lacks(kube.Peers, kube.Federations) {
 		for _, offer := range v.offers {
 			if offer.Cluster == cluster && offer.State == v1alpha1.PeerSilent {
@@ -105,11 +106,11 @@ func (v *sharing) peerVerdict(cluster string, published []string) (inspect.Verdi
 	member := model.Filter(published, func(name string) bool { return v.Federation(name) != nil })
 	common := model.Filter(member, func(name string) bool { return peer != nil && slices.Contains(peer.Spec.Federations, name) })
 	switch {
-	case len(member) == 0 && v.wanted():
-		return inspect.OK("%s shares it only with %s, which this cluster is not in", cluster, federations(published)), nil
+	case len(member) == 0 && v.shouldImport():
+		return inspect.OK("%s shares it only with %s, which this cluster is not in", cluster, describeFederations(published)), nil
 	case len(common) == 0:
 		return inspect.Fail(reasonNotJoined, "%s shares it with %s, in which this cluster does not read %[1]s",
-			cluster, federations(published)).
+			cluster, describeFederations(published)).
 			WithFix("%s", v.Join(inspect.ContextOf(v.others, cluster), published[:1])), nil
 	}
 	verdict := v.PeerVerdict(peer, v.others)
@@ -120,9 +121,9 @@ func (v *sharing) peerVerdict(cluster string, published []string) (inspect.Verdi
 	// A Peer's conditions cover all of its federations and Services, and may be about others.
 	aboutOthers := verdict.Reason == inspect.ReasonDrained ||
 		verdict.Health == inspect.HealthFailed && peer.Status.State == v1alpha1.PeerSilent ||
-		verdict.Reason == v1alpha1.ReasonRejectedData && v.readyFrom(cluster) && !strings.Contains(verdict.Message, v.key.Name)
+		verdict.Reason == v1alpha1.ReasonRejectedData && v.hasEndpointsFrom(cluster) && !strings.Contains(verdict.Message, v.key.Name)
 	if verdict.Health == inspect.HealthOK || live && aboutOthers {
-		return inspect.OK("%s is live in %s", cluster, federations(common)), common
+		return inspect.OK("%s is live in %s", cluster, describeFederations(common)), common
 	}
 	if !strings.Contains(verdict.Message, cluster) {
 		verdict.Message = cluster + ": " + verdict.Message
@@ -130,20 +131,21 @@ func (v *sharing) peerVerdict(cluster string, published []string) (inspect.Verdi
 	return verdict, common
 }
 
-func (v *sharing) readyFrom(cluster string) bool {
+func (v *serviceView) hasEndpointsFrom(cluster string) bool {
 	return slices.ContainsFunc(v.route.Clusters, func(part route.ClusterRoute) bool {
 		return part.Cluster == cluster && part.Ready+part.Withheld > 0
 	})
 }
 
-// refusal says why this cluster's own policy turns a peer's offer away in every common federation, or is nil.
-func (v *sharing) refusal(peer string, common []string) *inspect.Verdict {
+// admissionFailure says why this cluster's policy refuses a peer's offer in every common federation. It returns nil if
+// any accepts it.
+func (v *serviceView) admissionFailure(peer string, common []string) *inspect.Verdict {
 	if v.Lacks(kube.Federations, kube.Namespaces) {
 		return nil
 	}
 	admit := func(federation string) merge.Admission { return merge.Admit(v.in, federation, v.mode) }
 	best := slices.Max(inspect.Each(common, admit))
-	where := federations(model.Filter(common, func(federation string) bool { return admit(federation) == best }))
+	where := describeFederations(model.Filter(common, func(federation string) bool { return admit(federation) == best }))
 	namespace, edit := v.key.Namespace, v.Command("kubectl", "edit", "federation", common[0])
 	switch best {
 	case merge.NoNamespace:

@@ -17,21 +17,21 @@ import (
 	"patchbay.dev/patchbay/internal/model/policy"
 )
 
-// sourceSteps follows a Service from its Pods to the outboxes.
-func (v *sharing) sourceSteps(steps *inspect.Steps) {
+// addSourceSteps follows a Service from its Pods to the outboxes.
+func (v *serviceView) addSourceSteps(steps *inspect.Steps) {
 	if !v.isSource() {
 		return
 	}
 	if v.share.Invalid != nil {
-		steps.Add(inspect.LinkService, v.problem(*v.share.Invalid))
+		steps.Add(inspect.LinkService, v.problemVerdict(*v.share.Invalid))
 		return
 	}
 	steps.Add(inspect.LinkService, inspect.OK("%s", inspect.DescribeService(v.in.Service)))
 	if v.share.Definition == nil {
-		v.problems(steps, inspect.LinkPolicy, v.share.Problems)
+		v.addProblemSteps(steps, inspect.LinkPolicy, v.share.Problems)
 		return
 	}
-	steps.Add(inspect.LinkEndpoints, v.ownEndpoints())
+	steps.Add(inspect.LinkEndpoints, v.localEndpointsVerdict())
 	if v.Lacks(kube.Federations, kube.Namespaces) {
 		steps.Add(inspect.LinkPolicy, v.exportCondition(inspect.Unknown("you may not read the policy")))
 		return
@@ -45,18 +45,18 @@ func (v *sharing) sourceSteps(steps *inspect.Steps) {
 			blocked = append(blocked, problem)
 		}
 	}
-	v.problems(steps, inspect.LinkPolicy, blocked)
+	v.addProblemSteps(steps, inspect.LinkPolicy, blocked)
 	for _, problem := range v.share.Problems {
-		steps.Add(inspect.LinkPolicy, v.problem(problem).AsWarning())
+		steps.Add(inspect.LinkPolicy, v.problemVerdict(problem).AsWarning())
 	}
 	switch {
 	case len(v.share.Federations) > 0:
-		steps.Add(inspect.LinkPolicy, inspect.OK("may be shared with %s", federations(v.share.Federations)))
+		steps.Add(inspect.LinkPolicy, inspect.OK("may be shared with %s", describeFederations(v.share.Federations)))
 	case len(blocked) == 0:
 		steps.Add(inspect.LinkPolicy,
 			inspect.OK("takes other clusters' endpoints and publishes none, as %s asks", v1alpha1.AnnotationCiliumShared))
 	}
-	v.problems(steps, linkOutbox, outbox)
+	v.addProblemSteps(steps, linkOutbox, outbox)
 	if len(outbox) == 0 {
 		for _, federation := range v.share.Federations {
 			steps.Add(linkOutbox, v.outboxVerdict(federation))
@@ -64,14 +64,14 @@ func (v *sharing) sourceSteps(steps *inspect.Steps) {
 	}
 }
 
-func (v *sharing) ownEndpoints() inspect.Verdict {
+func (v *serviceView) localEndpointsVerdict() inspect.Verdict {
 	var own inspect.EndpointCount
 	for _, slice := range v.share.Slices {
 		own.Add(slice.Endpoints)
 	}
 	verdict := v.EndpointsVerdict(v.in.Service, own)
 	switch {
-	case own.Ready > 0 || v.ready() == 0 && !v.leftToCilium():
+	case own.Ready > 0 || v.readyEndpoints() == 0 && !v.leftToCilium():
 		return verdict
 	case own.All == 0:
 		return inspect.OK("none here; other clusters serve it")
@@ -79,7 +79,7 @@ func (v *sharing) ownEndpoints() inspect.Verdict {
 	return verdict.AsWarning()
 }
 
-func (v *sharing) outboxVerdict(federation string) inspect.Verdict {
+func (v *serviceView) outboxVerdict(federation string) inspect.Verdict {
 	outbox := v1alpha1.OutboxNamespace(federation)
 	ofMode := func(slice *discoveryv1.EndpointSlice) bool {
 		return slice.Namespace == outbox && wire.ModeOf(slice) == v.mode
@@ -102,22 +102,22 @@ func (v *sharing) outboxVerdict(federation string) inspect.Verdict {
 }
 
 // exportCondition is what the controller reports as wrong with the export, if anything.
-func (v *sharing) exportCondition(otherwise inspect.Verdict) inspect.Verdict {
-	if v.global() || v.in.Export == nil {
-		return otherwise
+func (v *serviceView) exportCondition(fallback inspect.Verdict) inspect.Verdict {
+	if v.isGlobal() || v.in.Export == nil {
+		return fallback
 	}
-	return v.unlessFalse(v.in.Export.Status.Conditions, string(mcs.ServiceExportConditionReady), otherwise)
+	return v.conditionVerdict(v.in.Export.Status.Conditions, string(mcs.ServiceExportConditionReady), fallback)
 }
 
-// unlessFalse returns otherwise, or the reason why a condition is false.
-func (v *sharing) unlessFalse(conditions []metav1.Condition, conditionType string, otherwise inspect.Verdict) inspect.Verdict {
+// conditionVerdict returns the failure that a False condition reports. For any other, it returns fallback.
+func (v *serviceView) conditionVerdict(conditions []metav1.Condition, conditionType string, fallback inspect.Verdict) inspect.Verdict {
 	if c := meta.FindStatusCondition(conditions, conditionType); c != nil && c.Status == metav1.ConditionFalse {
-		return v.problem(model.Problem{Reason: c.Reason, Message: c.Message})
+		return v.problemVerdict(model.Problem{Reason: c.Reason, Message: c.Message})
 	}
-	return otherwise
+	return fallback
 }
 
-func federations(names []string) string {
+func describeFederations(names []string) string {
 	if len(names) == 1 {
 		return "federation " + names[0]
 	}

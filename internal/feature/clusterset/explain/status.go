@@ -55,34 +55,34 @@ func rows(ctx context.Context, s *inspect.Snapshot, others []*inspect.Snapshot) 
 		return nil, err
 	}
 	for _, key := range keys {
-		views, err := c.sharings(ctx, key, others)
+		views, err := c.serviceViews(ctx, key, others)
 		if err != nil {
 			return nil, err
 		}
-		for _, view := range model.Filter(views, (*sharing).involved) {
+		for _, view := range model.Filter(views, (*serviceView).isShared) {
 			rows = append(rows, view.row())
 		}
 	}
 	return rows, nil
 }
 
-func (v *sharing) row() Row {
+func (v *serviceView) row() Row {
 	steps := v.NewSteps()
-	v.sourceSteps(steps)
-	v.importSteps(steps)
+	v.addSourceSteps(steps)
+	v.addImportSteps(steps)
 	row := Row{
 		Subject: inspect.NewSubject(v.key, inspect.OverallVerdict(steps.List)),
-		Mode:    v.mode, DNSName: v.dnsName(), Ready: v.ready(), Endpoints: []inspect.ClusterEndpoints{},
+		Mode:    v.mode, DNSName: v.dnsName(), Ready: v.readyEndpoints(), Endpoints: []inspect.ClusterEndpoints{},
 	}
 	if row.Ready > 0 {
 		row.Verdict = row.AsWarning()
 	}
-	if front := v.front(); front != nil {
-		row.Ports = inspect.DescribePorts(front.Spec.Ports)
-		if !model.Headless(front) {
-			row.IPs = front.Spec.ClusterIPs
+	if service := v.clientService(); service != nil {
+		row.Ports = inspect.DescribePorts(service.Spec.Ports)
+		if !model.Headless(service) {
+			row.IPs = service.Spec.ClusterIPs
 		}
-	} else if v.in.Import != nil && !v.global() {
+	} else if v.in.Import != nil && !v.isGlobal() {
 		for _, port := range v.in.Import.Spec.Ports {
 			asServicePort := []corev1.ServicePort{{Name: port.Name, Port: port.Port, Protocol: port.Protocol}}
 			row.Ports = append(row.Ports, inspect.DescribePorts(asServicePort)...)

@@ -19,8 +19,8 @@ import (
 
 var modes = []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal}
 
-// sharing is one cluster's view of one name in one mode.
-type sharing struct {
+// serviceView is one cluster's view of one name in one mode.
+type serviceView struct {
 	*cluster
 	others []*inspect.Snapshot
 	key    client.ObjectKey
@@ -36,19 +36,19 @@ type sharing struct {
 	offers   []derive.Offer
 	imported []*discoveryv1.EndpointSlice
 
-	// elsewhere is what other clusters publish, whether or not it has arrived here.
-	elsewhere []publication
+	// publishedByPeers is what other clusters publish, whether or not it has arrived here.
+	publishedByPeers []publication
 }
 
-// sharings derives a name once, and returns a view for each of modes.
-func (c *cluster) sharings(ctx context.Context, key client.ObjectKey, others []*inspect.Snapshot) ([]*sharing, error) {
+// serviceViews runs the derivations for a name once, and returns a view for each mode.
+func (c *cluster) serviceViews(ctx context.Context, key client.ObjectKey, others []*inspect.Snapshot) ([]*serviceView, error) {
 	in, err := c.gather(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	own := export.Derive(in)
 	want := merge.Derive(in, own.Shares)
-	views := []*sharing{
+	views := []*serviceView{
 		{share: own.Export, route: want.Import.Route, imported: in.ImportSlices},
 		{share: own.Global, route: want.Attached.Route, imported: in.GlobalSlices},
 	}
@@ -59,38 +59,38 @@ func (c *cluster) sharings(ctx context.Context, key client.ObjectKey, others []*
 	return views, nil
 }
 
-func (v *sharing) global() bool { return v.mode == v1alpha1.ModeGlobal }
+func (v *serviceView) isGlobal() bool { return v.mode == v1alpha1.ModeGlobal }
 
 // isSource reports whether the user asked for the Service to be shared from here.
-func (v *sharing) isSource() bool {
+func (v *serviceView) isSource() bool {
 	if v.share.Definition != nil {
 		return !v.share.Definition.EndpointsOnly || len(v.share.Federations) > 0
 	}
 	return v.share.Invalid != nil || len(v.share.Problems) > 0
 }
 
-func (v *sharing) involved() bool {
-	return v.isSource() || v.share.Definition != nil || len(v.offers)+len(v.imported)+len(v.elsewhere) > 0
+func (v *serviceView) isShared() bool {
+	return v.isSource() || v.share.Definition != nil || len(v.offers)+len(v.imported)+len(v.publishedByPeers) > 0
 }
 
-func (v *sharing) ready() (ready int) {
+func (v *serviceView) readyEndpoints() (ready int) {
 	for _, part := range v.route.Clusters {
 		ready += part.Ready
 	}
 	return ready
 }
 
-func (v *sharing) dnsName() string {
+func (v *serviceView) dnsName() string {
 	zone := "clusterset.local"
-	if v.global() {
+	if v.isGlobal() {
 		zone = "cluster.local"
 	}
 	return v.key.Name + "." + v.key.Namespace + ".svc." + zone
 }
 
-// front is the Service that clients dial, if it exists.
-func (v *sharing) front() *corev1.Service {
-	if v.global() {
+// clientService is the Service that clients dial, if it exists.
+func (v *serviceView) clientService() *corev1.Service {
+	if v.isGlobal() {
 		return v.in.Service
 	}
 	return v.in.Derived

@@ -55,11 +55,11 @@ func paths(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey) (path
 		case client.ObjectKeyFromObject(cluster) == key:
 			paths = append(paths, newTenant(ctx, s, cluster).allPaths(ctx)...)
 		case cluster.Namespace == key.Namespace && owner == derive.HostOwner(cluster.Name):
-			paths = append(paths, newTenant(ctx, s, cluster).toHost(sourceOf(service)))
+			paths = append(paths, newTenant(ctx, s, cluster).toHostPath(sourceOf(service)))
 		case len(offered) > 0:
-			n := newTenant(ctx, s, cluster)
+			t := newTenant(ctx, s, cluster)
 			for _, entry := range offered {
-				paths = append(paths, n.fromHost(ctx, entry))
+				paths = append(paths, t.fromHostPath(ctx, entry))
 			}
 		}
 	}
@@ -82,14 +82,14 @@ func searchTenants(ctx context.Context, host *inspect.Snapshot, key client.Objec
 		return nil, nil
 	}
 	return slices.Concat(inspect.Each(inspect.All[v1alpha1.VirtualCluster](host), func(cluster *v1alpha1.VirtualCluster) []inspect.Path {
-		n := newTenant(ctx, host, cluster)
+		t := newTenant(ctx, host, cluster)
 		for _, entry := range cluster.Spec.FromHost {
 			if derive.Destination(entry) == key || derive.Source(cluster.Namespace, entry) == key {
-				return []inspect.Path{n.fromHost(ctx, entry)}
+				return []inspect.Path{t.fromHostPath(ctx, entry)}
 			}
 		}
-		if serviceIn(n.seen.Services, key) != nil || n.hostService(key) != nil {
-			return []inspect.Path{n.toHost(key)}
+		if findService(t.input.Services, key) != nil || t.hostService(key) != nil {
+			return []inspect.Path{t.toHostPath(key)}
 		}
 		return nil
 	})...), nil

@@ -18,23 +18,23 @@ func k3kPath(ctx context.Context, s *inspect.Snapshot, settings inputs.Settings,
 	source := client.ObjectKey{Namespace: host.Annotations[derive.K3kNamespaceAnnotation], Name: host.Annotations[derive.K3kNameAnnotation]}
 	steps.Add(linkHostService, inspect.OK("k3k made %s", inspect.DescribeService(host)))
 	switch {
-	case !loadBalancerStep(steps, s, host):
+	case !addLoadBalancerStep(steps, s, host):
 	case !settings.K3kDiscovery && !s.LacksSettings():
 		steps.Add(inspect.LinkStatus,
 			inspect.Fail(reasonNotSelected, "k3k discovery is off, so Patchbay does not give the tenant this address").
 				WithFix("%s", s.Command("patchbay", "install", "--set", "virtualClusters.k3kDiscovery=true")))
 	default:
 		readers, readErr := readTenant(ctx, s, host.Namespace, derive.K3kSecret(cluster), inputs.AccessFor(nil))
-		seen, gatherErr := inputs.Gather(ctx, readers, nil)
+		input, gatherErr := inputs.Gather(ctx, readers, nil)
 		switch err := errors.Join(readErr, gatherErr); {
 		case err != nil:
 			steps.Add(linkTenant, inspect.Unknown("the tenant cannot be read from here: %v", err))
-		case serviceIn(seen.Services, source) == nil:
+		case findService(input.Services, source) == nil:
 			steps.Add(linkTenant, inspect.Warn(inspect.ReasonNotFound, "the tenant has no Service %s", source).
 				WithFix("see why k3k has not deleted its host Service"))
 		default:
 			k3k := client.ObjectKey{Namespace: host.Namespace, Name: cluster}
-			statusStep(steps, s, source, derive.K3kStatuses(k3k, seen.Services, seen.HostServices))
+			addStatusStep(steps, s, source, derive.K3kStatuses(k3k, input.Services, input.HostServices))
 		}
 	}
 	return inspect.Path{Feature: featureName, Title: "Service " + source.String() + " of k3k cluster " + cluster, Steps: steps.List}

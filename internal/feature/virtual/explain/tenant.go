@@ -25,9 +25,9 @@ type tenant struct {
 	// policy is nil if there is no toHost, or if it is invalid.
 	policy  *derive.Policy
 	invalid *model.Problem
-	// seen lacks the tenant's own objects if err is set.
-	seen derive.ToHostInput
-	err  error
+	// input lacks the tenant's own objects if err is set.
+	input derive.ToHostInput
+	err   error
 }
 
 // readTenant reads a tenant with the controller's own credential, if the user may have that.
@@ -50,16 +50,16 @@ func readTenant(
 }
 
 func newTenant(ctx context.Context, host *inspect.Snapshot, cluster *v1alpha1.VirtualCluster) *tenant {
-	n := &tenant{Snapshot: host, cluster: cluster, key: client.ObjectKeyFromObject(cluster)}
-	n.policy, n.invalid = derive.NewPolicy(cluster)
+	t := &tenant{Snapshot: host, cluster: cluster, key: client.ObjectKeyFromObject(cluster)}
+	t.policy, t.invalid = derive.NewPolicy(cluster)
 	var readErr, gatherErr error
-	n.readers, readErr = readTenant(ctx, host, cluster.Namespace, cluster.Spec.KubeconfigSecretRef, inputs.AccessFor(cluster))
-	n.seen, gatherErr = inputs.Gather(ctx, n.readers, n.policy)
-	n.err = errors.Join(readErr, gatherErr)
-	if n.err == nil && n.policy != nil && n.policy.PodSelector() != nil {
-		n.seen.HostPods, n.err = inputs.HostPods(ctx, host, cluster.Namespace, n.policy)
+	t.readers, readErr = readTenant(ctx, host, cluster.Namespace, cluster.Spec.KubeconfigSecretRef, inputs.AccessFor(cluster))
+	t.input, gatherErr = inputs.Gather(ctx, t.readers, t.policy)
+	t.err = errors.Join(readErr, gatherErr)
+	if t.err == nil && t.policy != nil && t.policy.PodSelector() != nil {
+		t.input.HostPods, t.err = inputs.HostPods(ctx, host, cluster.Namespace, t.policy)
 	}
-	return n
+	return t
 }
 
 func sourceOf(host *corev1.Service) client.ObjectKey {
@@ -68,48 +68,48 @@ func sourceOf(host *corev1.Service) client.ObjectKey {
 	}
 }
 
-func (n *tenant) hostService(source client.ObjectKey) *corev1.Service {
-	return inspect.Find[corev1.Service](n.Snapshot, client.ObjectKey{Namespace: n.key.Namespace, Name: derive.HostName(n.key.Name, source)})
+func (t *tenant) hostService(source client.ObjectKey) *corev1.Service {
+	return inspect.Find[corev1.Service](t.Snapshot, client.ObjectKey{Namespace: t.key.Namespace, Name: derive.HostName(t.key.Name, source)})
 }
 
 // connectionSteps starts each of a tenant's paths. The other problems on a
 // VirtualCluster are about single Services, and show on their own paths.
-func (n *tenant) connectionSteps() *inspect.Steps {
-	steps, verdict := n.BeginPath(), clusterVerdict(n.Snapshot, n.cluster)
+func (t *tenant) connectionSteps() *inspect.Steps {
+	steps, verdict := t.BeginPath(), clusterVerdict(t.Snapshot, t.cluster)
 	ofService := verdict.Reason == v1alpha1.ReasonNoConsent || verdict.Reason == v1alpha1.ReasonHostServiceMissing
 	if verdict.Health == inspect.HealthOK ||
 		verdict.Health == inspect.HealthWarning && verdict.Reason != inspect.ReasonPending || ofService {
-		verdict = inspect.OK("the controller is connected to VirtualCluster %s", n.key)
+		verdict = inspect.OK("the controller is connected to VirtualCluster %s", t.key)
 	}
 	steps.Add(linkTenant, verdict)
-	if n.err != nil {
-		steps.Add(linkTenant, inspect.Unknown("only the host's side is shown, since the tenant cannot be read from here: %v", n.err))
+	if t.err != nil {
+		steps.Add(linkTenant, inspect.Unknown("only the host's side is shown, since the tenant cannot be read from here: %v", t.err))
 	}
 	return steps
 }
 
 // allPaths explains a VirtualCluster and every Service that passes through it.
-func (n *tenant) allPaths(ctx context.Context) []inspect.Path {
-	own := n.BeginPath()
-	own.Add(linkTenant, clusterVerdict(n.Snapshot, n.cluster))
-	paths := []inspect.Path{{Feature: featureName, Title: "VirtualCluster " + n.key.String(), Steps: own.List}}
+func (t *tenant) allPaths(ctx context.Context) []inspect.Path {
+	own := t.BeginPath()
+	own.Add(linkTenant, clusterVerdict(t.Snapshot, t.cluster))
+	paths := []inspect.Path{{Feature: featureName, Title: "VirtualCluster " + t.key.String(), Steps: own.List}}
 	var sources []client.ObjectKey
-	for _, service := range n.seen.HostServices {
-		if derive.HostOwner(n.key.Name).Owns(service) {
+	for _, service := range t.input.HostServices {
+		if derive.HostOwner(t.key.Name).Owns(service) {
 			sources = model.AddOnce(sources, sourceOf(service))
 		}
 	}
-	if n.policy != nil {
-		for _, service := range model.Filter(n.seen.Services, n.policy.Selects) {
+	if t.policy != nil {
+		for _, service := range model.Filter(t.input.Services, t.policy.Selects) {
 			sources = model.AddOnce(sources, client.ObjectKeyFromObject(service))
 		}
 	}
 	slices.SortFunc(sources, kube.CompareKeys)
 	for _, source := range sources {
-		paths = append(paths, n.toHost(source))
+		paths = append(paths, t.toHostPath(source))
 	}
-	for _, entry := range n.cluster.Spec.FromHost {
-		paths = append(paths, n.fromHost(ctx, entry))
+	for _, entry := range t.cluster.Spec.FromHost {
+		paths = append(paths, t.fromHostPath(ctx, entry))
 	}
 	for i := 1; i < len(paths); i++ {
 		paths[i].Steps = model.Filter(paths[i].Steps, func(step inspect.Step) bool {
@@ -119,8 +119,8 @@ func (n *tenant) allPaths(ctx context.Context) []inspect.Path {
 	return paths
 }
 
-// serviceIn returns the Service of a name from a list that is sorted, as a Store's are, or nil.
-func serviceIn(sorted []*corev1.Service, key client.ObjectKey) *corev1.Service {
+// findService returns the Service with a key, or nil. The list must be sorted, as a Store's lists are.
+func findService(sorted []*corev1.Service, key client.ObjectKey) *corev1.Service {
 	i, found := slices.BinarySearchFunc(sorted, key, func(service *corev1.Service, key client.ObjectKey) int {
 		return kube.CompareKeys(client.ObjectKeyFromObject(service), key)
 	})

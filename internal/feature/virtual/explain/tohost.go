@@ -13,36 +13,37 @@ import (
 	"patchbay.dev/patchbay/internal/inspect"
 )
 
-func (n *tenant) toHost(source client.ObjectKey) inspect.Path {
-	steps := n.connectionSteps()
-	if n.err != nil || n.planSteps(steps, source) {
-		n.hostSteps(steps, source)
+func (t *tenant) toHostPath(source client.ObjectKey) inspect.Path {
+	steps := t.connectionSteps()
+	if t.err != nil || t.addPlanSteps(steps, source) {
+		t.addHostSteps(steps, source)
 	}
 	return inspect.Path{
-		Feature: featureName, Title: "Tenant Service " + source.String() + " on the host, through " + n.key.String(), Steps: steps.List,
+		Feature: featureName, Title: "Tenant Service " + source.String() + " on the host, through " + t.key.String(), Steps: steps.List,
 	}
 }
 
-// planSteps report whether the tenant's Service should have a host Service.
-func (n *tenant) planSteps(steps *inspect.Steps, source client.ObjectKey) bool {
-	edit := n.Kubectl("edit", "virtualcluster", n.key)
-	service := serviceIn(n.seen.Services, source)
+// addPlanSteps adds the steps for the tenant's Service and spec.toHost. It reports whether there should be a host
+// Service.
+func (t *tenant) addPlanSteps(steps *inspect.Steps, source client.ObjectKey) bool {
+	edit := t.Kubectl("edit", "virtualcluster", t.key)
+	service := findService(t.input.Services, source)
 	if service == nil {
-		steps.Add(inspect.LinkService, n.Pending("the tenant no longer has a Service %s", source).AsWarning())
+		steps.Add(inspect.LinkService, t.Pending("the tenant no longer has a Service %s", source).AsWarning())
 		return false
 	}
 	steps.Add(inspect.LinkService, inspect.OK("the tenant has %s", inspect.DescribeService(service)))
 	switch {
-	case n.invalid != nil:
-		steps.Add(inspect.LinkPolicy, inspect.ProblemVerdict(*n.invalid, edit))
+	case t.invalid != nil:
+		steps.Add(inspect.LinkPolicy, inspect.ProblemVerdict(*t.invalid, edit))
 		return false
-	case n.policy == nil || !n.policy.Selects(service):
+	case t.policy == nil || !t.policy.Selects(service):
 		steps.Add(inspect.LinkPolicy,
 			inspect.Fail(reasonNotSelected, "spec.toHost does not select a %s Service with these labels", service.Spec.Type).
 				WithFix("%s", edit))
 		return false
 	}
-	plan := derive.ToHost(n.policy, n.seen)
+	plan := derive.ToHost(t.policy, t.input)
 	for _, notice := range plan.Skipped {
 		if notice.Source == service {
 			verdict := inspect.ProblemVerdict(notice.Problem, edit)
@@ -69,32 +70,32 @@ func (n *tenant) planSteps(steps *inspect.Steps, source client.ObjectKey) bool {
 	return true
 }
 
-func (n *tenant) hostSteps(steps *inspect.Steps, source client.ObjectKey) {
-	host := n.hostService(source)
+func (t *tenant) addHostSteps(steps *inspect.Steps, source client.ObjectKey) {
+	host := t.hostService(source)
 	if host == nil {
-		verdict := clusterVerdict(n.Snapshot, n.cluster)
+		verdict := clusterVerdict(t.Snapshot, t.cluster)
 		if !strings.Contains(verdict.Message, source.String()) {
-			verdict = n.Pending("there is no host Service yet")
+			verdict = t.Pending("there is no host Service yet")
 		}
 		verdict.Health = inspect.HealthFailed
 		steps.Add(linkHostService, verdict)
 		return
 	}
 	steps.Add(linkHostService, inspect.OK("%s", inspect.DescribeService(host)))
-	if endpoints := n.Endpoints(client.ObjectKeyFromObject(host)); endpoints.Ready > 0 {
+	if endpoints := t.Endpoints(client.ObjectKeyFromObject(host)); endpoints.Ready > 0 {
 		steps.Add(inspect.LinkEndpoints, inspect.OK("%s", endpoints))
 	} else {
 		steps.Add(inspect.LinkEndpoints, inspect.Fail(inspect.ReasonNoEndpoints, "the host Service has %s", endpoints).
 			WithFix("see that the tenant's Service has ready Pods, "+
 				"and that spec.toHost.podSelector or allowedCIDRs allows their addresses"))
 	}
-	if loadBalancerStep(steps, n.Snapshot, host) && n.err == nil {
-		statusStep(steps, n.Snapshot, source, derive.Statuses(n.key, n.seen.Services, n.seen.HostServices))
+	if addLoadBalancerStep(steps, t.Snapshot, host) && t.err == nil {
+		addStatusStep(steps, t.Snapshot, source, derive.Statuses(t.key, t.input.Services, t.input.HostServices))
 	}
 }
 
-// loadBalancerStep reports whether the host has an address to give the tenant.
-func loadBalancerStep(steps *inspect.Steps, s *inspect.Snapshot, host *corev1.Service) bool {
+// addLoadBalancerStep adds a step for a LoadBalancer Service, and reports whether it has an address to give the tenant.
+func addLoadBalancerStep(steps *inspect.Steps, s *inspect.Snapshot, host *corev1.Service) bool {
 	if host.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		return false
 	}
@@ -111,7 +112,7 @@ func loadBalancerStep(steps *inspect.Steps, s *inspect.Snapshot, host *corev1.Se
 	return true
 }
 
-func statusStep(steps *inspect.Steps, s *inspect.Snapshot, source client.ObjectKey, changes []derive.StatusChange) {
+func addStatusStep(steps *inspect.Steps, s *inspect.Snapshot, source client.ObjectKey, changes []derive.StatusChange) {
 	pending := func(change derive.StatusChange) bool { return client.ObjectKeyFromObject(change.Service) == source }
 	if slices.ContainsFunc(changes, pending) {
 		steps.Add(inspect.LinkStatus, s.Pending("the tenant's Service does not show the host's address yet"))

@@ -33,10 +33,10 @@ const drawn = new WeakMap();
 
 // draw replaces a parent's children if their data has changed. It keeps the
 // focus, and waits while the user has text selected there to copy.
-export function draw(parent, data, build, { patient = false } = {}) {
+export function draw(parent, data, build, { keepSelection = false } = {}) {
   const signature = JSON.stringify(data);
   const selection = getSelection();
-  if (drawn.get(parent) === signature || (patient && !selection.isCollapsed && parent.contains(selection.anchorNode))) return;
+  if (drawn.get(parent) === signature || (keepSelection && !selection.isCollapsed && parent.contains(selection.anchorNode))) return;
   drawn.set(parent, signature);
   const focused = parent.contains(document.activeElement) && document.activeElement.dataset.key;
   parent.replaceChildren(...[build()].flat(Infinity).filter(Boolean));

@@ -12,7 +12,7 @@ let page = 0;
 let explanation;
 let explaining;
 
-// The selection lives in the address, so that it survives a reload and can be sent to someone.
+// The selection is kept in the URL, so that it survives a reload and can be sent to someone.
 const selection = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 function select(next) {
@@ -51,11 +51,11 @@ async function explain() {
 }
 
 function drawSummary({ clusters, rows }) {
-  const tally = (items, noun) => {
+  const countWithProblems = (items, noun) => {
     const bad = items.filter((item) => rank(item.health) > 0).length;
     return count(items.length, noun) + (bad ? `, ${bad.toLocaleString("en")} with problems` : "");
   };
-  $("summary").textContent = [count(clusters.length, "cluster"), tally(linksOf(clusters), "link"), tally(rows, "Service")].join("  ·  ");
+  $("summary").textContent = [count(clusters.length, "cluster"), countWithProblems(linksOf(clusters), "link"), countWithProblems(rows, "Service")].join("  ·  ");
 }
 
 function render() {

@@ -4,7 +4,7 @@ const labelLength = 16;
 
 export const clusterKey = (cluster) => cluster.context || `peer ${cluster.name}`;
 
-// healthOf judges a cluster by its own word, or by its peers' if it was not read.
+// healthOf is the health that a cluster reports. If it was not read, it is the worst that its peers report of it.
 export function healthOf(cluster, clusters) {
   if (cluster.given) {
     const parts = (cluster.federations ?? []).map((f) => f.health);

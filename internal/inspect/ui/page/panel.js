@@ -1,9 +1,9 @@
 import { $, count, draw, h, mark, rank, worst } from "./dom.js";
 import { clusterKey } from "./map.js";
 
-const mostProblems = 30;
+const maxProblems = 30;
 // Beyond this many clusters, those with nothing wrong start folded.
-const mostUnfolded = 3;
+const maxUnfolded = 3;
 
 let subject;
 const folds = new Map();
@@ -13,7 +13,7 @@ function show(title, key, data, build) {
   if (!same) folds.clear();
   subject = key;
   draw($("panel-title"), title, () => title);
-  draw($("panel-body"), [key, data], build, { patient: same });
+  draw($("panel-body"), [key, data], build, { keepSelection: same });
   if (!same) $("panel-body").scrollTop = 0;
 }
 
@@ -33,11 +33,11 @@ export function drawProblems(clusters, select) {
     cluster.peers?.forEach((peer) => add(`${cluster.name} reads ${peer.name}`, peer));
   }
   problems.sort((a, b) => rank(b.health) - rank(a.health));
-  const hidden = problems.length - mostProblems;
+  const hidden = problems.length - maxProblems;
   const allNotes = clusters.flatMap((c) => c.notes ?? []);
   show(problems.length ? "Needs attention" : "Details", "problems", [problems, allNotes], () => [
     h("p", { class: "muted note" }, problems.length ? "" : "No cluster or link has a problem. ", "Choose a Service to trace its path, or a cluster to see its peers."),
-    h("ul", { class: "steps" }, problems.slice(0, mostProblems).map((p) =>
+    h("ul", { class: "steps" }, problems.slice(0, maxProblems).map((p) =>
       item(p, h("button", { type: "button", "data-key": p.title, click: () => select(p.key) }, p.title), fix(p)))),
     hidden > 0 && notes([`and ${hidden} more`]),
     notes(allNotes),
@@ -81,7 +81,7 @@ function runsOf(steps) {
 }
 
 function path({ title, steps }) {
-  const few = new Set(steps.map((step) => step.cluster)).size <= mostUnfolded;
+  const few = new Set(steps.map((step) => step.cluster)).size <= maxUnfolded;
   const runs = runsOf(steps);
   const firstBad = runs.findIndex((run) => run.some((step) => rank(step.health) > 0));
   return [

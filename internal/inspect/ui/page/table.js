@@ -1,7 +1,7 @@
 import { $, draw, h, mark, rank } from "./dom.js";
 
 const pageSize = 50;
-const mostChips = 4;
+const maxChips = 4;
 
 export const rowKey = (row) => `${row.namespace}/${row.name}/${row.feature}`;
 
@@ -28,8 +28,8 @@ function endpoints(row, words) {
   };
   const why = (e) => (e.why === "Preference" ? "standby" : e.why?.toLowerCase());
   const interest = (e) => rank(toneOf(e)) + (words.includes(e.cluster) ? 3 : 0);
-  const all = row.endpoints.length > mostChips ? row.endpoints.toSorted((a, b) => interest(b) - interest(a)) : row.endpoints;
-  const shown = all.length > mostChips ? all.slice(0, mostChips - 1) : all;
+  const all = row.endpoints.length > maxChips ? row.endpoints.toSorted((a, b) => interest(b) - interest(a)) : row.endpoints;
+  const shown = all.length > maxChips ? all.slice(0, maxChips - 1) : all;
   const rest = all.slice(shown.length);
   return [
     shown.map((e) => h("span", { class: `chip ${toneOf(e)}` }, `${e.cluster} `, h("b", {}, text(e)), e.why && ` ${why(e)}`)),

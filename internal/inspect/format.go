@@ -23,13 +23,14 @@ func (s *Snapshot) Kubectl(verb, kind string, key client.ObjectKey) string {
 	return s.Command("kubectl", verb, strings.ToLower(kind), key.Name, "-n", key.Namespace)
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // Shell joins words into a command line, and quotes those that a shell would interpret.
 func Shell(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
+		quoted[i] = word
+		if !shellSafe.MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
@@ -46,9 +47,9 @@ func Count(n int, noun string) string {
 
 // ListFew lists the first few of many names.
 func ListFew(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	const limit = 5
+	if len(names) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 	}
 	return strings.Join(names, ", ")
 }

@@ -20,9 +20,9 @@ import (
 	"patchbay.dev/patchbay/internal/setup/podrange"
 )
 
-// joins compares whom this cluster reads with who may read it, and, where the
-// other's context was given, with whether that one does.
-func (c checker) joins(ctx context.Context) []Result {
+// checkJoins finds one-way joins. It compares the peers that this cluster reads with those that it has granted access.
+// If a peer's context was given, it also checks that the peer reads this cluster.
+func (c checker) checkJoins(ctx context.Context) []Result {
 	var accounts corev1.ServiceAccountList
 	isGrant := client.HasLabels{v1alpha1.LabelGrant}
 	if err := c.Client.List(ctx, &accounts, client.InNamespace(v1alpha1.SystemNamespace), isGrant); err != nil {
@@ -37,49 +37,51 @@ func (c checker) joins(ctx context.Context) []Result {
 		grants[reader] = append(grants[reader], model.SplitList(account.Annotations[v1alpha1.AnnotationFederations])...)
 	}
 	return inspect.Each(slices.Sorted(maps.Keys(grants)), func(name string) Result {
-		return Result{ID: OneWay, Subject: name, Title: "the join with " + name + " goes both ways", Verdict: c.join(name, grants[name])}
+		return Result{
+			ID: OneWay, Subject: name, Title: "the join with " + name + " goes both ways", Verdict: c.checkJoin(name, grants[name]),
+		}
 	})
 }
 
-func (c checker) join(name string, granted []string) inspect.Verdict {
+func (c checker) checkJoin(name string, granted []string) inspect.Verdict {
 	oneWay := func(federation, format string) inspect.Verdict {
 		return inspect.Fail("OneWayJoin", format, c.Name, name, federation).WithFix("%s; or end it: %s; or, if it is meant, --skip %s",
 			c.Join(inspect.ContextOf(c.all, name), []string{federation}),
 			c.Command("patchbay", "leave", name, "--federation", federation), OneWay)
 	}
 	other := inspect.SnapshotOf(c.all, name)
-	for _, federation := range reads(c.Snapshot, name) {
+	for _, federation := range peerFederations(c.Snapshot, name) {
 		switch {
 		case !slices.Contains(granted, federation):
 			return oneWay(federation, "%s reads %s in federation %s, but has not granted it the same")
-		case other != nil && len(other.Notes()) == 0 && !slices.Contains(reads(other, c.Name), federation):
+		case other != nil && len(other.Notes()) == 0 && !slices.Contains(peerFederations(other, c.Name), federation):
 			return oneWay(federation, "%s reads %s in federation %s, but %[2]s has no Peer for it there")
 		}
 	}
 	for _, federation := range granted {
-		if !slices.Contains(reads(c.Snapshot, name), federation) {
+		if !slices.Contains(peerFederations(c.Snapshot, name), federation) {
 			return oneWay(federation, "%s lets %s read federation %s, but has no Peer for it there")
 		}
 	}
 	return inspect.OK("")
 }
 
-// reads lists the federations in which a cluster reads a peer.
-func reads(s *inspect.Snapshot, name string) []string {
+// peerFederations lists the federations in which a cluster reads a peer.
+func peerFederations(s *inspect.Snapshot, name string) []string {
 	if peer := s.Peer(name); peer != nil {
 		return peer.Spec.Federations
 	}
 	return nil
 }
 
-// identity tells two clusters of one name from two contexts of one cluster.
-func identity(ctx context.Context, s *inspect.Snapshot) (string, error) {
+// clusterUID identifies a cluster, to tell two clusters with the same name from two contexts of the same cluster.
+func clusterUID(ctx context.Context, s *inspect.Snapshot) (string, error) {
 	var system corev1.Namespace
 	err := s.Client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
 	return string(system.UID), err
 }
 
-func (c checker) names(ctx context.Context) inspect.Verdict {
+func (c checker) checkNames(ctx context.Context) inspect.Verdict {
 	duplicate := func(format string, args ...any) inspect.Verdict {
 		return inspect.Fail("DuplicateName", format, args...).
 			WithFix("make one of them leave its peers, rename it with 'patchbay install --cluster-name NAME', and join again")
@@ -87,7 +89,7 @@ func (c checker) names(ctx context.Context) inspect.Verdict {
 	if c.Peer(c.Name) != nil {
 		return duplicate("this cluster and one of its Peers are both named %s", c.Name)
 	}
-	own, err := identity(ctx, c.Snapshot)
+	own, err := clusterUID(ctx, c.Snapshot)
 	if err != nil {
 		return unchecked(err)
 	}
@@ -96,7 +98,7 @@ func (c checker) names(ctx context.Context) inspect.Verdict {
 			continue
 		}
 		if other.Name == c.Name {
-			if theirs, err := identity(ctx, other); err == nil && theirs != own {
+			if theirs, err := clusterUID(ctx, other); err == nil && theirs != own {
 				return duplicate("contexts %s and %s are different clusters, both named %s", c.Context, other.Context, c.Name)
 			}
 		}
@@ -110,7 +112,7 @@ func (c checker) names(ctx context.Context) inspect.Verdict {
 	return inspect.OK("")
 }
 
-func (c checker) podRanges(ctx context.Context) inspect.Verdict {
+func (c checker) checkPodRanges(ctx context.Context) inspect.Verdict {
 	if len(c.Peers) == 0 {
 		return inspect.OK("there are no peers")
 	}
