@@ -10,7 +10,7 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// FirstAnnotation returns the first of several annotations that mean the same.
+// FirstAnnotation returns the first of several equivalent annotations that is set.
 func FirstAnnotation(annotations map[string]string, keys ...string) (key, value string) {
 	for _, key := range keys {
 		if value, ok := annotations[key]; ok {
@@ -32,7 +32,7 @@ func Delegate(service *corev1.Service) bool {
 		(service.Annotations[v1alpha1.AnnotationOwner] != "" || service.Labels[v1alpha1.LabelDelegate] != "")
 }
 
-// UsesGlobalMode reports whether a Service has any part in global Services, even a mistyped one.
+// UsesGlobalMode reports whether a Service is global, is a delegate, or has a global annotation that does not parse.
 func UsesGlobalMode(service *corev1.Service) bool {
 	on, problems := GlobalSwitch(service)
 	return on || len(problems) > 0 || Delegate(service)

@@ -105,13 +105,13 @@ func offersOf(in derive.Inputs, state v1alpha1.PeerState) ([]derive.Offer, error
 	return offers, nil
 }
 
-type failer interface {
+type testingT interface {
 	Helper()
 	Fatal(args ...any)
 }
 
 // receive adds a peer's offers to a cluster's inputs.
-func receive(t failer, in *derive.Inputs, peer derive.Inputs, state v1alpha1.PeerState) {
+func receive(t testingT, in *derive.Inputs, peer derive.Inputs, state v1alpha1.PeerState) {
 	t.Helper()
 	offers, err := offersOf(peer, state)
 	if err != nil {

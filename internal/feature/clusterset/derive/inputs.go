@@ -19,7 +19,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 )
 
-// Inputs is everything that bears on one namespace and name. What does not exist is nil.
+// Inputs is everything that affects one namespace and name. An object that does not exist is nil.
 type Inputs struct {
 	Key types.NamespacedName
 	// Cluster is this cluster's name, and Families the IP families of its Services.
@@ -34,7 +34,7 @@ type Inputs struct {
 	Export *mcs.ServiceExport
 	// Nodes are needed only if export.UsesNodes says so.
 	Nodes []*corev1.Node
-	// Resolved has the addresses of those of export.Hostnames that have had an answer.
+	// Resolved has the addresses of each of export.Hostnames that DNS has answered for.
 	Resolved map[string][]netip.Addr
 
 	// Offers are what peers say about the name.

@@ -32,7 +32,8 @@ func ServiceOf(namespace string, owner owned.Owner) (types.NamespacedName, bool)
 	return wire.ServiceOfOwner(owner)
 }
 
-// ClaimedOwner reads the owner annotation alone, so that an object which has lost its label still leads to its Service.
+// ClaimedOwner reads only the owner annotation, so that an object whose label was removed can still be mapped to its
+// Service.
 func ClaimedOwner(object metav1.Object) owned.Owner {
 	role, name, _ := strings.Cut(object.GetAnnotations()[v1alpha1.AnnotationOwner], "/")
 	return owned.Owner{Role: owned.Role(role), Name: name}

@@ -99,10 +99,10 @@ func TestWhatIsRestoredDerivesTheSame(t *testing.T) {
 			in.Service, in.Export = first.Attached.Delegate, nil
 		}
 		for peer, accepted := range derive.Restore(first.Records, slices.Concat(in.ImportSlices, in.GlobalSlices)) {
-			for _, m := range accepted {
+			for _, a := range accepted {
 				in.Offers = append(in.Offers, derive.Offer{
-					Cluster: peer, Federation: "default", Mode: m.Mode, State: states[peer], Definition: m.Definition,
-					Slices: m.Slices, Restored: true,
+					Cluster: peer, Federation: "default", Mode: a.Mode, State: states[peer], Definition: a.Definition,
+					Slices: a.Slices, Restored: true,
 				})
 			}
 		}
@@ -134,15 +134,15 @@ func TestNoStateOfThePeersEmptiesAPort(t *testing.T) {
 			slices.Sort(ports)
 			return ports
 		}
-		troubled := served()
-		if !slices.Contains(troubled, "always") {
-			t.Fatalf("the port that centre serves has no endpoint; those that do are %v", troubled)
+		withFailures := served()
+		if !slices.Contains(withFailures, "always") {
+			t.Fatalf("the port that centre serves has no endpoint; those that do are %v", withFailures)
 		}
 		for i := range in.Offers {
 			in.Offers[i].State = live
 		}
-		if healthy := served(); !slices.Equal(troubled, healthy) {
-			t.Fatalf("ports %v have endpoints, and %v would with every peer live", troubled, healthy)
+		if healthy := served(); !slices.Equal(withFailures, healthy) {
+			t.Fatalf("ports %v have endpoints, and %v would with every peer live", withFailures, healthy)
 		}
 	})
 }
@@ -163,7 +163,8 @@ func TestTheMergeIsAValidService(t *testing.T) {
 	})
 }
 
-// The outbox reports on an export what the importer finds, and neither asks the other.
+// The outbox reports the import's problems on the export. It derives them separately from the importer, so the two must
+// agree.
 func TestTheExportAndTheImportHaveTheSameFindings(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := drawFleet(t)

@@ -30,11 +30,11 @@ func Restore(records []*v1alpha1.ReceivedService, imported []*discoveryv1.Endpoi
 	}
 	found := map[id]Accepted{}
 	for _, record := range records {
-		at := id{record.Spec.Cluster, types.NamespacedName{Namespace: record.Namespace, Name: record.Spec.Name}, record.Spec.Mode}
+		key := id{record.Spec.Cluster, types.NamespacedName{Namespace: record.Namespace, Name: record.Spec.Name}, record.Spec.Mode}
 		published := &v1alpha1.PublishedService{Spec: record.Spec.Definition}
-		published.Name = wire.PublishedName(at.service, at.mode)
-		if definition, err := wire.DecodeDefinition(at.peer, published); err == nil && ReceivedOwner(at.service.Name).Owns(record) {
-			found[at] = Accepted{Definition: definition, Federations: record.Spec.Federations}
+		published.Name = wire.PublishedName(key.service, key.mode)
+		if definition, err := wire.DecodeDefinition(key.peer, published); err == nil && ReceivedOwner(key.service.Name).Owns(record) {
+			found[key] = Accepted{Definition: definition, Federations: record.Spec.Federations}
 		}
 	}
 	for _, object := range imported {
@@ -42,17 +42,17 @@ func Restore(records []*v1alpha1.ReceivedService, imported []*discoveryv1.Endpoi
 		if !ok {
 			continue
 		}
-		at := id{peer, slice.Service, slice.Mode}
+		key := id{peer, slice.Service, slice.Mode}
 		// A slice has two copies while it is being withheld or put back.
-		if accepted := found[at]; !slices.ContainsFunc(accepted.Slices, func(s *wire.Slice) bool { return s.Origin == slice.Origin }) {
+		if accepted := found[key]; !slices.ContainsFunc(accepted.Slices, func(s *wire.Slice) bool { return s.Origin == slice.Origin }) {
 			accepted.Slices = append(accepted.Slices, slice)
-			found[at] = accepted
+			found[key] = accepted
 		}
 	}
 	byPeer := map[string][]Accepted{}
-	for at, accepted := range found {
-		accepted.Service, accepted.Mode = at.service, at.mode
-		byPeer[at.peer] = append(byPeer[at.peer], accepted)
+	for key, accepted := range found {
+		accepted.Service, accepted.Mode = key.service, key.mode
+		byPeer[key.peer] = append(byPeer[key.peer], accepted)
 	}
 	return byPeer
 }

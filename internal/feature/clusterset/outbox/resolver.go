@@ -14,16 +14,16 @@ import (
 )
 
 const (
-	resolveEvery   = 5 * time.Second
-	resolveTimeout = 4 * time.Second
+	resolveInterval = 5 * time.Second
+	resolveTimeout  = 4 * time.Second
 )
 
-type lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
+type lookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
 
 // resolver follows load balancers' hostnames in the background, so that slow
 // DNS delays no Service. A failed lookup keeps the last answer.
 type resolver struct {
-	lookup  lookup
+	lookup  lookupFunc
 	changed func(...types.NamespacedName)
 	wake    chan struct{}
 
@@ -33,7 +33,7 @@ type resolver struct {
 	inFlight  map[string]bool
 }
 
-func newResolver(lookup lookup, changed func(...types.NamespacedName)) *resolver {
+func newResolver(lookup lookupFunc, changed func(...types.NamespacedName)) *resolver {
 	return &resolver{
 		lookup: lookup, changed: changed, wake: make(chan struct{}, 1),
 		hostnames: map[types.NamespacedName][]string{}, answers: map[string][]netip.Addr{}, inFlight: map[string]bool{},
@@ -68,7 +68,7 @@ func (r *resolver) addresses(key types.NamespacedName, hostnames []string) map[s
 func (r *resolver) Start(ctx context.Context) error {
 	var lookups sync.WaitGroup
 	defer lookups.Wait()
-	ticker := time.NewTicker(resolveEvery)
+	ticker := time.NewTicker(resolveInterval)
 	defer ticker.Stop()
 	for {
 		refresh := false
@@ -107,7 +107,7 @@ func (r *resolver) toResolve(refresh bool) []string {
 func (r *resolver) resolve(ctx context.Context, hostname string) {
 	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
 	defer cancel()
-	// The final dot keeps the Pod's search path out of it.
+	// The trailing dot makes the name absolute, so that the Pod's DNS search path is not tried.
 	answer, err := r.lookup(ctx, "ip", strings.TrimSuffix(hostname, ".")+".")
 	slices.SortFunc(answer, netip.Addr.Compare)
 

@@ -23,7 +23,7 @@ import (
 type inbox struct {
 	entries   map[wire.Name]*entry
 	byService map[types.NamespacedName]map[wire.Name]*entry
-	// missing has the entries that the outbox was not last seen to hold.
+	// missing has the entries that are no longer seen in the outbox, and whose deletion is not yet confirmed.
 	missing map[wire.Name]*entry
 	// rejected has the entries that were refused in whole or in part, or that a protected namespace may keep out.
 	rejected map[wire.Name]*entry
@@ -35,14 +35,15 @@ type inbox struct {
 // entry is one object of an outbox.
 type entry struct {
 	name wire.Name
-	// content is the last that was acceptable, if any ever was.
+	// content is the last valid version of the object, if there was one.
 	content content
-	// allowed is the content's slice, less the addresses that are not allowed.
+	// allowed is the content's slice without the addresses that are not allowed.
 	allowed *wire.Slice
 	// refused says why the object's latest version was not taken, and dropped why some addresses were not.
 	refused, dropped error
-	// countedFor is the Service under which the entry is in the inbox's digest, while it is.
-	countedFor types.NamespacedName
+	// digestService is the Service under which the entry is counted in the inbox's digest. It is empty if the entry is
+	// not counted.
+	digestService types.NamespacedName
 	// restored is true of what was read back from this cluster and not yet seen in the outbox.
 	restored bool
 }
@@ -77,8 +78,8 @@ func (in *inbox) entry(name wire.Name) *entry {
 	return in.entries[name]
 }
 
-// observe takes an object that the outbox holds. If it was refused, the version before is kept.
-// madeFor is empty for an object that the exporter did not make, and so leaves out of its digest.
+// observe records an object that the outbox holds. If it was refused, the previous version is kept. madeFor is the
+// Service that the exporter made it for. It is empty for anyone else's object, which is not in the exporter's digest.
 func (in *inbox) observe(name wire.Name, c content, refused error, madeFor types.NamespacedName) []types.NamespacedName {
 	e := in.entry(name)
 	delete(in.missing, name)
@@ -166,15 +167,15 @@ func (in *inbox) setAllowedRanges(ranges model.Ranges) []types.NamespacedName {
 }
 
 func (in *inbox) countInDigest(e *entry, service types.NamespacedName) {
-	if e.countedFor == service {
+	if e.digestService == service {
 		return
 	}
-	for _, key := range []types.NamespacedName{e.countedFor, service} {
+	for _, key := range []types.NamespacedName{e.digestService, service} {
 		if key.Name != "" {
 			in.present.Toggle(key, e.name)
 		}
 	}
-	e.countedFor = service
+	e.digestService = service
 }
 
 func (in *inbox) setContent(e *entry, c content) (affected []types.NamespacedName) {

@@ -52,7 +52,8 @@ func TestOnlyAHeartbeatWithdraws(t *testing.T) {
 		if !in.has("web") {
 			t.Errorf("%s: what the exporter still intends was withdrawn", name)
 		}
-		if affected := in.confirmDeletions(digestOf("db")); in.has("web") || !in.has("db") || len(affected) != 1 || len(in.entries) != 1 {
+		affected := in.confirmDeletions(digestOf("db"))
+		if in.has("web") || !in.has("db") || len(affected) != 1 || len(in.entries) != 1 {
 			t.Errorf("%s: after the exporter confirmed the deletion, the inbox has %v", name, in.services(""))
 		}
 	}

@@ -6,17 +6,17 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-// liveness tells a peer's state from when its heartbeat is seen to be renewed, on the
-// local clock. The times that the peer writes play no part.
+// liveness tracks a peer's state by when its heartbeat renewals arrive, on the local clock. It ignores the times that
+// the peer writes.
 type liveness struct {
 	staleAfter time.Duration
 	// lastHeard is zero if the peer was never heard.
 	lastHeard time.Time
 	// heard is false while lastHeard is only restored from a status, or presumed.
 	heard bool
-	// silenced is true of a peer that was silent before a restart. It stays silent until it is heard.
-	silenced bool
-	drained  bool
+	// silentUntilHeard is true of a peer that was silent before a restart. It stays silent until it is heard.
+	silentUntilHeard bool
+	drained          bool
 }
 
 // resume continues from a Peer's status. A peer that was not silent gets a full
@@ -26,8 +26,8 @@ func (l *liveness) resume(status v1alpha1.PeerFederationStatus, now time.Time) {
 		return
 	}
 	l.drained = status.State == v1alpha1.PeerDrained
-	l.lastHeard, l.silenced = now, status.State == v1alpha1.PeerSilent
-	if l.silenced {
+	l.lastHeard, l.silentUntilHeard = now, status.State == v1alpha1.PeerSilent
+	if l.silentUntilHeard {
 		l.lastHeard = time.Time{}
 		if status.LastHeard != nil {
 			l.lastHeard = status.LastHeard.Time
@@ -35,11 +35,11 @@ func (l *liveness) resume(status v1alpha1.PeerFederationStatus, now time.Time) {
 	}
 }
 
-func (l *liveness) renew(now time.Time) { l.lastHeard, l.heard, l.silenced = now, true, false }
+func (l *liveness) renew(now time.Time) { l.lastHeard, l.heard, l.silentUntilHeard = now, true, false }
 
 func (l *liveness) state(now time.Time) v1alpha1.PeerState {
 	switch {
-	case l.silenced || l.lastHeard.IsZero() || now.Sub(l.lastHeard) > l.staleAfter:
+	case l.silentUntilHeard || l.lastHeard.IsZero() || now.Sub(l.lastHeard) > l.staleAfter:
 		return v1alpha1.PeerSilent
 	case l.drained:
 		return v1alpha1.PeerDrained

@@ -23,8 +23,8 @@ import (
 // firstHeartbeatTimeout is how long after connecting a peer is given before it is said to have no heartbeat.
 const firstHeartbeatTimeout = 5 * time.Second
 
-// finding is what one subscription has found.
-type finding struct {
+// subscriptionStatus is one subscription's part in a Peer's status.
+type subscriptionStatus struct {
 	status  v1alpha1.PeerFederationStatus
 	problem *model.Problem
 	version string
@@ -35,7 +35,7 @@ type finding struct {
 	rejections []string
 }
 
-// reportStatus says on a Peer what its subscriptions have found.
+// reportStatus updates a Peer's status from its subscriptions.
 func (p *Peers) reportStatus(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
 	if err := p.AwaitRestore(ctx); err != nil {
 		return report.Outcome{Err: err}
@@ -50,76 +50,76 @@ func (p *Peers) reportStatus(ctx context.Context, key client.ObjectKey) (outcome
 	if !ok || applied.generation != peer.Generation {
 		return outcome // configure queues another pass when it has caught up
 	}
-	var findings []finding
+	var statuses []subscriptionStatus
 	for _, s := range p.subscriptionsTo(peer.Name) {
 		federation, err := kube.Find[v1alpha1.Federation](ctx, p.cache, client.ObjectKey{Name: s.federation})
 		if err != nil {
 			return report.Outcome{Err: err}
 		}
 		if federation != nil && slices.Contains(peer.Spec.Federations, s.federation) {
-			findings = append(findings, s.finding(federation, applied.secret != ""))
+			statuses = append(statuses, s.currentStatus(federation, applied.secret != ""))
 		}
 	}
 
-	want := p.wantedStatus(peer, applied, findings)
+	want := p.wantedStatus(peer, applied, statuses)
 	status := report.NewStatus(peer, func(next *v1alpha1.Peer) { next.Status = *want.DeepCopy() })
 	status.Transitions = transitions(peer, want)
 	outcome.SetStatus(status)
-	if slices.ContainsFunc(findings, func(f finding) bool { return f.undecided }) {
+	if slices.ContainsFunc(statuses, func(sub subscriptionStatus) bool { return sub.undecided }) {
 		outcome.LookAgain = time.Second
 	}
 	return outcome
 }
 
-func (s *subscription) finding(federation *v1alpha1.Federation, hasSecret bool) finding {
+func (s *subscription) currentStatus(federation *v1alpha1.Federation, hasSecret bool) subscriptionStatus {
 	settled := s.link.Settled()
 	session, problem := s.link.State()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found := finding{
+	sub := subscriptionStatus{
 		status:  v1alpha1.PeerFederationStatus{Name: s.federation, State: s.state},
 		version: s.version, loaded: session != nil && s.loaded,
 		rejections: s.inbox.rejections(func(namespace string) bool { return policy.Selects(federation.Spec.ImportInto, namespace, nil) }),
 	}
 	if settled {
-		found.problem = problem
+		sub.problem = problem
 	}
 	silent := s.state == v1alpha1.PeerSilent
 	justConnecting := session == nil || time.Since(s.attached) < firstHeartbeatTimeout
-	found.undecided = hasSecret && found.problem == nil && (!settled || (!s.heard || silent) && justConnecting)
+	sub.undecided = hasSecret && sub.problem == nil && (!settled || (!s.heard || silent) && justConnecting)
 	if !silent {
-		return found
+		return sub
 	}
 	since := "it has never been heard"
 	if !s.lastHeard.IsZero() {
-		found.status.LastHeard = new(metav1.NewTime(s.lastHeard.Truncate(time.Second)))
+		sub.status.LastHeard = new(metav1.NewTime(s.lastHeard.Truncate(time.Second)))
 		since = "silent since " + s.lastHeard.UTC().Format(time.RFC3339)
 	}
 	cause := model.Waiting(v1alpha1.ReasonNoHeartbeat,
 		"its API server answers, but there is no heartbeat in federation %s; check its controller and its Federation", s.federation)
-	if found.problem != nil {
-		cause = *found.problem
+	if sub.problem != nil {
+		cause = *sub.problem
 	}
 	cause.Message += " (" + since + ")"
-	found.problem = &cause
-	return found
+	sub.problem = &cause
+	return sub
 }
 
 // wantedStatus leaves what is not yet known as it was, so that a restart rewrites nothing.
-func (p *Peers) wantedStatus(peer *v1alpha1.Peer, applied configVersion, findings []finding) v1alpha1.PeerStatus {
+func (p *Peers) wantedStatus(peer *v1alpha1.Peer, applied configVersion, statuses []subscriptionStatus) v1alpha1.PeerStatus {
 	status := *peer.Status.DeepCopy()
 	status.Federations, status.State = nil, ""
-	problems, degraded := p.misconfigured(peer, applied, findings)
+	problems, degraded := p.configProblems(peer, applied, statuses)
 	var rejections []string
 	undecided, loaded := false, true
-	for _, found := range findings {
-		status.Federations = append(status.Federations, found.status)
-		status.State = worseState(status.State, found.status.State)
-		status.Version = cmp.Or(found.version, status.Version)
-		undecided, loaded = undecided || found.undecided, loaded && found.loaded
-		rejections = append(rejections, found.rejections...)
-		if found.problem != nil && applied.secret != "" && !slices.Contains(problems, *found.problem) {
-			problems = append(problems, *found.problem)
+	for _, sub := range statuses {
+		status.Federations = append(status.Federations, sub.status)
+		status.State = worseState(status.State, sub.status.State)
+		status.Version = cmp.Or(sub.version, status.Version)
+		undecided, loaded = undecided || sub.undecided, loaded && sub.loaded
+		rejections = append(rejections, sub.rejections...)
+		if sub.problem != nil && applied.secret != "" && !slices.Contains(problems, *sub.problem) {
+			problems = append(problems, *sub.problem)
 		}
 	}
 	metrics.PeerRejected.WithLabelValues(peer.Name).Set(float64(len(rejections)))
@@ -140,8 +140,11 @@ func (p *Peers) wantedStatus(peer *v1alpha1.Peer, applied configVersion, finding
 	return status
 }
 
-// misconfigured says what is wrong on this side: what stops the Peer, and what only limits it.
-func (p *Peers) misconfigured(peer *v1alpha1.Peer, applied configVersion, findings []finding) (problems, degraded []model.Problem) {
+// configProblems returns what is wrong with this cluster's configuration: problems stop the Peer, and degraded only
+// limit it.
+func (p *Peers) configProblems(
+	peer *v1alpha1.Peer, applied configVersion, statuses []subscriptionStatus,
+) (problems, degraded []model.Problem) {
 	if peer.Name == p.cluster {
 		return []model.Problem{model.Stalled(v1alpha1.ReasonWrongCluster,
 			"%s is this cluster's own name; every cluster needs a name of its own", peer.Name)}, nil
@@ -152,12 +155,12 @@ func (p *Peers) misconfigured(peer *v1alpha1.Peer, applied configVersion, findin
 			v1alpha1.SystemNamespace, peer.Spec.SecretRef.Name, v1alpha1.KubeconfigKey, peer.Name))
 	}
 	for _, name := range peer.Spec.Federations {
-		if !slices.ContainsFunc(findings, func(f finding) bool { return f.status.Name == name }) {
+		if !slices.ContainsFunc(statuses, func(sub subscriptionStatus) bool { return sub.status.Name == name }) {
 			degraded = append(degraded, model.Stalled(v1alpha1.ReasonNotAMember,
 				"this cluster has no Federation %s; create it, or take it off the Peer", name))
 		}
 	}
-	if len(findings) == 0 {
+	if len(statuses) == 0 {
 		return append(problems, degraded...), nil
 	}
 	return problems, degraded

@@ -12,8 +12,8 @@ import (
 // AddressTypes are those that a shared slice can have.
 var AddressTypes = []discoveryv1.AddressType{discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6}
 
-// Within returns the slice less the addresses that no slice may hold and, if
-// there are ranges, those outside them. The error names one that was dropped.
+// Within returns the slice without its invalid addresses and, if ranges is not empty, without those outside the ranges.
+// The error names one address that was dropped.
 func (s *Slice) Within(ranges model.Ranges) (*Slice, error) {
 	endpoints, dropped := ValidEndpoints(s.Endpoints, s.AddressType, ranges)
 	kept := *s
@@ -67,19 +67,4 @@ func ValidEndpoints(
 		}
 	}
 	return kept, dropped
-}
-
-// portable strips what means nothing in another cluster: node names, target references and hints.
-func portable(endpoints []discoveryv1.Endpoint) []discoveryv1.Endpoint {
-	clusterSpecific := func(e discoveryv1.Endpoint) bool {
-		return e.NodeName != nil || e.TargetRef != nil || e.Hints != nil || e.DeprecatedTopology != nil
-	}
-	if !slices.ContainsFunc(endpoints, clusterSpecific) {
-		return endpoints
-	}
-	stripped := make([]discoveryv1.Endpoint, len(endpoints))
-	for i, e := range endpoints {
-		stripped[i] = discoveryv1.Endpoint{Addresses: e.Addresses, Conditions: e.Conditions, Hostname: e.Hostname, Zone: e.Zone}
-	}
-	return stripped
 }

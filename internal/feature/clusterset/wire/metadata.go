@@ -46,7 +46,8 @@ func MetadataSize(all ...map[string]string) int {
 	return total
 }
 
-// ClipPreference bounds a preference. One that was too long stays too long, so that it is reported and not misread.
+// ClipPreference limits the size of a preference. A value that is too long becomes a placeholder that is also too long,
+// so that it is reported as invalid. A truncated value could parse as another preference.
 func ClipPreference(value string) string {
 	if len(value) > MaxPreferenceBytes {
 		return strings.Repeat("?", MaxPreferenceBytes+1)

@@ -38,7 +38,8 @@ type Port struct {
 	Port int32 `json:"port"`
 }
 
-// newSlice names a slice. source tells it from the Service's other slices of the address type.
+// newSlice returns an empty slice with a generated name. source distinguishes it from the Service's other slices of the
+// same address type.
 func newSlice(definition *v1alpha1.Definition, source string, addressType discoveryv1.AddressType) *Slice {
 	key := ServiceOf(definition)
 	identity := []string{"slice", key.Namespace, key.Name, string(definition.Mode), source, string(addressType)}
@@ -82,8 +83,8 @@ func EncodeSlice(cluster, federation string, slice *Slice) *discoveryv1.Endpoint
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: v1alpha1.OutboxNamespace(federation), Name: slice.Origin,
 			Labels: map[string]string{
-				// The first keeps kube-proxy from watching the slice. Without the
-				// second, CoreDNS would fail reverse lookups of its Pods.
+				// The headless label keeps kube-proxy from watching the slice. Without the service-name label, CoreDNS
+				// would fail reverse lookups of its Pods.
 				corev1.IsHeadlessService:     "",
 				discoveryv1.LabelServiceName: PublishedName(slice.Service, slice.Mode),
 				v1alpha1.LabelSourceCluster:  cluster,
@@ -96,7 +97,7 @@ func EncodeSlice(cluster, federation string, slice *Slice) *discoveryv1.Endpoint
 			},
 		},
 		AddressType: slice.AddressType,
-		Endpoints:   portable(slice.Endpoints),
+		Endpoints:   stripLocalFields(slice.Endpoints),
 	}
 	for _, port := range slice.Ports {
 		object.Ports = append(object.Ports, discoveryv1.EndpointPort{Name: &port.Name, Protocol: &port.Protocol, Port: &port.Port})
@@ -127,4 +128,19 @@ func ModeOf(object *discoveryv1.EndpointSlice) v1alpha1.Mode {
 // BelongsTo reports whether an encoded slice is one of a definition's.
 func BelongsTo(object *discoveryv1.EndpointSlice, published *v1alpha1.PublishedService) bool {
 	return object.Namespace == published.Namespace && object.Labels[discoveryv1.LabelServiceName] == published.Name
+}
+
+// stripLocalFields strips what means nothing in another cluster: node names, target references and hints.
+func stripLocalFields(endpoints []discoveryv1.Endpoint) []discoveryv1.Endpoint {
+	clusterSpecific := func(e discoveryv1.Endpoint) bool {
+		return e.NodeName != nil || e.TargetRef != nil || e.Hints != nil || e.DeprecatedTopology != nil
+	}
+	if !slices.ContainsFunc(endpoints, clusterSpecific) {
+		return endpoints
+	}
+	stripped := make([]discoveryv1.Endpoint, len(endpoints))
+	for i, e := range endpoints {
+		stripped[i] = discoveryv1.Endpoint{Addresses: e.Addresses, Conditions: e.Conditions, Hostname: e.Hostname, Zone: e.Zone}
+	}
+	return stripped
 }

@@ -59,7 +59,8 @@ func readSlice(object *discoveryv1.EndpointSlice, key types.NamespacedName, mode
 		return nil, err
 	}
 	return &Slice{
-		Service: key, Mode: mode, Origin: origin, AddressType: object.AddressType, Ports: ports, Endpoints: portable(object.Endpoints),
+		Service: key, Mode: mode, Origin: origin, AddressType: object.AddressType,
+		Ports: ports, Endpoints: stripLocalFields(object.Endpoints),
 	}, nil
 }
 

@@ -11,7 +11,7 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-func admiraltyDelegate(service *corev1.Service) bool {
+func isAdmiraltyDelegate(service *corev1.Service) bool {
 	_, labelled := service.Labels[v1alpha1.KeyAdmiraltyDelegate]
 	_, annotated := service.Annotations[v1alpha1.KeyAdmiraltyDelegate]
 	return labelled || annotated

@@ -18,8 +18,8 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// define sets the definition and the slices of a Service in one mode, unless it is over a limit.
-func (s *Share) define(in derive.Inputs, mode v1alpha1.Mode, since metav1.Time, labels, annotations map[string]string) {
+// setDefinition sets the definition and the slices of a Service in one mode, unless it is over a limit.
+func (s *Share) setDefinition(in derive.Inputs, mode v1alpha1.Mode, since metav1.Time, labels, annotations map[string]string) {
 	spec := in.Service.Spec.DeepCopy()
 	if len(spec.Ports) > wire.MaxPorts {
 		s.Invalid = new(model.Stalled(v1alpha1.ReasonTooLarge,

@@ -38,12 +38,12 @@ func publish(in derive.Inputs, share *Share, outboxes map[string]wire.Outbox) {
 	share.Reach = make(map[string]v1alpha1.Reach, len(share.Federations))
 	for _, name := range share.Federations {
 		federation := in.Federation(name)
-		reach, mistyped := reachIn(in, share, federation)
+		reach, invalid := reachIn(in, share, federation)
 		share.Reach[name] = reach
 		published, outbox := wire.EncodeDefinition(name, share.Definition), outboxes[name]
 		outbox.Definitions = append(outbox.Definitions, published)
 		if share.Definition.Mode == v1alpha1.ModeExport || policy.HasGlobalEndpoints(federation) {
-			share.Problems = model.AddOnce(share.Problems, mistyped...)
+			share.Problems = model.AddOnce(share.Problems, invalid...)
 			for _, slice := range slicesToDial(in, share, federation, reach) {
 				outbox.Slices = append(outbox.Slices, wire.EncodeSlice(in.Cluster, name, slice))
 				// A load balancer's family need not be its Service's.

@@ -16,11 +16,11 @@ import (
 )
 
 // UsesNodes reports whether Derive may need Inputs.Nodes.
-func UsesNodes(in derive.Inputs) bool { return mayReach(in, v1alpha1.ReachNodePort) }
+func UsesNodes(in derive.Inputs) bool { return mayUseReach(in, v1alpha1.ReachNodePort) }
 
 // Hostnames returns the load balancer names whose addresses Derive may need in Inputs.Resolved.
 func Hostnames(in derive.Inputs) []string {
-	if !mayReach(in, v1alpha1.ReachLoadBalancer) {
+	if !mayUseReach(in, v1alpha1.ReachLoadBalancer) {
 		return nil
 	}
 	var hostnames []string
@@ -32,25 +32,26 @@ func Hostnames(in derive.Inputs) []string {
 	return hostnames
 }
 
-func mayReach(in derive.Inputs, reach v1alpha1.Reach) bool {
+func mayUseReach(in derive.Inputs, reach v1alpha1.Reach) bool {
 	if in.Service == nil || in.Service.Spec.Type == corev1.ServiceTypeClusterIP {
 		return false
 	}
 	uses := func(annotations map[string]string) bool {
-		own, mistyped := reachOverride(annotations)
-		return own == reach || len(mistyped) > 0 ||
+		own, invalid := reachOverride(annotations)
+		return own == reach || len(invalid) > 0 ||
 			own == "" && slices.ContainsFunc(in.Federations, func(f *v1alpha1.Federation) bool { return f.Spec.Reach == reach })
 	}
 	return in.Export != nil && uses(in.Export.Annotations) || derive.Global(in.Service) && uses(in.Service.Annotations)
 }
 
-// reachIn returns a Service's reach in a federation. While its annotation is mistyped, the published reach stays.
+// reachIn returns a Service's reach in a federation. While its annotation is invalid, it keeps the reach that is
+// already published.
 func reachIn(in derive.Inputs, share *Share, federation *v1alpha1.Federation) (v1alpha1.Reach, []model.Problem) {
-	reach, mistyped := reachOverride(share.Annotations)
-	if len(mistyped) > 0 {
+	reach, invalid := reachOverride(share.Annotations)
+	if len(invalid) > 0 {
 		reach = publishedReach(in, share.Definition, federation)
 	}
-	return cmp.Or(reach, federation.Spec.Reach, v1alpha1.ReachPods), mistyped
+	return cmp.Or(reach, federation.Spec.Reach, v1alpha1.ReachPods), invalid
 }
 
 // slicesToDial returns the slices that a federation's peers should dial.

@@ -17,7 +17,7 @@ import (
 
 // Share is this cluster's own side of a Service in one mode.
 type Share struct {
-	// Invalid says why a Service that was asked for cannot be shared at all.
+	// Invalid says why the Service cannot be shared at all, though the user asked for it.
 	Invalid *model.Problem
 	// Definition is nil unless the Service is shared in this mode.
 	Definition *v1alpha1.Definition
@@ -49,7 +49,8 @@ func shareExport(in derive.Inputs) Share {
 		return Share{Invalid: invalid}
 	}
 	share := Share{Annotations: in.Export.Annotations}
-	share.define(in, v1alpha1.ModeExport, in.Export.CreationTimestamp, in.Export.Spec.ExportedLabels, in.Export.Spec.ExportedAnnotations)
+	share.setDefinition(in, v1alpha1.ModeExport, in.Export.CreationTimestamp,
+		in.Export.Spec.ExportedLabels, in.Export.Spec.ExportedAnnotations)
 	if share.Invalid != nil {
 		return share
 	}
@@ -75,7 +76,7 @@ func whyNotExportable(in derive.Inputs) *model.Problem {
 	switch {
 	case in.Service.Spec.Type == corev1.ServiceTypeExternalName:
 		return new(model.Stalled(wrongType, "an ExternalName Service cannot be exported"))
-	case derive.Delegate(in.Service), admiraltyDelegate(in.Service), owner.Role == owned.Import:
+	case derive.Delegate(in.Service), isAdmiraltyDelegate(in.Service), owner.Role == owned.Import:
 		return new(model.Stalled(wrongType,
 			"the Service is a copy of another cluster's; export it there, or apply a Service of your own over it"))
 	}
@@ -98,11 +99,13 @@ func shareGlobal(in derive.Inputs) Share {
 	share.Annotations = in.Service.Annotations
 	share.ImportsFrom, problems = annotatedFederations(in, share.Annotations)
 	if ours {
-		definers := model.SplitList(in.Service.Annotations[v1alpha1.AnnotationDelegateOf])
-		share.ImportsFrom = model.Filter(in.Federations, func(f *v1alpha1.Federation) bool { return slices.Contains(definers, f.Name) })
+		definingFederations := model.SplitList(in.Service.Annotations[v1alpha1.AnnotationDelegateOf])
+		share.ImportsFrom = model.Filter(in.Federations, func(f *v1alpha1.Federation) bool {
+			return slices.Contains(definingFederations, f.Name)
+		})
 	}
-	if ours || admiraltyDelegate(in.Service) {
-		share.define(in, v1alpha1.ModeGlobal, in.Service.CreationTimestamp, nil, nil)
+	if ours || isAdmiraltyDelegate(in.Service) {
+		share.setDefinition(in, v1alpha1.ModeGlobal, in.Service.CreationTimestamp, nil, nil)
 		if share.Definition != nil {
 			share.Definition.EndpointsOnly, share.Definition.Prefer, share.Definition.MinReady = true, "", ""
 			share.Federations = permittedFederations(in, model.Filter(share.ImportsFrom, func(f *v1alpha1.Federation) bool {
@@ -111,9 +114,9 @@ func shareGlobal(in derive.Inputs) Share {
 		}
 		return share
 	}
-	share.define(in, v1alpha1.ModeGlobal, in.Service.CreationTimestamp, in.Service.Labels, in.Service.Annotations)
-	publishes, mistyped := publishesEndpoints(in.Service)
-	share.Problems = append(share.Problems, mistyped...)
+	share.setDefinition(in, v1alpha1.ModeGlobal, in.Service.CreationTimestamp, in.Service.Labels, in.Service.Annotations)
+	publishes, invalid := publishesEndpoints(in.Service)
+	share.Problems = append(share.Problems, invalid...)
 	if publishes && share.Invalid == nil {
 		share.chooseFederations(in, share.ImportsFrom, problems)
 	} else {

@@ -25,7 +25,7 @@ const (
 	Admitted
 )
 
-// Admit judges an offer in one mode that comes through one of this cluster's federations.
+// Admit applies this cluster's policy to an offer that comes through one of its federations.
 func Admit(in derive.Inputs, federationName string, mode v1alpha1.Mode) Admission {
 	federation := in.Federation(federationName)
 	selected := federation != nil && policy.Selects(federation.Spec.ImportInto, in.Key.Namespace, in.Namespace)

@@ -15,8 +15,8 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// properties are what exports can disagree on.
-var properties = []struct {
+// conflictChecks are what exports can disagree on.
+var conflictChecks = []struct {
 	reason mcs.ServiceExportConditionReason
 	name   string
 	// outcome says how it is settled, if not by the oldest export.
@@ -54,16 +54,16 @@ var properties = []struct {
 // conflicts says on what the definitions, which are oldest first, disagree.
 func conflicts(definitions []*v1alpha1.Definition) []model.Problem {
 	var found []model.Problem
-	for _, property := range properties {
+	for _, check := range conflictChecks {
 		var differing []string
 		for _, d := range definitions[1:] {
-			if !property.same(definitions[0], d) {
+			if !check.same(definitions[0], d) {
 				differing = append(differing, d.Cluster)
 			}
 		}
 		if len(differing) > 0 {
-			found = append(found, model.Stalled(string(property.reason), "on %s, the oldest export (%s) differs from %s: %s",
-				property.name, definitions[0].Cluster, strings.Join(differing, ", "), cmp.Or(property.outcome, "the oldest wins")))
+			found = append(found, model.Stalled(string(check.reason), "on %s, the oldest export (%s) differs from %s: %s",
+				check.name, definitions[0].Cluster, strings.Join(differing, ", "), cmp.Or(check.outcome, "the oldest wins")))
 		}
 	}
 	return found

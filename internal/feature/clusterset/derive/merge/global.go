@@ -18,7 +18,7 @@ import (
 
 // Attached is what is wanted here for a global Service. Its zero value wants nothing.
 type Attached struct {
-	// Hold means that too little is known to change anything.
+	// Hold means that a peer's definition is missing, so the existing objects must be left as they are.
 	Hold bool
 	// Delegate is set when this cluster has no Service of its own.
 	Delegate *corev1.Service
@@ -63,18 +63,18 @@ func deriveDelegate(in derive.Inputs, own export.Share, offers []derive.Offer) A
 	owner.Mark(delegate)
 	delegate.Labels[v1alpha1.LabelDelegate] = "true"
 
-	var definers []string
+	var definingFederations []string
 	for _, offer := range offers {
 		if definesService(offer.Definition) {
-			definers = model.AddOnce(definers, offer.Federation)
+			definingFederations = model.AddOnce(definingFederations, offer.Federation)
 			if !policy.HasGlobalEndpoints(in.Federation(offer.Federation)) {
 				delegate.Annotations[v1alpha1.AnnotationCiliumGlobal] = "true"
 				delegate.Annotations[v1alpha1.AnnotationCiliumGlobalLegacy] = "true"
 			}
 		}
 	}
-	slices.Sort(definers)
-	delegate.Annotations[v1alpha1.AnnotationDelegateOf] = strings.Join(definers, ",")
+	slices.Sort(definingFederations)
+	delegate.Annotations[v1alpha1.AnnotationDelegateOf] = strings.Join(definingFederations, ",")
 
 	result := attach(in, route.Target{Owner: owner, Service: delegate, Live: in.Service, Global: true, Generated: true}, own, offers)
 	result.Delegate = delegate
@@ -104,7 +104,7 @@ func attach(in derive.Inputs, t route.Target, own export.Share, offers []derive.
 			result.Problems = append(result.Problems, localPreferenceProblems(t, s, result.Preference)...)
 			continue
 		}
-		mismatches := mismatch(t, s.Definition)
+		mismatches := mismatchProblems(t, s.Definition)
 		result.Conflict = result.Conflict || len(mismatches) > 0 || s.Definition.Headless != t.Headless()
 		result.Problems = append(result.Problems, mismatches...)
 	}
@@ -125,8 +125,8 @@ func localPreferenceProblems(t route.Target, local route.Source, preference rout
 		strings.Join(preference.Tiers, ","))}
 }
 
-// mismatch says why a cluster's endpoints are of no use to the Service here.
-func mismatch(t route.Target, d *v1alpha1.Definition) []model.Problem {
+// mismatchProblems says why a cluster's endpoints are of no use to the Service here.
+func mismatchProblems(t route.Target, d *v1alpha1.Definition) []model.Problem {
 	if t.Headless() {
 		return nil
 	}

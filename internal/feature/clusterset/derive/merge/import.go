@@ -17,7 +17,7 @@ import (
 
 // Import is what is wanted for an exported Service. Its zero value wants nothing.
 type Import struct {
-	// Hold means that too little is known to change anything.
+	// Hold means that a peer's definition is missing, so the existing objects must be left as they are.
 	Hold bool
 	// ServiceImport has no IPs yet; WithAddresses adds them.
 	ServiceImport *mcs.ServiceImport
@@ -68,13 +68,14 @@ func planImport(in derive.Inputs, own export.Share, sources []route.Source) (res
 	}
 	if live != nil && !owner.MayRepair(live) {
 		live, result.Blocked = nil, nameTaken("ServiceImport", in.Key.Name)
-		// Another implementation's import gets none of our endpoints, but what already carries traffic goes on.
+		// Do not add endpoints for another implementation's ServiceImport, but keep updating any of our objects that
+		// already carry traffic.
 		if derived == nil && len(in.ImportSlices) == 0 {
 			return result
 		}
 	}
 
-	merged := mergeDefinitions(definitions, liveType(live, derived))
+	merged := mergeDefinitions(definitions, existingIsHeadless(live, derived))
 	merged.Selector, merged.PublishNotReadyAddresses = nil, false
 	service := serviceFor(in, derive.DerivedName(in.Key.Name), &merged)
 	owner.Mark(service)
@@ -90,7 +91,7 @@ func planImport(in derive.Inputs, own export.Share, sources []route.Source) (res
 		result.Blocked = append(result.Blocked, nameTaken("Service", service.Name)...)
 		return result
 	case derived == nil && live != nil && len(live.Spec.IPs) > 0 && len(live.Spec.IPs) == len(live.Spec.IPFamilies):
-		// The derived Service was deleted. Clients still hold its address.
+		// The derived Service was deleted. Recreate it with the same address, which clients may still be using.
 		result.Derived = service.DeepCopy()
 		spec := &result.Derived.Spec
 		spec.ClusterIP, spec.ClusterIPs = live.Spec.IPs[0], live.Spec.IPs
@@ -109,8 +110,8 @@ func planImport(in derive.Inputs, own export.Share, sources []route.Source) (res
 	return result
 }
 
-// importAnnotations are where this cluster's own preference is written: on its
-// export, though Cilium's users have theirs on the Service.
+// importAnnotations returns the annotations that hold this cluster's own preference: those of its ServiceExport, plus
+// Cilium's affinity, which users set on the Service.
 func importAnnotations(in derive.Inputs, own export.Share) map[string]string {
 	if own.Definition == nil || in.Service.Annotations[v1alpha1.AnnotationCiliumAffinity] == "" {
 		return own.Annotations
@@ -120,8 +121,8 @@ func importAnnotations(in derive.Inputs, own export.Share) map[string]string {
 	return annotations
 }
 
-// liveType reports whether what exists is headless, or nil if nothing does.
-func liveType(live *mcs.ServiceImport, derived *corev1.Service) *bool {
+// existingIsHeadless reports whether the existing import is headless. It returns nil if there is none.
+func existingIsHeadless(live *mcs.ServiceImport, derived *corev1.Service) *bool {
 	switch {
 	case derived != nil:
 		return new(false)

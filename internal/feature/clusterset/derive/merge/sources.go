@@ -17,10 +17,10 @@ import (
 
 var stateRank = map[v1alpha1.PeerState]int{v1alpha1.PeerLive: 0, v1alpha1.PeerDrained: 1, v1alpha1.PeerSilent: 2}
 
-// sourcesOf makes one source of each peer, however many federations it was met
-// in: the most complete of its offers, and of those the healthiest.
+// sourcesOf returns one source for each peer. If a peer has offers in several federations, it uses the most complete
+// one, and among equals the healthiest.
 func sourcesOf(offers []derive.Offer) []route.Source {
-	lacks := func(offer derive.Offer) int {
+	incompleteness := func(offer derive.Offer) int {
 		switch {
 		case len(offer.Slices) == 0:
 			return 2
@@ -30,7 +30,7 @@ func sourcesOf(offers []derive.Offer) []route.Source {
 		return 0
 	}
 	offers = slices.SortedFunc(slices.Values(offers), func(a, b derive.Offer) int {
-		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), lacks(a)-lacks(b),
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), incompleteness(a)-incompleteness(b),
 			stateRank[a.State]-stateRank[b.State], cmp.Compare(a.Federation, b.Federation))
 	})
 	var sources []route.Source
@@ -71,7 +71,8 @@ func definitionMissing(sources []route.Source) bool {
 	return slices.ContainsFunc(sources, func(s route.Source) bool { return s.Definition == nil })
 }
 
-// records remember the peers' definitions, so that they are known after a restart while a peer is down.
+// records returns the ReceivedServices that store the peers' definitions, so that they survive a restart while a peer
+// is down.
 func records(key types.NamespacedName, sources []route.Source) []*v1alpha1.ReceivedService {
 	var records []*v1alpha1.ReceivedService
 	for _, s := range sources {

@@ -12,7 +12,7 @@ import (
 type candidate struct {
 	Source
 	tier int
-	// ready and endpoints count what it has on that port and family.
+	// ready and endpoints count the source's endpoints for that port and family.
 	ready, endpoints int
 }
 

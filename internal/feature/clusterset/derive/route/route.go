@@ -50,7 +50,7 @@ type router struct {
 func Derive(t Target, sources []Source, preference Preference, have []*discoveryv1.EndpointSlice) Route {
 	r := router{Target: t, sources: sources, preference: preference, have: have, chosen: map[discoveryv1.AddressType][][]string{}}
 	result := Route{Preference: preference}
-	zoned := t.hintsZones() && anyZone(sources)
+	zoned := t.usesZoneHints() && anyZone(sources)
 	for _, s := range sources {
 		part := ClusterRoute{Cluster: s.Cluster, State: s.State}
 		for _, slice := range s.Slices {
@@ -66,7 +66,7 @@ func Derive(t Target, sources []Source, preference Preference, have []*discovery
 				part.Withheld, part.Why = part.Withheld+len(slice.Endpoints), why
 			}
 			if !s.Local || !t.Global {
-				result.Slices = append(result.Slices, t.slice(s, slice, ports, why, zoned))
+				result.Slices = append(result.Slices, t.importedSlice(s, slice, ports, why, zoned))
 			}
 		}
 		if part.Ready+part.NotReady > 0 {
@@ -118,9 +118,9 @@ func (r *router) chosenFor(family discoveryv1.AddressType) [][]string {
 	return r.chosen[family]
 }
 
-// tier is a source's tier in the preference. If the preference does not parse, the clusters that have
-// a port's traffic keep it, and no other gains it. A Service that has no endpoints yet then gets those
-// of the cluster that wrote the preference.
+// tier returns a source's tier in the preference, or -1 if it gets no traffic. If the preference does not parse, the
+// clusters that have a port's traffic keep it, and no other gains it. A Service that has no endpoints yet then gets
+// those of the cluster that wrote the preference.
 func (r *router) tier(s Source, port corev1.ServicePort) int {
 	if r.preference.Invalid == nil {
 		return r.preference.Tier(s)

@@ -18,18 +18,19 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// elsewhere is the hint of an endpoint in no known zone or node. It matches no
+// unknownLocationHint is the hint of an endpoint in no known zone or node. It matches no
 // client, but one endpoint without a hint would turn topology off for the Service.
-const elsewhere = "elsewhere.patchbay.dev"
+const unknownLocationHint = "elsewhere.patchbay.dev"
 
 // Target is the Service behind which shared endpoints are placed.
 type Target struct {
 	Owner owned.Owner
-	// Service is as it is wanted. For a headless import it is never created.
+	// Service is the desired Service. For a headless import it is never created.
 	Service *corev1.Service
 	// Live is the generated Service as it exists now, or nil.
 	Live *corev1.Service
-	// Global tells a global Service from an import's. Generated tells Patchbay's from a user's.
+	// Global is true for a global Service, and false for an import's. Generated is true if Patchbay makes the Service,
+	// and false if a user does.
 	Global, Generated bool
 }
 
@@ -93,10 +94,10 @@ func (t Target) endpointPorts(port corev1.ServicePort, number int32) []discovery
 	return ports
 }
 
-// slice returns the local copy of a shared slice. A withheld copy belongs to no
+// importedSlice returns the local copy of a shared slice. A withheld copy belongs to no
 // Service, and only keeps the endpoints for after a restart. It has a name of
 // its own, because proxies do not expect a slice to move between Services.
-func (t Target) slice(
+func (t Target) importedSlice(
 	s Source, slice *wire.Slice, ports []discoveryv1.EndpointPort, withheld string, zoned bool,
 ) *discoveryv1.EndpointSlice {
 	name, service := t.Owner.Name, t.Service.Name
@@ -115,7 +116,7 @@ func (t Target) slice(
 		},
 		AddressType: slice.AddressType,
 		Ports:       ports,
-		Endpoints:   t.hinted(slice.Endpoints, zoned && withheld == ""),
+		Endpoints:   t.withHints(slice.Endpoints, zoned && withheld == ""),
 	}
 	if withheld != "" || t.Headless() {
 		object.Labels[corev1.IsHeadlessService] = ""
@@ -129,13 +130,13 @@ func (t Target) slice(
 	return object
 }
 
-func (t Target) hintsZones() bool {
+func (t Target) usesZoneHints() bool {
 	zone, _ := wire.Locality(ptr.Deref(t.Service.Spec.TrafficDistribution, ""))
 	return !t.Headless() && (zone || strings.EqualFold(t.Service.Annotations[corev1.AnnotationTopologyMode], "auto"))
 }
 
-// hinted gives endpoints the hints that this Service's policy calls for, and no others.
-func (t Target) hinted(endpoints []discoveryv1.Endpoint, zones bool) []discoveryv1.Endpoint {
+// withHints gives endpoints the hints that this Service's policy calls for, and no others.
+func (t Target) withHints(endpoints []discoveryv1.Endpoint, zones bool) []discoveryv1.Endpoint {
 	_, nodes := wire.Locality(ptr.Deref(t.Service.Spec.TrafficDistribution, ""))
 	nodes = nodes && !t.Headless()
 	if !zones && !nodes && !slices.ContainsFunc(endpoints, func(e discoveryv1.Endpoint) bool { return e.Hints != nil }) {
@@ -151,12 +152,12 @@ func (t Target) hinted(endpoints []discoveryv1.Endpoint, zones bool) []discovery
 		if zones {
 			zone := ptr.Deref(e.Zone, "")
 			if zone == "" || len(validation.IsValidLabelValue(zone)) > 0 {
-				zone = elsewhere
+				zone = unknownLocationHint
 			}
 			e.Hints.ForZones = []discoveryv1.ForZone{{Name: zone}}
 		}
 		if nodes {
-			e.Hints.ForNodes = []discoveryv1.ForNode{{Name: ptr.Deref(e.NodeName, elsewhere)}}
+			e.Hints.ForNodes = []discoveryv1.ForNode{{Name: ptr.Deref(e.NodeName, unknownLocationHint)}}
 		}
 	}
 	return endpoints
