@@ -21,15 +21,15 @@ import (
 	"patchbay.dev/patchbay/internal/kube/report"
 )
 
-// gates opens readiness gates. A Pod can be in several groups, so it works on a
-// namespace at a time, from what the groups' controller last saw. It never calls AWS.
-type gates struct {
+// gateReconciler opens readiness gates. A Pod can be in several groups, so it reconciles a namespace at a time, from
+// what groupReconciler last saw. It never calls AWS.
+type gateReconciler struct {
 	cache  client.Reader
 	syncs  *syncRecords
 	writer *apply.Writer
 }
 
-func (r *gates) register(env feature.Env) error {
+func (r *gateReconciler) register(env feature.Env) error {
 	enqueue := queue.EnqueueKeys(func(_ context.Context, object client.Object) []client.ObjectKey {
 		return []client.ObjectKey{{Namespace: object.GetNamespace()}}
 	})
@@ -43,7 +43,7 @@ func (r *gates) register(env feature.Env) error {
 		Complete(env.Reporter.Reconciler(r.pass))
 }
 
-func (r *gates) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
+func (r *gateReconciler) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
 	pods, err := inputs.GatedPods(ctx, r.cache, key.Namespace)
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !derive.GateClosed(pod) || !derive.Started(pod) })
 	if err != nil || len(pods) == 0 {
@@ -56,20 +56,21 @@ func (r *gates) pass(ctx context.Context, key client.ObjectKey) (outcome report.
 	all = slices.DeleteFunc(all, func(group *v1alpha1.LatticeTargetGroup) bool { return group.DeletionTimestamp != nil })
 	wanted := make([]derive.Wanted, len(all))
 	for i, group := range all {
-		if wanted[i], err = wantedTargets(ctx, r.cache, group, pods); err != nil {
+		wanted[i], err = wantedTargets(ctx, r.cache, group, pods)
+		if err != nil {
 			return report.Outcome{Err: err}
 		}
 	}
 	for _, pod := range pods {
 		if verdicts, known := r.verdicts(pod, all, wanted); known {
-			outcome.Wrote(r.write(ctx, pod, derive.Gate(verdicts)))
+			outcome.Wrote(r.setCondition(ctx, pod, derive.Gate(verdicts)))
 		}
 	}
 	return outcome
 }
 
-// verdicts asks each group that wants a Pod. They are not known until all have been seen in AWS once.
-func (r *gates) verdicts(
+// verdicts returns a Pod's state in each group that wants it. known is false until they have all been synced once.
+func (r *gateReconciler) verdicts(
 	pod *corev1.Pod, all []*v1alpha1.LatticeTargetGroup, wanted []derive.Wanted,
 ) (verdicts map[string]derive.Verdict, known bool) {
 	verdicts = map[string]derive.Verdict{}
@@ -78,7 +79,7 @@ func (r *gates) verdicts(
 		if !member {
 			continue
 		}
-		last, seen := r.syncs.of(group)
+		last, seen := r.syncs.get(group)
 		if !seen {
 			return nil, false
 		}
@@ -90,8 +91,8 @@ func (r *gates) verdicts(
 	return verdicts, true
 }
 
-// write patches one condition, on a Pod that has not changed: a stale cache must not close an open gate.
-func (r *gates) write(ctx context.Context, pod *corev1.Pod, want corev1.PodCondition) apply.Writes {
+// setCondition patches one condition unless the Pod has changed, so that a stale cache cannot close an open gate.
+func (r *gateReconciler) setCondition(ctx context.Context, pod *corev1.Pod, want corev1.PodCondition) apply.Writes {
 	have := derive.Condition(pod, want.Type)
 	if have.Status == want.Status && have.Reason == want.Reason && have.Message == want.Message {
 		return nil

@@ -31,8 +31,8 @@ import (
 
 const groupWorkers = 4
 
-// groups reconciles LatticeTargetGroups.
-type groups struct {
+// groupReconciler reconciles LatticeTargetGroups.
+type groupReconciler struct {
 	cache  client.Reader
 	syncs  *syncRecords
 	writer *apply.Writer
@@ -40,7 +40,7 @@ type groups struct {
 	resync time.Duration
 }
 
-func (r *groups) register(env feature.Env) error {
+func (r *groupReconciler) register(env feature.Env) error {
 	options := queue.Options(groupWorkers)
 	// A thousand targets take 32 calls, under a rate limit that the workers share.
 	options.ReconciliationTimeout = 5 * time.Minute
@@ -56,7 +56,7 @@ func (r *groups) register(env feature.Env) error {
 }
 
 // affectedBy returns the groups whose targets may depend on an object.
-func (r *groups) affectedBy(ctx context.Context, object client.Object) []reconcile.Request {
+func (r *groupReconciler) affectedBy(ctx context.Context, object client.Object) []reconcile.Request {
 	all, err := inputs.Groups(ctx, r.cache, object.GetNamespace())
 	if err != nil {
 		log.FromContext(ctx).Error(err, "could not list LatticeTargetGroups")
@@ -79,7 +79,7 @@ func (r *groups) affectedBy(ctx context.Context, object client.Object) []reconci
 	return requests
 }
 
-func (r *groups) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
+func (r *groupReconciler) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
 	group, err := kube.Find[v1alpha1.LatticeTargetGroup](ctx, r.cache, key)
 	if err != nil {
 		return report.Outcome{Err: err}
@@ -105,7 +105,7 @@ func (r *groups) pass(ctx context.Context, key client.ObjectKey) (outcome report
 	return outcome
 }
 
-func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup) (cloud.Request, error) {
+func (r *groupReconciler) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup) (cloud.Request, error) {
 	request := cloud.Request{Object: group}
 	others, err := inputs.Groups(ctx, r.cache, group.Namespace)
 	if err != nil {
@@ -124,13 +124,13 @@ func (r *groups) gather(ctx context.Context, group *v1alpha1.LatticeTargetGroup)
 }
 
 // syncIfDue syncs the group with AWS, unless the result of the last time is still good. If it is not done, outcome says why.
-func (r *groups) syncIfDue(ctx context.Context, request cloud.Request, outcome *report.Outcome) (last syncRecord, done bool) {
+func (r *groupReconciler) syncIfDue(ctx context.Context, request cloud.Request, outcome *report.Outcome) (last syncRecord, done bool) {
 	group := request.Object
 	current := syncInputs{uid: group.UID, generation: group.Generation, want: request.Want}
 	if request.Conflicting != nil {
 		current.conflicting = request.Conflicting.UID
 	}
-	last, known := r.syncs.of(group)
+	last, known := r.syncs.get(group)
 	switch {
 	case !known:
 		last = syncRecord{history: derive.History{}, outcome: cloud.Outcome{ARN: group.Status.ARN}}
@@ -155,14 +155,14 @@ func (r *groups) syncIfDue(ctx context.Context, request cloud.Request, outcome *
 	if outcome.Err != nil {
 		return syncRecord{}, false
 	}
-	logChange(ctx, before, last.outcome.Problems)
+	logNewProblems(ctx, before, last.outcome.Problems)
 	last.inputs = current
 	last.schedule(time.Now(), r.resync)
 	r.syncs.record(client.ObjectKeyFromObject(group), last)
 	return last, true
 }
 
-func logChange(ctx context.Context, before, now []model.Problem) {
+func logNewProblems(ctx context.Context, before, now []model.Problem) {
 	for _, problem := range now {
 		if !slices.Contains(before, problem) {
 			log.FromContext(ctx).Info("a target group is not ready", "reason", problem.Reason, "message", problem.Message)

@@ -22,8 +22,8 @@ func hangsOnLegacyFinalizer(service client.Object) bool {
 	return service.GetDeletionTimestamp() != nil && controllerutil.ContainsFinalizer(service, legacyFinalizer)
 }
 
-// registerLegacy adds a controller that lets such Services finish deleting. It does not call AWS.
-func registerLegacy(env feature.Env) error {
+// registerLegacyFinalizer adds a controller that lets such Services finish deleting. It does not call AWS.
+func registerLegacyFinalizer(env feature.Env) error {
 	pass := func(ctx context.Context, key client.ObjectKey) report.Outcome {
 		service, err := kube.Find[corev1.Service](ctx, env.Client, key)
 		if service == nil || !hangsOnLegacyFinalizer(service) {

@@ -31,7 +31,7 @@ func Register(ctx context.Context, env feature.Env) error {
 		return err
 	}
 	if settings.RemoveLegacyFinalizer {
-		if err := registerLegacy(env); err != nil {
+		if err := registerLegacyFinalizer(env); err != nil {
 			return err
 		}
 	}
@@ -49,13 +49,13 @@ func Register(ctx context.Context, env feature.Env) error {
 	})
 	resync := defaultResync
 	if settings.ResyncInterval.Duration > 0 {
-		resync = max(settings.ResyncInterval.Duration, shortestPause)
+		resync = max(settings.ResyncInterval.Duration, minPollInterval)
 	}
 	syncs := newSyncRecords()
 	return errors.Join(
-		(&groups{cache: env.Client, syncs: syncs, writer: env.Writer, aws: aws, resync: resync}).register(env),
-		(&gates{cache: env.Client, syncs: syncs, writer: env.Writer}).register(env),
-		env.Manager.Add(sweep(aws, env.Uncached, resync)),
+		(&groupReconciler{cache: env.Client, syncs: syncs, writer: env.Writer, aws: aws, resync: resync}).register(env),
+		(&gateReconciler{cache: env.Client, syncs: syncs, writer: env.Writer}).register(env),
+		env.Manager.Add(sweepLoop(aws, env.Uncached, resync)),
 	)
 }
 
@@ -64,7 +64,7 @@ var isGatedPod = predicate.NewPredicateFuncs(func(object client.Object) bool {
 	return ok && derive.Gated(pod)
 })
 
-// specChanged passes what changes a group's meaning: its spec, its deletion, or its replacement.
+// specChanged ignores updates unless the group's spec changed, or it was deleted or recreated.
 var specChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
 }}

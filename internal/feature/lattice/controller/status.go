@@ -21,7 +21,7 @@ var errNotSaved = errors.New("the state that cleanup needs was not saved")
 // saveCleanupState stores what cleanup will need, before AWS is changed: the finalizer,
 // and the keys of the tags about to be set. An object that never got this far,
 // for lack of credentials say, can be deleted at once. It updates group.
-func (r *groups) saveCleanupState(ctx context.Context, group *v1alpha1.LatticeTargetGroup, outcome *report.Outcome) error {
+func (r *groupReconciler) saveCleanupState(ctx context.Context, group *v1alpha1.LatticeTargetGroup, outcome *report.Outcome) error {
 	saved, writes := apply.Finalizer(ctx, r.writer, group, true)
 	if writes.Succeeded() {
 		*group = *saved

@@ -14,8 +14,8 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// sweep runs on the leader: at the start, at every resync, and sooner while a deletion is pending.
-func sweep(aws *cloud.Client, server client.Reader, resync time.Duration) manager.RunnableFunc {
+// sweepLoop runs on the leader: at the start, at every resync, and sooner while a deletion is pending.
+func sweepLoop(aws *cloud.Client, server client.Reader, resync time.Duration) manager.RunnableFunc {
 	sweeper := aws.NewSweeper(func(ctx context.Context) ([]v1alpha1.LatticeTargetGroup, error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
@@ -26,7 +26,7 @@ func sweep(aws *cloud.Client, server client.Reader, resync time.Duration) manage
 	return func(ctx context.Context) error {
 		logger := log.FromContext(ctx).WithName("lattice-sweep")
 		var before map[string][]model.Problem
-		for backoff := kube.Backoff(shortestPause, resync); ; {
+		for backoff := kube.Backoff(minPollInterval, resync); ; {
 			waiting, err := sweeper.Sweep(log.IntoContext(ctx, logger))
 			if ctx.Err() != nil {
 				return nil
@@ -35,14 +35,14 @@ func sweep(aws *cloud.Client, server client.Reader, resync time.Duration) manage
 				logger.Error(err, "could not look for target groups whose object is gone")
 			}
 			for arn, problems := range waiting {
-				logChange(log.IntoContext(ctx, logger.WithValues("arn", arn)), before[arn], problems)
+				logNewProblems(log.IntoContext(ctx, logger.WithValues("arn", arn)), before[arn], problems)
 			}
 			before = waiting
 			pause := resync
 			if err != nil || len(waiting) > 0 {
 				pause = backoff.Step()
 			} else {
-				backoff = kube.Backoff(shortestPause, resync)
+				backoff = kube.Backoff(minPollInterval, resync)
 			}
 			select {
 			case <-ctx.Done():

@@ -15,10 +15,10 @@ import (
 
 // AWS has no watch, so what is changing is polled: soon at first, then less often.
 const (
-	shortestPause = time.Second
-	// gatePause is the longest while a Pod waits, or a call has failed for a temporary reason.
-	gatePause    = 10 * time.Second
-	longestPause = time.Minute
+	minPollInterval = time.Second
+	// gatePollInterval is the longest interval while a Pod waits for its gate, or after a temporary failure.
+	gatePollInterval = 10 * time.Second
+	maxPollInterval  = time.Minute
 )
 
 // syncInputs is all that a sync depends on. Events that leave it unchanged cost no call to AWS.
@@ -47,7 +47,7 @@ type syncRecord struct {
 
 // schedule sets when to sync again.
 func (s *syncRecord) schedule(now time.Time, resync time.Duration) {
-	longest := s.longestPause()
+	longest := s.pollLimit()
 	if longest == 0 {
 		s.busySince, s.due = time.Time{}, now.Add(resync)
 		return
@@ -55,24 +55,24 @@ func (s *syncRecord) schedule(now time.Time, resync time.Duration) {
 	if s.busySince.IsZero() {
 		s.busySince = now
 	}
-	s.due = now.Add(min(max(now.Sub(s.busySince)/4, shortestPause), longest, resync))
+	s.due = now.Add(min(max(now.Sub(s.busySince)/4, minPollInterval), longest, resync))
 }
 
-// longestPause is 0 for a group at rest.
-func (s *syncRecord) longestPause() time.Duration {
+// pollLimit returns the longest interval between polls, or 0 if the group needs only the periodic resync.
+func (s *syncRecord) pollLimit() time.Duration {
 	problems := s.outcome.Problems
 	failing := len(problems) > 0 && s.outcome.Counts == nil && !problems[0].Stalled
 	switch {
 	case len(s.inputs.want.Waiting) > 0, failing:
-		return gatePause
+		return gatePollInterval
 	case len(problems) > 0, s.outcome.Changing, s.outcome.Counts != nil && s.outcome.Counts.Unhealthy > 0:
-		return longestPause
+		return maxPollInterval
 	}
 	return 0
 }
 
-// syncRecords is what the groups' controller knows of AWS, and shares with the gates'.
-// Losing it costs one sync for each group.
+// syncRecords is what groupReconciler last saw in AWS, which gateReconciler reads too. It is only in memory: a restart
+// costs one sync for each group.
 type syncRecords struct {
 	// namespaces queues the gates of a namespace whenever a sync in it is recorded.
 	namespaces queue.Trigger
@@ -83,8 +83,8 @@ type syncRecords struct {
 
 func newSyncRecords() *syncRecords { return &syncRecords{last: map[client.ObjectKey]syncRecord{}} }
 
-// of returns the last syncRecord for an object, but not for an earlier one of its name.
-func (s *syncRecords) of(object client.Object) (syncRecord, bool) {
+// get returns the last syncRecord for an object. It ignores the record of a deleted object that had the same name.
+func (s *syncRecords) get(object client.Object) (syncRecord, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last, ok := s.last[client.ObjectKeyFromObject(object)]

@@ -18,11 +18,12 @@ import (
 const (
 	// settleTime is how long ports must stay for a write to count as accepted.
 	settleTime = 10 * time.Second
-	// freeWrites may follow one another at once: an owner that replaces its Service once or twice is not fighting.
-	freeWrites = 4
+	// writesBeforeBackoff is how many writes are repeated at once. An owner that replaces its Service once or twice is
+	// not reverting them on purpose.
+	writesBeforeBackoff = 4
 	// The longest pauses before the same write is made again.
-	maxAfterStrip   = 5 * time.Minute
-	maxAfterRefusal = 30 * time.Second
+	maxRevertBackoff  = 5 * time.Minute
+	maxRefusalBackoff = 30 * time.Second
 )
 
 // pacer keeps the controller from repeating a write that does not last, because
@@ -45,15 +46,15 @@ func (a attempt) repeats(change derive.Change) bool {
 	return a.count > 0 && equality.Semantic.DeepEqual(a.change, change)
 }
 
-func (a attempt) fighting() bool { return a.refusal == nil && a.count > freeWrites }
+func (a attempt) repeatedlyReverted() bool { return a.refusal == nil && a.count > writesBeforeBackoff }
 
 // retryAt is when the same write may be made again.
 func (a attempt) retryAt() time.Time {
 	switch {
 	case a.refusal != nil:
-		return a.at.Add(min(time.Second<<min(a.count-1, 10), maxAfterRefusal))
-	case a.fighting():
-		return a.at.Add(min(time.Second<<min(a.count-freeWrites, 10), maxAfterStrip))
+		return a.at.Add(min(time.Second<<min(a.count-1, 10), maxRefusalBackoff))
+	case a.repeatedlyReverted():
+		return a.at.Add(min(time.Second<<min(a.count-writesBeforeBackoff, 10), maxRevertBackoff))
 	}
 	return a.at
 }
@@ -100,8 +101,8 @@ func (p *pacer) review(service types.NamespacedName, pending []derive.Change) (p
 	problems = map[string][]model.Problem{}
 	for manager, a := range attempts {
 		problems[manager] = a.refusal
-		// This stays until the ports have settled, or it would flap with each try.
-		if a.fighting() {
+		// Report this until the ports have settled, or the condition would flap with each retry.
+		if a.repeatedlyReverted() {
 			problems[manager] = []model.Problem{model.Stalled(v1alpha1.ReasonPortsStripped,
 				"the owner of Service %s removes or changes these ports as soon as they are attached, "+
 					"so Patchbay tries less and less often; "+

@@ -38,10 +38,11 @@ func pauses(t *testing.T, p *pacer, clock *clocktesting.FakeClock, writes int, r
 	return seconds
 }
 
-func TestPacerBacksOffFromAFightAndForgetsIt(t *testing.T) {
+func TestPacerBacksOffFromRevertsAndForgetsThem(t *testing.T) {
 	clock := clocktesting.NewFakeClock(time.Unix(0, 0))
 	p := newPacer(clock)
-	if got, want := pauses(t, p, clock, 14, nil), []int{0, 0, 0, 0, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}; !slices.Equal(got, want) {
+	got, want := pauses(t, p, clock, 14, nil), []int{0, 0, 0, 0, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}
+	if !slices.Equal(got, want) {
 		t.Errorf("pauses are %v, want %v", got, want)
 	}
 
@@ -54,7 +55,8 @@ func TestPacerBacksOffFromAFightAndForgetsIt(t *testing.T) {
 		t.Errorf("before the ports have settled, got %v and %s", got, after)
 	}
 	clock.Step(after)
-	if problems, after = p.review(tenant, nil); len(problems) > 0 || after != 0 || len(p.services) > 0 {
+	problems, after = p.review(tenant, nil)
+	if len(problems) > 0 || after != 0 || len(p.services) > 0 {
 		t.Errorf("once they have, got %v and %s, remembering %v", problems, after, p.services)
 	}
 }
@@ -62,14 +64,17 @@ func TestPacerBacksOffFromAFightAndForgetsIt(t *testing.T) {
 func TestPacerRetriesARefusal(t *testing.T) {
 	clock := clocktesting.NewFakeClock(time.Unix(0, 0))
 	p, refusal := newPacer(clock), []model.Problem{model.Stalled(v1alpha1.ReasonNodePortRefused, "taken")}
-	if got, want := pauses(t, p, clock, 7, refusal), []int{1, 2, 4, 8, 16, 30, 30}; !slices.Equal(got, want) {
+	got, want := pauses(t, p, clock, 7, refusal), []int{1, 2, 4, 8, 16, 30, 30}
+	if !slices.Equal(got, want) {
 		t.Errorf("pauses are %v, want %v", got, want)
 	}
-	if problems, _ := p.review(tenant, []derive.Change{agent}); !slices.Equal(problems[agent.Manager], refusal) {
+	problems, _ := p.review(tenant, []derive.Change{agent})
+	if !slices.Equal(problems[agent.Manager], refusal) {
 		t.Errorf("problems are %v", problems)
 	}
 	p.record(tenant, agent, nil)
-	if problems, _ := p.review(tenant, nil); len(problems[agent.Manager]) > 0 {
+	problems, _ = p.review(tenant, nil)
+	if len(problems[agent.Manager]) > 0 {
 		t.Errorf("refusals were counted as a fight: %v", problems)
 	}
 }

@@ -3,15 +3,20 @@ package controller
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/ports/derive"
 	"patchbay.dev/patchbay/internal/feature/ports/inputs"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 type reconciler struct {
@@ -27,8 +32,10 @@ func (r *reconciler) pass(ctx context.Context, service client.ObjectKey) (outcom
 	}
 	want := derive.Ports(in.Service, in.Attachments)
 	if want.NeedsRelease || len(want.Changes) > 0 {
-		// The Service is someone else's. The cache can show that it needs a write, but only the API server can show which.
-		if in, err = inputs.Gather(ctx, r.uncached, service); err != nil {
+		// Someone else owns the Service. The cache is enough to see that a write is needed, but the write itself must
+		// be computed from a live read.
+		in, err = inputs.Gather(ctx, r.uncached, service)
+		if err != nil {
 			return report.Outcome{Err: err}
 		}
 		outcome.Wrote(r.prepare(ctx, &in))
@@ -51,7 +58,8 @@ func (r *reconciler) pass(ctx context.Context, service client.ObjectKey) (outcom
 	return outcome
 }
 
-// prepare adds the attachments' finalizers, and gives up ports that another manager has taken. It keeps in up to date.
+// prepare adds the attachments' finalizers, and releases ports that another manager has taken. It updates in with the
+// results.
 func (r *reconciler) prepare(ctx context.Context, in *inputs.Inputs) (writes apply.Writes) {
 	for i, attachment := range in.Attachments {
 		if attachment.DeletionTimestamp != nil {
@@ -75,9 +83,9 @@ func (r *reconciler) prepare(ctx context.Context, in *inputs.Inputs) (writes app
 	return append(writes, written...)
 }
 
-// writePorts makes the changes that the pacer allows, one by one. It keeps in up to date.
+// writePorts makes the changes that the pacer allows, one by one. It updates in with the results.
 func (r *reconciler) writePorts(ctx context.Context, in *inputs.Inputs) (writes apply.Writes) {
-	// A manager may need two steps: to make way for another, and to take its own ports.
+	// A field manager may need two writes: one to release ports that another needs, and one to set its own.
 	steps := map[string]int{}
 	for {
 		changes := derive.Ports(in.Service, in.Attachments).Changes
@@ -97,6 +105,24 @@ func (r *reconciler) writePorts(ctx context.Context, in *inputs.Inputs) (writes 
 			log.FromContext(ctx).Error(err, "could not write ports", "manager", change.Manager)
 		}
 		in.Service = cmp.Or(next, in.Service)
-		r.pacer.record(in.Key, change, refusal(written, in.Key.Name))
+		r.pacer.record(in.Key, change, refusalProblems(written, in.Key.Name))
 	}
+}
+
+// refusalProblems says why a write of ports failed. Only the API server knows the
+// cluster's range of node ports, and which are free, so its words are passed on.
+func refusalProblems(writes apply.Writes, service string) []model.Problem {
+	status, ok := errors.AsType[*apierrors.StatusError](writes.Err())
+	if !ok || !apierrors.IsInvalid(status) || status.ErrStatus.Details == nil {
+		return report.Failures(writes)
+	}
+	for _, cause := range status.ErrStatus.Details.Causes {
+		if strings.HasSuffix(cause.Field, ".nodePort") {
+			return []model.Problem{model.Stalled(v1alpha1.ReasonNodePortRefused,
+				"Service %s cannot have this node port (%s); choose a free number in the cluster's node port range, "+
+					"or leave out nodePort and nodePortFollowsPort",
+				service, cause.Message)}
+		}
+	}
+	return []model.Problem{model.Stalled(v1alpha1.ReasonWriteFailed, "the API server refused the ports: %v", status)}
 }

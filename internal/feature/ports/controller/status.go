@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/ports/derive"
@@ -55,22 +52,4 @@ func (r *reconciler) finishAttachment(
 		next.Status.ObservedGeneration, next.Status.Service = next.Generation, result.Service
 		report.Ready(&next.Status.Conditions, next.Generation, "the ports are attached to Service "+next.Spec.ServiceName, problems...)
 	}))
-}
-
-// refusal says why a write of ports failed. Only the API server knows the
-// cluster's range of node ports, and which are free, so its words are passed on.
-func refusal(writes apply.Writes, service string) []model.Problem {
-	status, ok := errors.AsType[*apierrors.StatusError](writes.Err())
-	if !ok || !apierrors.IsInvalid(status) || status.ErrStatus.Details == nil {
-		return report.Failures(writes)
-	}
-	for _, cause := range status.ErrStatus.Details.Causes {
-		if strings.HasSuffix(cause.Field, ".nodePort") {
-			return []model.Problem{model.Stalled(v1alpha1.ReasonNodePortRefused,
-				"Service %s cannot have this node port (%s); choose a free number in the cluster's node port range, "+
-					"or leave out nodePort and nodePortFollowsPort",
-				service, cause.Message)}
-		}
-	}
-	return []model.Problem{model.Stalled(v1alpha1.ReasonWriteFailed, "the API server refused the ports: %v", status)}
 }

@@ -21,7 +21,7 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-const probeEvery = 5 * time.Second
+const probeInterval = 5 * time.Second
 
 // tenantLimits cover a tenant's Services, slices and Nodes together.
 var tenantLimits = watch.Limits{Objects: 50_000, MiB: 256}
@@ -136,7 +136,7 @@ func readKubeconfig(ctx context.Context, secret *watch.Scoped, name client.Objec
 
 func tenantTarget(kinds []kube.Kind, wake func()) remote.Target {
 	return remote.Target{
-		Kinds: kinds, Limits: tenantLimits, ProbeEvery: probeEvery,
+		Kinds: kinds, Limits: tenantLimits, ProbeEvery: probeInterval,
 		Probe: func(ctx context.Context, reader client.Reader) error {
 			return reader.List(ctx, &corev1.ServiceList{}, client.InNamespace(metav1.NamespaceDefault), client.Limit(1))
 		},

@@ -36,17 +36,18 @@ type copier struct {
 	cache  client.Reader
 	writer *apply.Writer
 	owner  owned.Owner
-	// earlier are the refusals not to repeat, and refused those of this pass.
-	earlier, refused refusals
+	// previouslyRefused are the refusals not to repeat, and refused those of this pass.
+	previouslyRefused, refused refusals
 	// wanted are the slices to keep, and unfinished the Services whose older slices must stay too.
 	wanted     []*discoveryv1.EndpointSlice
 	unfinished map[client.ObjectKey]bool
 	created    *corev1.Service
 }
 
-func newCopier(cache client.Reader, writer *apply.Writer, owner owned.Owner, earlier refusals) *copier {
+func newCopier(cache client.Reader, writer *apply.Writer, owner owned.Owner, previouslyRefused refusals) *copier {
 	return &copier{
-		cache: cache, writer: writer, owner: owner, earlier: earlier, refused: refusals{}, unfinished: map[client.ObjectKey]bool{},
+		cache: cache, writer: writer, owner: owner, previouslyRefused: previouslyRefused,
+		refused: refusals{}, unfinished: map[client.ObjectKey]bool{},
 	}
 }
 
@@ -83,12 +84,12 @@ func (c *copier) copy(ctx context.Context, source, want *corev1.Service, wantSli
 
 func (c *copier) service(ctx context.Context, source, want *corev1.Service) (*corev1.Service, apply.Writes) {
 	key := client.ObjectKeyFromObject(want)
-	if last, ok := c.earlier[key]; ok && equality.Semantic.DeepEqual(last.want, want) {
+	if last, ok := c.previouslyRefused[key]; ok && equality.Semantic.DeepEqual(last.want, want) {
 		c.refused[key] = last
 		return nil, apply.NotAttempted(last.err)
 	}
 	service, writes := c.writer.Service(ctx, want)
-	if lacksFamily(writes.Err()) {
+	if isIPFamilyError(writes.Err()) {
 		if other := derive.OtherFamily(want, source); other != nil {
 			service, writes = c.writer.Service(ctx, other)
 		}
@@ -120,8 +121,8 @@ func (c *copier) finish(ctx context.Context, have []*discoveryv1.EndpointSlice) 
 	return kept, writes
 }
 
-// awaitChange waits briefly for a cache to show a pass's last write to a Service,
-// and so all before it. The next pass then sees, and can undo, what this one did.
+// awaitChange waits briefly until a cache shows a pass's last write to a Service, and therefore all earlier ones. The
+// next pass then sees, and can undo, what this one did.
 func awaitChange(ctx context.Context, cache client.Reader, key client.ObjectKey, oldVersion string) {
 	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
 		service, err := kube.Find[corev1.Service](ctx, cache, key)
@@ -139,7 +140,7 @@ func isRefusal(err error) bool {
 		status.ErrStatus.Code <= http.StatusInternalServerError
 }
 
-func lacksFamily(err error) bool {
+func isIPFamilyError(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && status.ErrStatus.Details != nil &&
 		slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {

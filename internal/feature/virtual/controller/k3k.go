@@ -15,19 +15,19 @@ import (
 	"patchbay.dev/patchbay/internal/kube/report"
 )
 
-// discoverer keeps a tenant running for each k3k cluster that has host Services.
+// k3kReconciler keeps a tenant running for each k3k cluster that has host Services.
 // Its key is the cluster's namespace and name.
-type discoverer struct {
+type k3kReconciler struct {
 	*host
 	tenants *tenants
 }
 
-func (d *discoverer) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
-	clusters, err := kube.List[v1alpha1.VirtualCluster](ctx, d.Client, client.InNamespace(key.Namespace))
+func (r *k3kReconciler) pass(ctx context.Context, key client.ObjectKey) (outcome report.Outcome) {
+	clusters, err := kube.List[v1alpha1.VirtualCluster](ctx, r.Client, client.InNamespace(key.Namespace))
 	if err != nil {
 		return report.Outcome{Err: err}
 	}
-	hostServices, err := kube.List[corev1.Service](ctx, d.Client, client.InNamespace(key.Namespace))
+	hostServices, err := kube.List[corev1.Service](ctx, r.Client, client.InNamespace(key.Namespace))
 	if err != nil {
 		return report.Outcome{Err: err}
 	}
@@ -35,19 +35,19 @@ func (d *discoverer) pass(ctx context.Context, key client.ObjectKey) (outcome re
 	served := slices.ContainsFunc(clusters, func(cluster *v1alpha1.VirtualCluster) bool {
 		return cluster.DeletionTimestamp == nil && k3kServedBy(cluster) == key.Name
 	})
-	if served || len(made) == 0 && !d.tenants.has(key) {
-		d.tenants.remove(key)
+	if served || len(made) == 0 && !r.tenants.has(key) {
+		r.tenants.remove(key)
 		return outcome
 	}
 
-	state := d.tenants.assign(key, assignment{k3k: true, secret: derive.K3kSecret(key.Name), leaving: len(made) == 0})
+	state := r.tenants.assign(key, assignment{k3k: true, secret: derive.K3kSecret(key.Name), deleting: len(made) == 0})
 	if len(made) == 0 {
-		if !state.left() {
+		if !state.cleanupDone() {
 			return report.Outcome{LookAgain: cleanupPoll}
 		}
-		d.tenants.remove(key)
+		r.tenants.remove(key)
 	}
-	// There is no object of Patchbay's to carry a condition.
+	// Report problems as events, since there is no VirtualCluster to put a condition on.
 	for _, service := range made {
 		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.DeletionTimestamp == nil {
 			outcome.Warn(service, slices.Concat(state.problems, state.inTenant.problems)...)

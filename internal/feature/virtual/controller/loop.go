@@ -12,14 +12,14 @@ import (
 
 const (
 	passTimeout = 2 * time.Minute
-	// A loop rests for as long as it worked, within these bounds. With its one
-	// request at a time, that caps what a flooding tenant can cost the host.
-	minRest, maxRest = 50 * time.Millisecond, time.Second
+	// After a pass, a loop waits for as long as the pass took, within these bounds. Since it also sends one request at
+	// a time, this limits the load that a busy tenant can put on the host.
+	minCooldown, maxCooldown = 50 * time.Millisecond, time.Second
 	// A pass that failed, or asks to look again, is retried after a pause that doubles within these bounds.
 	minRetry, maxRetry = time.Second, 16 * time.Second
 )
 
-// loop runs a pass whenever it is woken. Any number of wakes during a pass cost one more.
+// loop runs a pass whenever it is woken. Any number of wakes during a pass cause only one more pass.
 type loop struct{ woken chan struct{} }
 
 func newLoop() *loop { return &loop{woken: make(chan struct{}, 1)} }
@@ -72,7 +72,7 @@ func (l *loop) run(ctx context.Context, pass func(ctx context.Context, retry boo
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(min(max(time.Since(started), minRest), maxRest)):
+		case <-time.After(min(max(time.Since(started), minCooldown), maxCooldown)):
 		}
 	}
 }

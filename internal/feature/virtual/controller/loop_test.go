@@ -42,8 +42,8 @@ func TestAFloodOfWakesIsPacedAndRepeatsNoRefusal(t *testing.T) {
 	})
 }
 
-func TestALeavingTenantIsWaitedForOnlyWhileThatCanHelp(t *testing.T) {
-	clean := findings{clean: true}
+func TestADeletedTenantIsWaitedForOnlyWhileThatCanHelp(t *testing.T) {
+	clean := passResult{clean: true}
 	because := func(reason string) []model.Problem { return []model.Problem{{Reason: reason}} }
 	for name, test := range map[string]struct {
 		state state
@@ -58,7 +58,7 @@ func TestALeavingTenantIsWaitedForOnlyWhileThatCanHelp(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			test.state.assigned = time.Now()
-			for !test.state.left() && time.Since(test.state.assigned) < time.Hour {
+			for !test.state.cleanupDone() && time.Since(test.state.assigned) < time.Hour {
 				time.Sleep(time.Second)
 			}
 			if got := time.Since(test.state.assigned); got != test.wait {

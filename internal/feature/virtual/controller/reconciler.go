@@ -2,12 +2,10 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -42,29 +40,18 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey) report.Outc
 		return report.Outcome{Writes: writes}
 	}
 
-	job := assignment{cluster: cluster, secret: cluster.Spec.KubeconfigSecretRef, leaving: cluster.DeletionTimestamp != nil}
-	job.k3k = r.k3kDiscovery && !job.leaving && k3kServedBy(cluster) != ""
-	state := r.tenants.assign(key, job)
-	if job.leaving && state.left() {
+	work := assignment{cluster: cluster, secret: cluster.Spec.KubeconfigSecretRef, deleting: cluster.DeletionTimestamp != nil}
+	work.k3k = r.k3kDiscovery && !work.deleting && k3kServedBy(cluster) != ""
+	state := r.tenants.assign(key, work)
+	if work.deleting && state.cleanupDone() {
 		_, writes := apply.Finalizer(ctx, r.Writer, cluster, false)
 		return report.Outcome{Writes: writes}
 	}
 	outcome := r.status(ctx, cluster, state)
-	if job.leaving {
+	if work.deleting {
 		outcome.LookAgain = cleanupPoll
 	}
 	return outcome
-}
-
-// deleteHostCopies deletes all that was made on the host for a VirtualCluster.
-func (h *host) deleteHostCopies(ctx context.Context, key client.ObjectKey) apply.Writes {
-	owner := derive.HostOwner(key.Name)
-	hostServices, servicesErr := kube.Owned[corev1.Service](ctx, h.Client, key.Namespace, owner)
-	hostSlices, slicesErr := kube.Owned[discoveryv1.EndpointSlice](ctx, h.Client, key.Namespace, owner)
-	if err := errors.Join(servicesErr, slicesErr); err != nil {
-		return apply.NotAttempted(err)
-	}
-	return append(apply.Prune(ctx, h.Writer, owner, hostServices, nil), apply.Prune(ctx, h.Writer, owner, hostSlices, nil)...)
 }
 
 // status leaves the last status as it is while nothing is known yet, as after a restart.
@@ -88,15 +75,15 @@ func (r *reconciler) status(ctx context.Context, cluster *v1alpha1.VirtualCluste
 		report.Ready(&status.Conditions, cluster.Generation, "the tenant's Services and the host's are in step", problems...)
 		if settled {
 			status.ServicesFromHost = state.inTenant.copies
-			report.While(&status.Conditions, cluster.Generation, v1alpha1.ConditionDegraded, degradations(state.onHost.notices))
+			report.While(&status.Conditions, cluster.Generation, v1alpha1.ConditionDegraded, degradedProblems(state.onHost.notices))
 		}
 	}))
 	return outcome
 }
 
-// degradations are what a tenant asked for and was refused. They leave the
-// VirtualCluster ready, or any tenant could fail its host's health checks.
-func degradations(notices []derive.Notice) []model.Problem {
+// degradedProblems lists what a tenant asked for and was refused. These leave the VirtualCluster Ready, since otherwise
+// any tenant could fail its host's health checks.
+func degradedProblems(notices []derive.Notice) []model.Problem {
 	var problems []model.Problem
 	for _, notice := range notices {
 		notice.Message = fmt.Sprintf("Service %s: %s", client.ObjectKeyFromObject(notice.Source), notice.Message)

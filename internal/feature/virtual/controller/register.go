@@ -49,12 +49,12 @@ func Register(ctx context.Context, env feature.Env) error {
 		return err
 	}
 
-	d := &discoverer{host: h, tenants: newTenants(ctx, h)}
-	return errors.Join(env.Manager.Add(d.tenants), env.Controller("k3k", workers).
+	k3k := &k3kReconciler{host: h, tenants: newTenants(ctx, h)}
+	return errors.Join(env.Manager.Add(k3k.tenants), env.Controller("k3k", workers).
 		Watches(&corev1.Service{}, enqueue(k3kClusterOf)).
 		Watches(&v1alpha1.VirtualCluster{}, enqueue(k3kClusterOf)).
-		WatchesRawSource(&d.tenants.changes).
-		Complete(env.Reporter.Reconciler(d.pass)))
+		WatchesRawSource(&k3k.tenants.changes).
+		Complete(env.Reporter.Reconciler(k3k.pass)))
 }
 
 // clustersAffectedBy returns the VirtualClusters that a host Service or slice matters to.

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// cleanupTimeout is how long a tenant that is leaving has to accept its cleanup.
+	// cleanupTimeout is how long to keep trying to clean up in a tenant that is being deleted.
 	cleanupTimeout = 20 * time.Second
-	// unreachableTimeout is how long one that does not answer has to come back.
+	// unreachableTimeout replaces cleanupTimeout if the tenant is unreachable.
 	unreachableTimeout = 5 * time.Second
 	// cleanupPoll is how often those timeouts are checked.
 	cleanupPoll = 200 * time.Millisecond
@@ -33,8 +33,8 @@ type assignment struct {
 	// k3k asks for the status of the Services that k3k made for the cluster whose Secret this is.
 	k3k    bool
 	secret v1alpha1.SecretKeyReference
-	// leaving means that all that was made for the tenant is to be removed.
-	leaving bool
+	// deleting means that all that was made for the tenant is to be removed.
+	deleting bool
 }
 
 func (a assignment) same(b assignment) bool {
@@ -56,15 +56,15 @@ type setup struct {
 	pods *watch.Scoped
 }
 
-// findings are what one pass found.
-type findings struct {
+// passResult is what one pass of a loop found.
+type passResult struct {
 	problems []model.Problem
-	// notices are the host loop's, and copies is the tenant loop's count of fromHost Services.
+	// notices are set by hostSyncer. copies is set by tenantSyncer, and counts the fromHost Services.
 	notices []derive.Notice
 	copies  int32
 	// clean is true if nothing was left to do.
 	clean bool
-	// current is true in a state if the pass had the present setup and session.
+	// current is set by tenant.state. It is true if the pass used the current setup and session.
 	current bool
 
 	setup   *setup
@@ -76,12 +76,13 @@ type state struct {
 	connected bool
 	// problems are with the policy or the connection.
 	problems         []model.Problem
-	onHost, inTenant findings
+	onHost, inTenant passResult
 	assigned         time.Time
 }
 
-// left reports whether a leaving tenant needs no more work. The host must be clean; the tenant may be gone.
-func (s state) left() bool {
+// cleanupDone reports whether a tenant that is being deleted needs no more work. Cleanup on the host must succeed.
+// Cleanup in the tenant can time out, since the tenant may be gone.
+func (s state) cleanupDone() bool {
 	timeout := cleanupTimeout
 	if !s.connected && len(s.problems) > 0 {
 		timeout = 0
@@ -104,14 +105,14 @@ type tenant struct {
 
 	mu               sync.Mutex
 	setup            *setup
-	onHost, inTenant findings
+	onHost, inTenant passResult
 }
 
 func startTenant(ctx context.Context, h *host, key client.ObjectKey, changed func()) *tenant {
 	ctx, stop := context.WithCancel(log.IntoContext(ctx, log.FromContext(ctx).WithValues("tenant", key.String())))
 	t := &tenant{host: h, key: key, ctx: ctx, stop: stop, changed: changed, toHost: newLoop(), toTenant: newLoop()}
-	t.running.Go(func() { t.toHost.run(ctx, (&hostSide{tenant: t}).run) })
-	t.running.Go(func() { t.toTenant.run(ctx, (&tenantSide{tenant: t}).run) })
+	t.running.Go(func() { t.toHost.run(ctx, (&hostSyncer{tenant: t}).run) })
+	t.running.Go(func() { t.toTenant.run(ctx, (&tenantSyncer{tenant: t}).run) })
 	return t
 }
 
@@ -126,21 +127,21 @@ func (t *tenant) wake() {
 }
 
 // assign keeps the connection and the Pod watch unless the assignment needs others.
-func (t *tenant) assign(job assignment) {
+func (t *tenant) assign(work assignment) {
 	defer t.wake()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	old := t.setup
 	if old == nil {
 		old = &setup{}
-	} else if old.same(job) {
+	} else if old.same(work) {
 		return
 	}
-	next := &setup{assignment: job, since: time.Now(), connection: old.connection}
-	if job.cluster != nil && !job.leaving {
-		next.policy, next.invalid = derive.NewPolicy(job.cluster)
+	next := &setup{assignment: work, since: time.Now(), connection: old.connection}
+	if work.cluster != nil && !work.deleting {
+		next.policy, next.invalid = derive.NewPolicy(work.cluster)
 	}
-	spec := connectionSpec{secret: job.secret, access: inputs.AccessFor(job.cluster)}
+	spec := connectionSpec{secret: work.secret, access: inputs.AccessFor(work.cluster)}
 	if old.connection == nil || old.connection.spec != spec {
 		old.connection.close()
 		next.connection = connect(t.ctx, t.host, t.key.Namespace, spec, t.wake, t.changed)
@@ -157,16 +158,16 @@ func (t *tenant) assign(job assignment) {
 	t.setup = next
 }
 
-// begin returns the findings that a pass is to fill in. Their session is nil while the tenant does not answer.
-func (t *tenant) begin() findings {
+// beginPass returns the result that a pass is to fill in. Its session is nil while the tenant is unreachable.
+func (t *tenant) beginPass() passResult {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	session, _ := t.setup.connection.state()
-	return findings{setup: t.setup, session: session}
+	return passResult{setup: t.setup, session: session}
 }
 
-// storeFindings stores a pass's findings, and tells the reconciler if they say anything new.
-func (t *tenant) storeFindings(slot *findings, next findings) {
+// storeResult stores a pass's result, and notifies the reconciler if it has changed.
+func (t *tenant) storeResult(slot *passResult, next passResult) {
 	t.mu.Lock()
 	last := *slot
 	*slot = next
@@ -188,12 +189,12 @@ func (t *tenant) state() state {
 			s.problems = append(s.problems, *p)
 		}
 	}
-	current := func(o findings) findings {
-		o.current = o.setup == t.setup && o.session == session
-		if !o.current {
-			return findings{}
+	current := func(result passResult) passResult {
+		result.current = result.setup == t.setup && result.session == session
+		if !result.current {
+			return passResult{}
 		}
-		return o
+		return result
 	}
 	s.onHost, s.inTenant = current(t.onHost), current(t.inTenant)
 	return s

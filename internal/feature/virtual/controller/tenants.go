@@ -11,7 +11,7 @@ import (
 	"patchbay.dev/patchbay/internal/kube/queue"
 )
 
-// tenants are those that one reconciler runs. Its queue makes one call at a time for a key.
+// tenants is the set of tenants that one reconciler runs. The work queue ensures that calls for one key never overlap.
 type tenants struct {
 	host *host
 	ctx  context.Context //nolint:containedctx // a tenant outlives the reconcile that starts it
@@ -28,8 +28,8 @@ func newTenants(ctx context.Context, h *host) *tenants {
 	return &tenants{host: h, ctx: ctx, stop: stop, running: map[client.ObjectKey]*tenant{}}
 }
 
-// assign starts or updates a tenant, has it look again, and returns what it last found.
-func (s *tenants) assign(key client.ObjectKey, job assignment) state {
+// assign starts or updates a tenant, wakes its loops, and returns its latest state.
+func (s *tenants) assign(key client.ObjectKey, work assignment) state {
 	s.mu.Lock()
 	t := s.running[key]
 	if t == nil {
@@ -37,7 +37,7 @@ func (s *tenants) assign(key client.ObjectKey, job assignment) state {
 		s.running[key] = t
 	}
 	s.mu.Unlock()
-	t.assign(job)
+	t.assign(work)
 	return t.state()
 }
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
@@ -27,17 +28,17 @@ const (
 	addressGrace = 2 * time.Second
 )
 
-// hostSide is the loop that writes to the host. It reads only caches.
-type hostSide struct {
+// hostSyncer writes to the host. It reads only caches.
+type hostSyncer struct {
 	*tenant
 	refused refusals
 	// refusedSince is when each tenant Service first had an address refused. It is nil until the tenant has answered.
 	refusedSince map[types.UID]time.Time
-	// reported is the setup whose findings were last stored.
+	// reported is the setup whose result was last stored.
 	reported *setup
 }
 
-func (s *hostSide) run(ctx context.Context, retry bool) report.Retry {
+func (s *hostSyncer) run(ctx context.Context, retry bool) report.Retry {
 	if s.Health.Await(ctx) != nil {
 		return report.Retry{After: minRetry}
 	}
@@ -47,49 +48,50 @@ func (s *hostSide) run(ctx context.Context, retry bool) report.Retry {
 	return s.Reporter.Report(ctx, s.pass(ctx))
 }
 
-func (s *hostSide) pass(ctx context.Context) (outcome report.Outcome) {
-	found := s.begin()
+func (s *hostSyncer) pass(ctx context.Context) (outcome report.Outcome) {
+	result := s.beginPass()
 	var pods []*corev1.Pod
-	if found.setup.pods != nil {
-		reader, err := found.setup.pods.Reader()
+	if result.setup.pods != nil {
+		reader, err := result.setup.pods.Reader()
 		if err != nil {
-			found.problems = []model.Problem{
+			result.problems = []model.Problem{
 				model.Waiting(v1alpha1.ReasonPodsUnknown, "cannot watch the Pods that podSelector selects: %v", err),
 			}
-			s.storeFindings(&s.onHost, found)
+			s.storeResult(&s.onHost, result)
 		}
 		if reader == nil {
 			return outcome
 		}
-		if pods, err = inputs.HostPods(ctx, reader, s.key.Namespace, found.setup.policy); err != nil {
+		pods, err = inputs.HostPods(ctx, reader, s.key.Namespace, result.setup.policy)
+		if err != nil {
 			return report.Outcome{Err: err}
 		}
 	}
 
 	switch {
-	case found.setup.cluster == nil, found.setup.invalid != nil:
-	case found.setup.policy == nil:
+	case result.setup.cluster == nil, result.setup.invalid != nil:
+	case result.setup.policy == nil:
 		outcome.Writes = s.deleteHostCopies(ctx, s.key)
-	case found.session == nil:
-		outcome.Writes = s.trimWhileDisconnected(ctx, found.setup.policy, pods)
+	case result.session == nil:
+		outcome.Writes = s.trimWhileDisconnected(ctx, result.setup.policy, pods)
 	default:
-		outcome, found.notices = s.sync(ctx, found, pods)
+		outcome, result.notices = s.sync(ctx, result, pods)
 	}
-	found.problems = report.Failures(outcome.Writes.Unhandled())
-	found.clean = outcome.Writes.Succeeded() && outcome.LookAgain == 0
-	// A new spec is not reported on until it has been carried out.
-	if !outcome.Writes.Has(apply.Stale) || s.reported == found.setup {
-		s.reported = found.setup
-		s.storeFindings(&s.onHost, found)
+	result.problems = report.Failures(outcome.Writes.Unhandled())
+	result.clean = outcome.Writes.Succeeded() && outcome.LookAgain == 0
+	// Do not report on a new spec until it has been applied.
+	if !outcome.Writes.Has(apply.Stale) || s.reported == result.setup {
+		s.reported = result.setup
+		s.storeResult(&s.onHost, result)
 	}
-	if len(found.notices) > 0 {
+	if len(result.notices) > 0 {
 		s.toTenant.wake()
 	}
 	return outcome
 }
 
 // trimWhileDisconnected keeps the host's slices of a tenant that does not answer, less the addresses that are no longer allowed.
-func (s *hostSide) trimWhileDisconnected(ctx context.Context, policy *derive.Policy, pods []*corev1.Pod) apply.Writes {
+func (s *hostSyncer) trimWhileDisconnected(ctx context.Context, policy *derive.Policy, pods []*corev1.Pod) apply.Writes {
 	have, err := kube.Owned[discoveryv1.EndpointSlice](ctx, s.Client, s.key.Namespace, derive.HostOwner(s.key.Name))
 	if err != nil {
 		return apply.NotAttempted(err)
@@ -97,13 +99,13 @@ func (s *hostSide) trimWhileDisconnected(ctx context.Context, policy *derive.Pol
 	return s.trim(ctx, policy, have, pods)
 }
 
-func (s *hostSide) trim(ctx context.Context, policy *derive.Policy, have []*discoveryv1.EndpointSlice, pods []*corev1.Pod) apply.Writes {
+func (s *hostSyncer) trim(ctx context.Context, policy *derive.Policy, have []*discoveryv1.EndpointSlice, pods []*corev1.Pod) apply.Writes {
 	return s.Writer.Slices(ctx, derive.HostOwner(s.key.Name), nil, derive.SlicesWhileUnreachable(policy, have, pods))
 }
 
-func (s *hostSide) sync(ctx context.Context, found findings, pods []*corev1.Pod) (outcome report.Outcome, notices []derive.Notice) {
-	policy, owner := found.setup.policy, derive.HostOwner(s.key.Name)
-	seen, gatherErr := inputs.Gather(ctx, s.readers(found.session), policy)
+func (s *hostSyncer) sync(ctx context.Context, result passResult, pods []*corev1.Pod) (outcome report.Outcome, notices []derive.Notice) {
+	policy, owner := result.setup.policy, derive.HostOwner(s.key.Name)
+	seen, gatherErr := inputs.Gather(ctx, s.readers(result.session), policy)
 	have, slicesErr := kube.Owned[discoveryv1.EndpointSlice](ctx, s.Client, s.key.Namespace, owner)
 	if err := errors.Join(gatherErr, slicesErr); err != nil {
 		return report.Outcome{Writes: apply.NotAttempted(err)}, nil
@@ -135,8 +137,9 @@ func (s *hostSide) sync(ctx context.Context, found findings, pods []*corev1.Pod)
 	return outcome, notices
 }
 
-// noticesToReport drops the notices that are no fault, and delays those that may be over in a moment.
-func (s *hostSide) noticesToReport(notices []derive.Notice) (_ []derive.Notice, delayed bool) {
+// noticesToReport drops the notices that are only informational, and delays those about refused addresses, which are
+// often transient.
+func (s *hostSyncer) noticesToReport(notices []derive.Notice) (_ []derive.Notice, delayed bool) {
 	since := map[types.UID]time.Time{}
 	notices = slices.DeleteFunc(notices, func(notice derive.Notice) bool {
 		if notice.Reason != v1alpha1.ReasonAddressNotAllowed {
@@ -156,4 +159,15 @@ func (s *hostSide) noticesToReport(notices []derive.Notice) (_ []derive.Notice, 
 	})
 	s.refusedSince = since
 	return notices[:min(len(notices), maxNotices)], delayed
+}
+
+// deleteHostCopies deletes all that was made on the host for a VirtualCluster.
+func (h *host) deleteHostCopies(ctx context.Context, key client.ObjectKey) apply.Writes {
+	owner := derive.HostOwner(key.Name)
+	hostServices, servicesErr := kube.Owned[corev1.Service](ctx, h.Client, key.Namespace, owner)
+	hostSlices, slicesErr := kube.Owned[discoveryv1.EndpointSlice](ctx, h.Client, key.Namespace, owner)
+	if err := errors.Join(servicesErr, slicesErr); err != nil {
+		return apply.NotAttempted(err)
+	}
+	return append(apply.Prune(ctx, h.Writer, owner, hostServices, nil), apply.Prune(ctx, h.Writer, owner, hostSlices, nil)...)
 }

@@ -20,12 +20,12 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// tenantSide is the loop that writes to the tenant: status, fromHost copies and.Events.
-type tenantSide struct {
+// tenantSyncer writes to the tenant: Service status, fromHost copies and events.
+type tenantSyncer struct {
 	*tenant
 	remote  *tenantClients
 	refused refusals
-	// reported is the setup whose findings were last stored.
+	// reported is the setup whose result was last stored.
 	reported *setup
 }
 
@@ -36,30 +36,31 @@ type tenantClients struct {
 	reporter          *report.Reporter
 }
 
-func (s *tenantSide) run(ctx context.Context, retry bool) report.Retry {
+func (s *tenantSyncer) run(ctx context.Context, retry bool) report.Retry {
 	if s.Health.Await(ctx) != nil {
 		return report.Retry{After: minRetry}
 	}
-	found := s.begin()
-	if found.session == nil {
+	result := s.beginPass()
+	if result.session == nil {
 		s.remote = nil
-		s.storeFindings(&s.inTenant, found) // drops the last reference to the old session's cache
+		s.storeResult(&s.inTenant, result) // drops the last reference to the old session's cache
 		return report.Retry{}
 	}
-	k3k := client.ObjectKey{Namespace: s.key.Namespace, Name: derive.K3kClusterOfSecret(found.setup.secret.Name)}
-	if s.remote == nil || s.remote.Session != found.session {
-		s.remote, retry = s.newClients(found.session, k3k), true
+	k3k := client.ObjectKey{Namespace: s.key.Namespace, Name: derive.K3kClusterOfSecret(result.setup.secret.Name)}
+	if s.remote == nil || s.remote.Session != result.session {
+		s.remote, retry = s.newClients(result.session, k3k), true
 	}
 	if retry {
 		s.refused = nil
 	}
-	outcome := s.pass(ctx, found, k3k)
+	outcome := s.pass(ctx, result, k3k)
 	// A tenant that refuses events must not be able to fill the host's log.
 	return s.remote.reporter.Report(logr.NewContext(ctx, logr.Discard()), outcome)
 }
 
-// newClients writes status under field managers that say whose it is, so that it can be taken back later.
-func (s *tenantSide) newClients(session *remote.Session, k3k client.ObjectKey) *tenantClients {
+// newClients returns the clients for a session. Their field managers name the VirtualCluster or k3k cluster, so that
+// the status they write can be found and removed later.
+func (s *tenantSyncer) newClients(session *remote.Session, k3k client.ObjectKey) *tenantClients {
 	writer := apply.New(client.WithFieldOwner(session.Client, derive.StatusManager(s.key)))
 	return &tenantClients{
 		Session:   session,
@@ -69,21 +70,22 @@ func (s *tenantSide) newClients(session *remote.Session, k3k client.ObjectKey) *
 	}
 }
 
-func (s *tenantSide) pass(ctx context.Context, found findings, k3k client.ObjectKey) (outcome report.Outcome) {
-	outcome.Wrote(s.copyStatuses(ctx, found.setup, k3k))
-	if found.setup.cluster != nil {
-		outcome.Wrote(s.fromHost(ctx, &found))
+func (s *tenantSyncer) pass(ctx context.Context, result passResult, k3k client.ObjectKey) (outcome report.Outcome) {
+	outcome.Wrote(s.copyStatuses(ctx, result.setup, k3k))
+	if result.setup.cluster != nil {
+		outcome.Wrote(s.syncFromHost(ctx, &result))
 	}
 	if failed := outcome.Writes.Unhandled(); isRefusal(failed.Err()) {
-		found.problems = append(found.problems, model.Waiting(v1alpha1.ReasonTenantRefused, "the tenant refused a write: %v", failed.Err()))
+		result.problems = append(result.problems,
+			model.Waiting(v1alpha1.ReasonTenantRefused, "the tenant refused a write: %v", failed.Err()))
 	} else {
-		found.problems = append(found.problems, report.Failures(failed)...)
+		result.problems = append(result.problems, report.Failures(failed)...)
 	}
-	found.clean = outcome.Writes.Succeeded()
-	// A new spec is not reported on until it has been carried out.
-	if !outcome.Writes.Has(apply.Stale) || s.reported == found.setup {
-		s.reported = found.setup
-		s.storeFindings(&s.inTenant, found)
+	result.clean = outcome.Writes.Succeeded()
+	// Do not report on a new spec until it has been applied.
+	if !outcome.Writes.Has(apply.Stale) || s.reported == result.setup {
+		s.reported = result.setup
+		s.storeResult(&s.inTenant, result)
 	}
 	for _, notice := range s.state().onHost.notices {
 		outcome.Warn(notice.Source, notice.Problem)
@@ -92,25 +94,26 @@ func (s *tenantSide) pass(ctx context.Context, found findings, k3k client.Object
 }
 
 // copyStatuses gives the tenant's Services the status of their host Services.
-func (s *tenantSide) copyStatuses(ctx context.Context, job *setup, k3k client.ObjectKey) (writes apply.Writes) {
+func (s *tenantSyncer) copyStatuses(ctx context.Context, work *setup, k3k client.ObjectKey) (writes apply.Writes) {
 	seen, err := inputs.Gather(ctx, s.readers(s.remote.Session), nil)
 	if err != nil {
 		return apply.NotAttempted(err)
 	}
-	if job.leaving {
+	if work.deleting {
 		seen.HostServices = nil
 	}
-	if job.cluster != nil {
+	if work.cluster != nil {
 		writes = s.writeStatuses(ctx, s.remote.writer, derive.Statuses(s.key, seen.Services, seen.HostServices))
 	}
-	if job.k3k {
+	if work.k3k {
 		writes = append(writes, s.writeStatuses(ctx, s.remote.k3kWriter, derive.K3kStatuses(k3k, seen.Services, seen.HostServices))...)
 	}
 	return writes
 }
 
-// writeStatuses sends each Service's UID and version, so nothing lands on a successor of the same name.
-func (s *tenantSide) writeStatuses(ctx context.Context, writer *apply.Writer, changes []derive.StatusChange) (writes apply.Writes) {
+// writeStatuses sends each Service's UID and resourceVersion, so that it never writes to a recreated Service of the
+// same name.
+func (s *tenantSyncer) writeStatuses(ctx context.Context, writer *apply.Writer, changes []derive.StatusChange) (writes apply.Writes) {
 	var last *corev1.Service
 	for _, change := range changes {
 		written := apply.Status(ctx, writer, change.Service, func(next *corev1.Service) { next.Status = change.Status })
@@ -125,27 +128,27 @@ func (s *tenantSide) writeStatuses(ctx context.Context, writer *apply.Writer, ch
 	return writes
 }
 
-// fromHost brings the tenant's copies of host Services up to date, and adds their count and problems to found.
-func (s *tenantSide) fromHost(ctx context.Context, found *findings) (writes apply.Writes) {
+// syncFromHost updates the tenant's copies of host Services, and adds their count and problems to result.
+func (s *tenantSyncer) syncFromHost(ctx context.Context, result *passResult) (writes apply.Writes) {
 	owner := derive.TenantOwner(s.key)
 	have, servicesErr := kube.Owned[corev1.Service](ctx, s.remote.Client, "", owner)
 	haveSlices, slicesErr := kube.Owned[discoveryv1.EndpointSlice](ctx, s.remote.Client, "", owner)
 	if err := errors.Join(servicesErr, slicesErr); err != nil {
 		return apply.NotAttempted(err)
 	}
-	entries := found.setup.cluster.Spec.FromHost
-	if found.setup.leaving {
+	entries := result.setup.cluster.Spec.FromHost
+	if result.setup.deleting {
 		entries = nil
 	}
 	var want []*corev1.Service
 	c := newCopier(s.remote.Client, s.remote.writer, owner, s.refused)
 	for _, entry := range entries {
-		offered, err := inputs.GatherFromHost(ctx, s.readers(found.session), entry)
+		offered, err := inputs.GatherFromHost(ctx, s.readers(result.session), entry)
 		if err != nil {
 			return append(writes, apply.NotAttempted(err)...)
 		}
 		copied := derive.FromHost(s.key, offered)
-		found.problems = append(found.problems, copied.Problems...)
+		result.problems = append(result.problems, copied.Problems...)
 		if copied.Service == nil {
 			continue
 		}
@@ -155,12 +158,12 @@ func (s *tenantSide) fromHost(ctx context.Context, found *findings) (writes appl
 		case apierrors.IsNotFound(written.Err()):
 			written = append(written.AsHandled(), s.createNamespace(ctx, copied.Service.Namespace)...)
 		case written.Has(apply.NameTaken):
-			found.problems = append(found.problems, model.Stalled(v1alpha1.ReasonNameTaken,
+			result.problems = append(result.problems, model.Stalled(v1alpha1.ReasonNameTaken,
 				"the tenant has a Service %s of its own, which is left alone; choose another name in fromHost", entry.To))
 			written = written.Without(apply.Stale).AsHandled()
 		}
 		if exists {
-			found.copies++
+			result.copies++
 		}
 		writes = append(writes, written...)
 	}
@@ -171,7 +174,7 @@ func (s *tenantSide) fromHost(ctx context.Context, found *findings) (writes appl
 }
 
 // createNamespace asks for another pass if it succeeds, to create the Service that needed it.
-func (s *tenantSide) createNamespace(ctx context.Context, name string) apply.Writes {
+func (s *tenantSyncer) createNamespace(ctx context.Context, name string) apply.Writes {
 	writes := s.remote.writer.CreateNamespace(ctx, name)
 	if writes.Succeeded() {
 		return append(writes, apply.StaleCache()...)
