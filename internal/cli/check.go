@@ -62,7 +62,7 @@ The exit code is 0 if no check failed, whatever the warnings, and 1 otherwise.`,
 		if err := command.Context().Err(); err != nil {
 			return err
 		}
-		if err := write(a.Out, output, report, text.Printer.Checks); err != nil {
+		if err := writeReport(a.Out, output, report, text.Printer.Checks); err != nil {
 			return err
 		}
 		if report.Health == inspect.HealthFailed {

@@ -64,15 +64,15 @@ The exit code is 0 for any explanation, and 1 if there is nothing of that name.`
 			return fmt.Errorf("%q and --namespace %s name different namespaces", args[0], flag)
 		}
 		snapshots := inspect.LoadAll(command.Context(), clusters, key.Namespace)
-		if err := unreadable(snapshots); err != nil {
+		if err := errIfNoneReadable(snapshots); err != nil {
 			return err
 		}
 		explanation := inspect.Explain(command.Context(), snapshots, key)
-		if err := write(a.Out, output, explanation, text.Printer.Explanation); err != nil {
+		if err := writeReport(a.Out, output, explanation, text.Printer.Explanation); err != nil {
 			return err
 		}
 		if !output.structured() {
-			a.note(explanation.Notes)
+			a.printNotes(explanation.Notes)
 		}
 		if !explanation.Found {
 			return exitCode(1)

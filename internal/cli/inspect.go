@@ -43,7 +43,8 @@ func (a *app) connect(f contextFlags) (clusters []*inspect.Cluster, namespace st
 	log.SetLogger(logr.Discard())
 	names := listFlag(f.names)
 	if f.all {
-		if names, err = a.contexts(); err != nil {
+		names, err = a.contexts()
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -73,8 +74,8 @@ func (a *app) connect(f contextFlags) (clusters []*inspect.Cluster, namespace st
 	return clusters, namespace, nil
 }
 
-// unreadable is the error of a command that could read none of its clusters.
-func unreadable(snapshots []*inspect.Snapshot) error {
+// errIfNoneReadable returns an error if none of the clusters could be read.
+func errIfNoneReadable(snapshots []*inspect.Snapshot) error {
 	var errs []error
 	for _, s := range snapshots {
 		if s.Err == nil {
@@ -86,29 +87,29 @@ func unreadable(snapshots []*inspect.Snapshot) error {
 	return errors.Join(errs...)
 }
 
-func (a *app) note(notes []string) {
+func (a *app) printNotes(notes []string) {
 	for _, note := range notes {
 		fmt.Fprintln(a.ErrOut, "Note:", note)
 	}
 }
 
-// format is the value of --output.
-type format struct {
+// outputFormat is the value of --output.
+type outputFormat struct {
 	name    string
 	allowed []string
 }
 
-func addOutputFlag(command *cobra.Command, allowed ...string) *format {
-	f := &format{allowed: allowed}
+func addOutputFlag(command *cobra.Command, allowed ...string) *outputFormat {
+	f := &outputFormat{allowed: allowed}
 	command.Flags().VarP(f, "output", "o", "Output format: "+strings.Join(allowed, ", "))
 	completeFlag(command, "output", cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
 
-func (f *format) String() string { return f.name }
-func (f *format) Type() string   { return "string" }
+func (f *outputFormat) String() string { return f.name }
+func (f *outputFormat) Type() string   { return "string" }
 
-func (f *format) Set(value string) error {
+func (f *outputFormat) Set(value string) error {
 	f.name = strings.ToLower(model.Trim(value))
 	if f.name != "" && !slices.Contains(f.allowed, f.name) {
 		return fmt.Errorf("the formats are %s", strings.Join(f.allowed, ", "))
@@ -116,10 +117,10 @@ func (f *format) Set(value string) error {
 	return nil
 }
 
-func (f *format) structured() bool { return f.name == "json" || f.name == "yaml" }
+func (f *outputFormat) structured() bool { return f.name == "json" || f.name == "yaml" }
 
-// write writes a report as JSON or YAML, or else has forPeople do it.
-func write[T any](out io.Writer, f *format, report T, forPeople func(text.Printer, T)) error {
+// writeReport writes a report as JSON or YAML, or else as text with printText.
+func writeReport[T any](out io.Writer, f *outputFormat, report T, printText func(text.Printer, T)) error {
 	switch f.name {
 	case "json":
 		encoder := json.NewEncoder(out)
@@ -135,6 +136,6 @@ func write[T any](out io.Writer, f *format, report T, forPeople func(text.Printe
 	}
 	printer := text.New(out)
 	printer.Wide = f.name == "wide"
-	forPeople(printer, report)
+	printText(printer, report)
 	return nil
 }

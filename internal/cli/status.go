@@ -64,17 +64,17 @@ cluster gets no traffic. The exit code is 1 only if a cluster cannot be read.`,
 
 func printStatus(p text.Printer, status inspect.Status) { p.Status(status, time.Now()) }
 
-func (a *app) status(ctx context.Context, clusters []*inspect.Cluster, namespace string, output *format) error {
+func (a *app) status(ctx context.Context, clusters []*inspect.Cluster, namespace string, output *outputFormat) error {
 	snapshots := inspect.LoadAll(ctx, clusters, namespace)
-	if err := unreadable(snapshots); err != nil {
+	if err := errIfNoneReadable(snapshots); err != nil {
 		return err
 	}
 	status := inspect.Summarise(ctx, snapshots)
-	if err := write(a.Out, output, status, printStatus); err != nil {
+	if err := writeReport(a.Out, output, status, printStatus); err != nil {
 		return err
 	}
 	if !output.structured() {
-		a.statusHints(status, namespace)
+		a.printStatusHints(status, namespace)
 	}
 	if slices.ContainsFunc(status.Clusters, func(c inspect.ClusterStatus) bool { return !c.Reachable }) {
 		return exitCode(1)
@@ -82,10 +82,10 @@ func (a *app) status(ctx context.Context, clusters []*inspect.Cluster, namespace
 	return nil
 }
 
-func (a *app) statusHints(status inspect.Status, namespace string) {
+func (a *app) printStatusHints(status inspect.Status, namespace string) {
 	var subjects []inspect.Summary
 	for _, cluster := range status.Clusters {
-		a.note(cluster.Notes)
+		a.printNotes(cluster.Notes)
 		subjects = append(subjects, cluster.Summaries()...)
 	}
 	switch broken := slices.IndexFunc(subjects, func(s inspect.Summary) bool { return s.Health.Worse(inspect.HealthOK) }); {
@@ -100,7 +100,7 @@ func (a *app) statusHints(status inspect.Status, namespace string) {
 }
 
 // watchStatus redraws a terminal, and gives a pipe one whole report for each change.
-func (a *app) watchStatus(ctx context.Context, clusters []*inspect.Cluster, namespace string, output *format) error {
+func (a *app) watchStatus(ctx context.Context, clusters []*inspect.Cluster, namespace string, output *outputFormat) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	live := inspect.Watch(ctx, clusters, namespace, watchInterval)
@@ -117,7 +117,7 @@ func (a *app) watchStatus(ctx context.Context, clusters []*inspect.Cluster, name
 			continue
 		}
 		// A cluster that goes away later is shown as such. If none can be read at the start, that is an error.
-		if err := unreadable(snapshots); err != nil && shown == nil {
+		if err := errIfNoneReadable(snapshots); err != nil && shown == nil {
 			return err
 		}
 		now := status.Clusters
@@ -135,7 +135,7 @@ func (a *app) watchStatus(ctx context.Context, clusters []*inspect.Cluster, name
 		case !output.structured():
 			fmt.Fprintln(a.Out, "---", time.Now().Format(time.TimeOnly))
 		}
-		if err := write(a.Out, output, status, printStatus); err != nil {
+		if err := writeReport(a.Out, output, status, printStatus); err != nil {
 			return err
 		}
 		shown = now

@@ -114,7 +114,8 @@ func (a *app) printPlan(plan *uninstall.Plan) {
 	}
 }
 
-// confirm takes anything but yes for no. It reads in the background, so that Ctrl-C ends the wait.
+// confirm asks a question, and treats any answer but yes as no. It reads in the background, so that Ctrl-C ends the
+// wait.
 func (a *app) confirm(ctx context.Context, question string) bool {
 	fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", question)
 	answers := make(chan string, 1)

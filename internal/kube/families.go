@@ -25,7 +25,8 @@ func ServiceFamilies(ctx context.Context, reader client.Reader, writer client.Wr
 	if i := slices.IndexFunc(ranges.Items, func(r networkingv1.ServiceCIDR) bool { return r.Name == "kubernetes" }); i >= 0 {
 		return FamiliesOf(&ranges.Items[i]), nil
 	}
-	// Before Kubernetes 1.33, the way to ask is a Service that is never stored.
+	// Before Kubernetes 1.33 there are no ServiceCIDRs, so create a dual-stack Service as a dry run and see what it
+	// gets.
 	probe := &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, GenerateName: "families-"},
 		Spec:       corev1.ServiceSpec{IPFamilyPolicy: new(corev1.IPFamilyPolicyPreferDualStack), Ports: []corev1.ServicePort{{Port: 80}}},

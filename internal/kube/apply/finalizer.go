@@ -39,7 +39,9 @@ func (w *Writer) RemoveFinalizer(ctx context.Context, object client.Object, fina
 	return w.patch(ctx, object, next)
 }
 
-// patch replaces whole lists, so it holds only if the object has not changed since it was read.
+// patch sends a merge patch. That replaces whole lists, so it is made to fail if the object has changed since it was
+// read.
 func (w *Writer) patch(ctx context.Context, before, next client.Object) Writes {
-	return w.sent("update", next, w.client.Patch(ctx, next, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	return w.recordResult("update", next, w.client.Patch(ctx, next, patch))
 }

@@ -30,15 +30,15 @@ func recordedKeys(object client.Object) copiedKeys {
 	return keys
 }
 
-// recordKeys notes on next which keys came from want. Slices are many, and
-// their keys never vary, so they go without.
+// recordKeys notes on next which keys came from want. It skips EndpointSlices, because they are many and their keys
+// never vary.
 func recordKeys(next, want client.Object) {
 	if _, ok := want.(*discoveryv1.EndpointSlice); ok {
 		return
 	}
 	keys := copiedKeys{
-		Labels:      keysExcept(want.GetLabels(), v1alpha1.LabelManagedBy),
-		Annotations: keysExcept(want.GetAnnotations(), v1alpha1.AnnotationOwner),
+		Labels:      sortedKeysExcept(want.GetLabels(), v1alpha1.LabelManagedBy),
+		Annotations: sortedKeysExcept(want.GetAnnotations(), v1alpha1.AnnotationOwner),
 	}
 	if service, ok := want.(*corev1.Service); ok {
 		keys.LoadBalancerIP = service.Spec.LoadBalancerIP != ""
@@ -50,7 +50,7 @@ func recordKeys(next, want client.Object) {
 	}
 }
 
-func keysExcept(values map[string]string, mark string) []string {
+func sortedKeysExcept(values map[string]string, mark string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(key string) bool { return key == mark })
 }
 

@@ -43,7 +43,7 @@ func (w *Writer) Ports(ctx context.Context, service *corev1.Service, manager str
 		// This conflict is with another manager. It must not be taken for a stale cache.
 		err = fmt.Errorf("%s; unset that field on the Service, or in the attachment", err.Error())
 	}
-	return ifWritten(next, w.sent("apply", next, err))
+	return ifWritten(next, w.recordResult("apply", next, err))
 }
 
 // ManagedFields replaces the managed fields of a Service, and changes nothing

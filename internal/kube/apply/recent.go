@@ -19,9 +19,9 @@ const cacheLagTimeout = 2 * time.Second
 // recentWrites remembers the latest writes, so that a cache which has not caught
 // up causes neither a request that must fail nor a decision on old data.
 type recentWrites struct {
-	mu     sync.Mutex
-	writes map[writeKey]recentWrite
-	swept  time.Time
+	mu         sync.Mutex
+	writes     map[writeKey]recentWrite
+	lastPruned time.Time
 }
 
 type writeKey struct{ kind, namespace, name string }
@@ -44,9 +44,9 @@ func (r *recentWrites) record(object client.Object, deleted bool) {
 	if r.writes == nil {
 		r.writes = map[writeKey]recentWrite{}
 	}
-	if now.Sub(r.swept) > cacheLagTimeout {
+	if now.Sub(r.lastPruned) > cacheLagTimeout {
 		maps.DeleteFunc(r.writes, func(_ writeKey, w recentWrite) bool { return now.Sub(w.at) > cacheLagTimeout })
-		r.swept = now
+		r.lastPruned = now
 	}
 	r.writes[keyOf(object)] = recentWrite{at: now, uid: object.GetUID(), version: object.GetResourceVersion(), deleted: deleted}
 }

@@ -17,17 +17,17 @@ import (
 // in place, to or from headless or to another load balancer class, deletes the
 // Service and is Stale, and the next pass creates it.
 func (w *Writer) Service(ctx context.Context, want *corev1.Service) (*corev1.Service, Writes) {
-	have, blocked := cached(ctx, w, want)
+	have, blocked := getForWrite(ctx, w, want)
 	if blocked != nil {
 		return nil, blocked
 	}
 	return w.service(ctx, have, want)
 }
 
-// UpdateService is Service for one that was seen to exist. If that has gone since, the
-// result is Stale: want does not ask for the old address, so creating it would lose that.
+// UpdateService is like Service, but never creates. If the Service has been deleted, the result is Stale: want does not
+// have the old cluster IP, so creating it would lose that address.
 func (w *Writer) UpdateService(ctx context.Context, want *corev1.Service) (*corev1.Service, Writes) {
-	have, blocked := cached(ctx, w, want)
+	have, blocked := getForWrite(ctx, w, want)
 	switch {
 	case blocked != nil:
 		return nil, blocked

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// withDefaults fills in what the API server would, so that nothing looks changed at rest.
+// withDefaults fills in the API server's defaults, so that an unchanged Service compares equal and causes no write.
 func withDefaults(service *corev1.Service) *corev1.Service {
 	service = service.DeepCopy()
 	spec := &service.Spec

@@ -23,7 +23,8 @@ func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*di
 	return w.StampedSlices(ctx, owner, have, want, func(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice { return slice })
 }
 
-// Stamp returns a copy of a slice with something that changes at every write, and so must never cause one.
+// Stamp returns a copy of a slice with a value that changes at every write, such as the time. That value alone never
+// causes a write.
 type Stamp func(*discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice
 
 // StampedSlices is Slices, and stamps each slice just before it is written.
@@ -34,7 +35,7 @@ func (w *Writer) StampedSlices(
 	var growing, shrinking []change
 	serving := false
 	for _, slice := range want {
-		old, blocked := cached(ctx, w, slice)
+		old, blocked := getForWrite(ctx, w, slice)
 		switch {
 		case blocked != nil:
 			writes = append(writes, blocked...)
@@ -46,7 +47,8 @@ func (w *Writer) StampedSlices(
 			growing = append(growing, change{old, slice})
 		}
 	}
-	// A taken name stays taken until a user acts, so it must not keep dead addresses in the Service.
+	// NameTaken does not count as a failure here. It lasts until a user acts, and would keep dead addresses in the
+	// Service until then.
 	failed := func() bool { return writes.Has(Stale, Refused, Failed) }
 	slices.SortStableFunc(shrinking, func(a, b change) int { return capacity(b.want) - capacity(a.want) })
 	for i, c := range append(growing, shrinking...) {
@@ -88,7 +90,7 @@ func (w *Writer) slice(ctx context.Context, have, want *discoveryv1.EndpointSlic
 func upToDate(have, want *discoveryv1.EndpointSlice) bool {
 	_, hidden := have.Labels[corev1.IsHeadlessService]
 	_, wantHidden := want.Labels[corev1.IsHeadlessService]
-	return hidden == wantHidden && contains(have.Labels, want.Labels) && contains(have.Annotations, want.Annotations) &&
+	return hidden == wantHidden && hasAll(have.Labels, want.Labels) && hasAll(have.Annotations, want.Annotations) &&
 		(len(want.OwnerReferences) == 0 || equality.Semantic.DeepEqual(have.OwnerReferences, want.OwnerReferences)) &&
 		slices.EqualFunc(have.Ports, want.Ports, samePort) && model.SameEndpoints(have.Endpoints, want.Endpoints)
 }
@@ -98,7 +100,7 @@ func samePort(a, b discoveryv1.EndpointPort) bool {
 		ptr.Equal(a.Port, b.Port) && ptr.Equal(a.AppProtocol, b.AppProtocol)
 }
 
-func contains(have, want map[string]string) bool {
+func hasAll(have, want map[string]string) bool {
 	for key, value := range want {
 		if got, ok := have[key]; !ok || got != value {
 			return false

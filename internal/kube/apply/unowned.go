@@ -20,5 +20,5 @@ func (w *Writer) PodCondition(ctx context.Context, pod *corev1.Pod, condition co
 	next := before.DeepCopy()
 	next.Status.Conditions = []corev1.PodCondition{condition}
 	patch := client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})
-	return w.sent("status", next, w.client.Status().Patch(ctx, next, patch))
+	return w.recordResult("status", next, w.client.Status().Patch(ctx, next, patch))
 }

@@ -29,15 +29,16 @@ func New(c client.Client) *Writer { return &Writer{client: c} }
 // merge copies all but the metadata from want to next. It returns the object as it now is,
 // which must not be changed, or nil if the write did not succeed.
 func Object[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want P, merge func(next, want P)) (P, Writes) {
-	have, blocked := cached(ctx, w, want)
+	have, blocked := getForWrite(ctx, w, want)
 	if blocked != nil {
 		return nil, blocked
 	}
 	return createOrUpdate(ctx, w, have, want, merge)
 }
 
-// cached returns the object that has want's name, or nil if there is none. If that name must not be written now, it says why.
-func cached[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want P) (have P, blocked Writes) {
+// getForWrite returns the cached object that has want's name, or nil if there is none. If that name must not be written
+// now, blocked says why.
+func getForWrite[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want P) (have P, blocked Writes) {
 	owner, ok := owned.Of(want)
 	if !ok {
 		return nil, NotAttempted(fmt.Errorf("%s has no owner", describe(want)))
@@ -74,11 +75,11 @@ func createOrUpdate[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, ha
 }
 
 func (w *Writer) create(ctx context.Context, object client.Object) Writes {
-	return w.sent("create", object, w.client.Create(ctx, object, client.FieldOwner(v1alpha1.Manager)))
+	return w.recordResult("create", object, w.client.Create(ctx, object, client.FieldOwner(v1alpha1.Manager)))
 }
 
 func (w *Writer) update(ctx context.Context, object client.Object) Writes {
-	return w.sent("update", object, w.client.Update(ctx, object, client.FieldOwner(v1alpha1.Manager)))
+	return w.recordResult("update", object, w.client.Update(ctx, object, client.FieldOwner(v1alpha1.Manager)))
 }
 
 // Delete removes an object if it exists, is the owner's, and has not changed since it was read.
@@ -90,7 +91,7 @@ func Delete[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, owner owne
 		return StaleCache()
 	}
 	preconditions := client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}
-	return w.sent("delete", object, client.IgnoreNotFound(w.client.Delete(ctx, clone(object), preconditions)))
+	return w.recordResult("delete", object, client.IgnoreNotFound(w.client.Delete(ctx, clone(object), preconditions)))
 }
 
 // Prune deletes those of the owner's objects in have that are not in want.
@@ -118,7 +119,7 @@ func Status[P client.Object](ctx context.Context, w *Writer, object P, change fu
 		return nil
 	}
 	next.SetManagedFields(nil)
-	return w.sent("status", next, w.client.Status().Update(ctx, next))
+	return w.recordResult("status", next, w.client.Status().Update(ctx, next))
 }
 
 func ifWritten[T any](object *T, writes Writes) (*T, Writes) {

@@ -67,14 +67,16 @@ func TestSlicesAddBeforeTheyTakeAway(t *testing.T) {
 	want := list(sliceOf("shrinks", 1), sliceOf("grows", 2), sliceOf("same", 1), sliceOf("new", 1))
 	cache := freeze(have...)
 	writer := apply.New(cache)
-	if writes := writer.Slices(t.Context(), importer, have, want); !writes.Succeeded() || len(writes) != 4 {
+	writes := writer.Slices(t.Context(), importer, have, want)
+	if !writes.Succeeded() || len(writes) != 4 {
 		t.Fatal(writes)
 	}
 	order := []string{"update grows", "create new", "update shrinks", "delete old"}
 	if !slices.Equal(cache.writes, order) {
 		t.Errorf("wrote %v, want %v", cache.writes, order)
 	}
-	if writes := writer.Slices(t.Context(), importer, have, want); !writes.Has(apply.Stale) || len(cache.writes) != len(order) {
+	writes = writer.Slices(t.Context(), importer, have, want)
+	if !writes.Has(apply.Stale) || len(cache.writes) != len(order) {
 		t.Errorf("with a cache that is behind: %v after %v", writes, cache.writes)
 	}
 	if len(have[1].Endpoints) != 2 || want[3].ResourceVersion != "" {
@@ -116,7 +118,8 @@ func TestOnlyOurOwnKeysAreRemoved(t *testing.T) {
 	}
 	write(map[string]string{"ours": "x"}, nil)
 	write(map[string]string{"ours": "x"}, func(next *corev1.ConfigMap) { next.Labels["theirs"] = "y" })
-	if got := write(nil, func(*corev1.ConfigMap) {}); got["theirs"] != "y" || len(got) != 2 {
+	got := write(nil, func(*corev1.ConfigMap) {})
+	if got["theirs"] != "y" || len(got) != 2 {
 		t.Errorf("the labels are %v", got)
 	}
 }
@@ -125,7 +128,8 @@ func TestAnUpdateNeverCreates(t *testing.T) {
 	cache := freeze()
 	gone := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
 	importer.Mark(gone)
-	if _, writes := apply.New(cache).UpdateService(t.Context(), gone); !writes.Has(apply.Stale) || len(cache.writes) > 0 {
+	_, writes := apply.New(cache).UpdateService(t.Context(), gone)
+	if !writes.Has(apply.Stale) || len(cache.writes) > 0 {
 		t.Errorf("got %v, and the writes %v", writes, cache.writes)
 	}
 }

@@ -37,7 +37,7 @@ type Write struct {
 	Result     Result
 	// Err says why, unless the result is Written or Stale.
 	Err error
-	// Handled means that the feature tells the user of this failure, and paces its retries, in a way of its own.
+	// Handled means that the feature reports and retries this failure itself.
 	Handled bool
 }
 
@@ -91,8 +91,8 @@ func nameTaken(want client.Object) Writes {
 	return Writes{{Kind: kube.KindName(want), Object: client.ObjectKeyFromObject(want), Result: NameTaken, Err: err}}
 }
 
-// sent remembers a request that the API server accepted, and classifies one that it did not.
-func (w *Writer) sent(verb string, object client.Object, err error) Writes {
+// recordResult remembers a request that the API server accepted, and classifies one that it did not.
+func (w *Writer) recordResult(verb string, object client.Object, err error) Writes {
 	write := Write{Verb: verb, Kind: kube.KindName(object), Object: client.ObjectKeyFromObject(object)}
 	switch {
 	case err == nil:

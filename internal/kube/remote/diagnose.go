@@ -40,10 +40,10 @@ func Diagnose(server string, err error) model.Problem {
 	case apierrors.IsForbidden(err):
 		return model.Waiting(v1alpha1.ReasonForbidden, "%s accepts the credential but has not granted it access: %v", server, err)
 	}
-	return model.Waiting(v1alpha1.ReasonUnreachable, "cannot reach %s: %s; check the address and the network", server, cause(err))
+	return model.Waiting(v1alpha1.ReasonUnreachable, "cannot reach %s: %s; check the address and the network", server, describeCause(err))
 }
 
-func cause(err error) string {
+func describeCause(err error) string {
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return "its name does not resolve"
 	}

@@ -16,15 +16,15 @@ import (
 	"patchbay.dev/patchbay/internal/version"
 )
 
-// maxKubeconfig is far above any kubeconfig with one context.
-const maxKubeconfig = 256 << 10
+// maxKubeconfigBytes is far above any kubeconfig with one context.
+const maxKubeconfigBytes = 256 << 10
 
 // ParseKubeconfig builds a client configuration from an allow-list of a
 // kubeconfig's fields, since a kubeconfig can also run programs and read
 // files. Its errors never quote a credential.
 func ParseKubeconfig(data []byte) (*rest.Config, error) {
-	if len(data) > maxKubeconfig {
-		return nil, fmt.Errorf("the kubeconfig is over the limit of %d KiB", maxKubeconfig>>10)
+	if len(data) > maxKubeconfigBytes {
+		return nil, fmt.Errorf("the kubeconfig is over the limit of %d KiB", maxKubeconfigBytes>>10)
 	}
 	file, err := clientcmd.Load(bytes.TrimPrefix(data, []byte("\uFEFF")))
 	if err != nil {

@@ -38,7 +38,7 @@ var (
 	refusedKubeconfigs = map[string]struct{ kubeconfig, cause string }{
 		"empty":            {"", "no current context"},
 		"not YAML":         {"{" + secretToken, "does not parse"},
-		"too large":        {goodKubeconfig + strings.Repeat("#", maxKubeconfig), "limit of 256 KiB"},
+		"too large":        {goodKubeconfig + strings.Repeat("#", maxKubeconfigBytes), "limit of 256 KiB"},
 		"unknown context":  {strings.Replace(goodKubeconfig, "current-context: only", "current-context: other", 1), "no current context"},
 		"unknown user":     {strings.Replace(goodKubeconfig, "user: u}", "user: v}", 1), "does not define"},
 		"exec":             {kubeconfigWith(goodCluster, "exec: {command: login}"), "runs a program"},
@@ -83,7 +83,7 @@ func FuzzParseKubeconfig(f *testing.F) {
 		f.Add([]byte(kubeconfig))
 	}
 	for _, test := range refusedKubeconfigs {
-		if len(test.kubeconfig) <= maxKubeconfig {
+		if len(test.kubeconfig) <= maxKubeconfigBytes {
 			f.Add([]byte(test.kubeconfig))
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-// retryEvery paces probes of a cluster that is down: they are cheap, and its return should be seen soon.
-const retryEvery = 500 * time.Millisecond
+// reconnectInterval paces probes of a cluster that is down: they are cheap, and its return should be seen soon.
+const reconnectInterval = 500 * time.Millisecond
 
 // Link is a connection to one cluster that reconnects by itself.
 type Link struct {
@@ -26,7 +26,7 @@ type Link struct {
 	tried      []byte // the kubeconfig that session and problem describe
 	session    *Session
 	problem    *model.Problem
-	// swapping is true between the end of a healthy session and its successor's taking over.
+	// swapping is true from when a healthy session is ended until the new session replaces it.
 	swapping bool
 }
 
@@ -65,7 +65,7 @@ func (l *Link) Settled() bool {
 	return l.tried != nil && bytes.Equal(l.tried, l.kubeconfig)
 }
 
-// Close ends the link. It does not wait: a stopping cache can sleep through its context.
+// Close ends the link. It does not wait, because a cache may be in a sleep that ignores its context.
 func (l *Link) Close() { l.stop() }
 
 func (l *Link) run(ctx context.Context) {
@@ -94,7 +94,7 @@ func (l *Link) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		l.set(kubeconfig, session, problem)
+		l.setState(kubeconfig, session, problem)
 		switch {
 		case session != nil:
 			ended = session.done
@@ -104,7 +104,7 @@ func (l *Link) run(ctx context.Context) {
 			// Only a new kubeconfig helps.
 		default:
 			backoff = watch.RelistBackoff()
-			retry = time.After(retryEvery)
+			retry = time.After(reconnectInterval)
 		}
 	}
 }
@@ -141,7 +141,7 @@ func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *model
 	return session, nil, true
 }
 
-func (l *Link) set(kubeconfig []byte, session *Session, problem *model.Problem) {
+func (l *Link) setState(kubeconfig []byte, session *Session, problem *model.Problem) {
 	l.mu.Lock()
 	same := session == nil && !l.swapping && l.problem != nil && *l.problem == *problem && bytes.Equal(l.tried, kubeconfig)
 	if session != nil {

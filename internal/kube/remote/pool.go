@@ -60,5 +60,5 @@ func (p *Pool) Start(ctx context.Context) error {
 	return nil
 }
 
-// NeedLeaderElection keeps a standby's links warm.
+// NeedLeaderElection returns false, so that a standby keeps its links connected.
 func (p *Pool) NeedLeaderElection() bool { return false }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// firstProbeTimeout is short, since an attempt made while packets vanish delays the next.
+	// firstProbeTimeout is short, because an attempt that hangs on dropped packets delays the next one.
 	firstProbeTimeout = 3 * time.Second
 	// probeTimeout is longer, since giving up on a session costs a full sync.
 	probeTimeout = 6 * time.Second

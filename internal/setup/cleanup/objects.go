@@ -67,7 +67,8 @@ func StatusPatch(c client.Client, what string, object client.Object, patch clien
 	}}
 }
 
-// Deletion deletes an object if, as it then is, it is still ours.
+// Deletion returns an action that deletes an object. If the object has changed, the action checks again that it is
+// still ours.
 func Deletion[P client.Object](c client.Client, object P, ours func(P) bool) Action {
 	return Action{install.Describe(object), func(ctx context.Context) error {
 		return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
@@ -85,7 +86,8 @@ func Deletion[P client.Object](c client.Client, object P, ours func(P) bool) Act
 	}}
 }
 
-// Reload reads an object again. Decoding into maps would keep the keys that have since been removed.
+// Reload reads an object again. It clears the metadata first, because decoding into a map keeps keys that have since
+// been removed.
 func Reload(ctx context.Context, c client.Reader, object client.Object) error {
 	object.SetLabels(nil)
 	object.SetAnnotations(nil)

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// quietPeriod is longer than the gap between a controller's renewals of any lease.
-	quietPeriod = 3 * time.Second
-	quietTries  = 5
+	// leaseCheckInterval is longer than the gap between a controller's renewals of any lease.
+	leaseCheckInterval = 3 * time.Second
+	maxLeaseChecks     = 5
 )
 
 // keptComponents are the components that traffic, or a later install, needs.
@@ -41,15 +41,17 @@ func chartObjects(ctx context.Context, c cleanup.Cluster, controller bool) ([]cl
 	return actions, err
 }
 
-// findController includes the controller's RBAC, so that a Pod which is slow to go can write no more.
+// findController finds the controller's objects. They include its RBAC, so that a Pod which is slow to terminate can no
+// longer write.
 func findController(ctx context.Context, c cleanup.Cluster) ([]cleanup.Action, error) {
 	return chartObjects(ctx, c, true)
 }
 
-// awaitControllerStopped catches a controller that runs outside the cluster with rights of its own.
+// awaitControllerStopped waits until no Lease is being renewed. This detects a controller that runs outside the cluster
+// with its own credentials.
 func awaitControllerStopped(ctx context.Context, c cleanup.Cluster) error {
 	var before map[string]string
-	for range quietTries {
+	for range maxLeaseChecks {
 		leases, err := cleanup.List(ctx, c.Client, &coordinationv1.Lease{}, func(lease *coordinationv1.Lease) bool {
 			return isLeaderLease(lease) || cleanup.IsGenerated(lease)
 		})
@@ -65,7 +67,7 @@ func awaitControllerStopped(ctx context.Context, c cleanup.Cluster) error {
 		}
 		before = now
 		select {
-		case <-time.After(quietPeriod):
+		case <-time.After(leaseCheckInterval):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -18,8 +18,9 @@ import (
 	"patchbay.dev/patchbay/internal/setup/install"
 )
 
-// ourNamespace is never true of one made by createNamespaces, which is for users' workloads.
-func ourNamespace(namespace *corev1.Namespace) bool {
+// isOurNamespace reports whether Patchbay made a namespace for itself. One made by createNamespaces does not count,
+// since it is for users' workloads.
+func isOurNamespace(namespace *corev1.Namespace) bool {
 	if namespace.Name == v1alpha1.SystemNamespace {
 		return gitops.FromChart(namespace)
 	}
@@ -28,15 +29,15 @@ func ourNamespace(namespace *corev1.Namespace) bool {
 }
 
 func (u *Uninstaller) findNamespaces(ctx context.Context, c cleanup.Cluster) ([]cleanup.Action, error) {
-	namespaces, err := cleanup.List(ctx, c.Client, &corev1.Namespace{}, ourNamespace)
+	namespaces, err := cleanup.List(ctx, c.Client, &corev1.Namespace{}, isOurNamespace)
 	var actions []cleanup.Action
 	for _, namespace := range namespaces {
-		remove := cleanup.Deletion(c.Client, namespace, ourNamespace)
+		remove := cleanup.Deletion(c.Client, namespace, isOurNamespace)
 		actions = append(actions, cleanup.Action{Description: remove.Description, Do: func(ctx context.Context) error {
 			if namespace.DeletionTimestamp != nil {
 				return nil
 			}
-			switch other, err := u.otherContent(ctx, namespace.Name); {
+			switch other, err := u.findUserContent(ctx, namespace.Name); {
 			case err != nil:
 				c.Log.Warn("namespace %s stays, since it could not be shown to be empty: %v", namespace.Name, err)
 			case other != "":
@@ -50,10 +51,10 @@ func (u *Uninstaller) findNamespaces(ctx context.Context, c cleanup.Cluster) ([]
 	return actions, err
 }
 
-// awaitNamespaces lets an install follow a purge at once.
+// awaitNamespaces waits until the deleted namespaces are gone, so that an install can follow a purge at once.
 func awaitNamespaces(ctx context.Context, c cleanup.Cluster) error {
 	namespaces, err := cleanup.List(ctx, c.Client, &corev1.Namespace{}, func(namespace *corev1.Namespace) bool {
-		return ourNamespace(namespace) && namespace.DeletionTimestamp != nil
+		return isOurNamespace(namespace) && namespace.DeletionTimestamp != nil
 	})
 	for _, namespace := range namespaces {
 		if err := cleanup.AwaitGone(ctx, c.Client, namespace); err != nil {
@@ -63,8 +64,8 @@ func awaitNamespaces(ctx context.Context, c cleanup.Cluster) error {
 	return err
 }
 
-// otherContent names an object that would be lost with a namespace, if there is one.
-func (u *Uninstaller) otherContent(ctx context.Context, namespace string) (string, error) {
+// findUserContent names an object that would be lost with a namespace, if there is one.
+func (u *Uninstaller) findUserContent(ctx context.Context, namespace string) (string, error) {
 	groups, err := u.Discovery.ServerPreferredNamespacedResources()
 	if err != nil {
 		return "", err
@@ -80,7 +81,7 @@ func (u *Uninstaller) otherContent(ctx context.Context, namespace string) (strin
 			if err != nil {
 				return "", err
 			}
-			if i := slices.IndexFunc(objects, worthKeeping); i >= 0 {
+			if i := slices.IndexFunc(objects, isUserContent); i >= 0 {
 				return install.Describe(objects[i]), nil
 			}
 		}
@@ -88,8 +89,9 @@ func (u *Uninstaller) otherContent(ctx context.Context, namespace string) (strin
 	return "", nil
 }
 
-// worthKeeping leaves out what every namespace has, and what is deleted with an owner that is checked by itself.
-func worthKeeping(object *metav1.PartialObjectMetadata) bool {
+// isUserContent reports whether an object is a reason to keep its namespace. It ignores the objects that every
+// namespace has, and those with an owner, since the owner is checked itself.
+func isUserContent(object *metav1.PartialObjectMetadata) bool {
 	standard := object.Kind == "ServiceAccount" && object.Name == "default" ||
 		object.Kind == "ConfigMap" && object.Name == "kube-root-ca.crt"
 	return !standard && len(object.OwnerReferences) == 0 && object.DeletionTimestamp == nil

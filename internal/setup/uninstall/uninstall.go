@@ -49,7 +49,7 @@ func (u *Uninstaller) steps() []cleanup.Step {
 		},
 		usersObjects,
 		[]cleanup.Step{
-			{Title: "Delete the objects of Patchbay's kinds", Find: findOwnKinds},
+			{Title: "Delete the objects of Patchbay's kinds", Find: findCustomResources},
 			{Title: "Delete the credentials and the rest of the installation", Find: findInstallation},
 			{Title: "Delete the CRDs", Find: findCRDs},
 			{Title: "Delete the namespaces, unless they hold something else", Find: u.findNamespaces, Then: awaitNamespaces},

@@ -38,7 +38,7 @@ func (u *Uninstaller) warnings(ctx context.Context) (sections []cleanup.Section,
 }
 
 func withFinalizer(ctx context.Context, c cleanup.Cluster) (described []string, err error) {
-	objects, err := ownKinds(ctx, c)
+	objects, err := listCustomResources(ctx, c)
 	for _, object := range objects {
 		if slices.Contains(object.Finalizers, v1alpha1.Finalizer) {
 			described = append(described, install.Describe(object))

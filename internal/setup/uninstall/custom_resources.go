@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -22,8 +24,8 @@ import (
 
 var crdKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
 
-// ownKinds lists every object of Patchbay's kinds, also of kinds that a later release added.
-func ownKinds(ctx context.Context, c cleanup.Cluster) ([]*metav1.PartialObjectMetadata, error) {
+// listCustomResources lists every object of Patchbay's kinds, also of kinds that a later release added.
+func listCustomResources(ctx context.Context, c cleanup.Cluster) ([]*metav1.PartialObjectMetadata, error) {
 	crds, err := listCRDs(ctx, c, v1alpha1.GroupVersion.Group)
 	if err != nil {
 		return nil, err
@@ -45,8 +47,8 @@ func ownKinds(ctx context.Context, c cleanup.Cluster) ([]*metav1.PartialObjectMe
 	return objects, nil
 }
 
-func findOwnKinds(ctx context.Context, c cleanup.Cluster) ([]cleanup.Action, error) {
-	objects, err := ownKinds(ctx, c)
+func findCustomResources(ctx context.Context, c cleanup.Cluster) ([]cleanup.Action, error) {
+	objects, err := listCustomResources(ctx, c)
 	var actions []cleanup.Action
 	for _, object := range objects {
 		remove := cleanup.Deletion(c.Client, object, nil)
@@ -124,4 +126,26 @@ func findCRDs(ctx context.Context, c cleanup.Cluster) ([]cleanup.Action, error) 
 		}})
 	}
 	return actions, nil
+}
+
+// findOwnerReferences protects a Service that a user has taken over. The garbage collector would delete it with its first owner.
+func findOwnerReferences(ctx context.Context, c cleanup.Cluster) (actions []cleanup.Action, err error) {
+	services, err := cleanup.List(ctx, c.Client, &corev1.Service{}, func(service *corev1.Service) bool {
+		return !cleanup.IsGenerated(service)
+	})
+	for _, service := range services {
+		for _, owner := range service.OwnerReferences {
+			if !strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/") {
+				continue
+			}
+			patch := fmt.Appendf(nil, `{"metadata":{"ownerReferences":[{"$patch":"delete","uid":%q}]}}`, owner.UID)
+			actions = append(actions, cleanup.Action{
+				Description: "the owner reference of " + install.Describe(service),
+				Do: func(ctx context.Context) error {
+					return client.IgnoreNotFound(c.Client.Patch(ctx, service, client.RawPatch(types.StrategicMergePatchType, patch)))
+				},
+			})
+		}
+	}
+	return actions, err
 }
