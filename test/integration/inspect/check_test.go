@@ -26,7 +26,7 @@ import (
 // runCheck runs `patchbay check`. It ends the test if a problem comes without a fix, or if the exit code is wrong.
 func runCheck(t *testing.T, args string) (check.Report, error) {
 	t.Helper()
-	checked, result, err := report[check.Report](append([]string{"check"}, strings.Fields(args)...)...)
+	checked, result, err := runJSON[check.Report](append([]string{"check"}, strings.Fields(args)...)...)
 	if err != nil {
 		return checked, err
 	}
@@ -123,19 +123,19 @@ func stopEast(t *testing.T) {
 
 func TestCheckPassesOnAHealthyPair(t *testing.T) {
 	waitForChecksOK(t, both)
-	prints(t, "check "+both, "ok crds", "ok rbac", "ok peer-credential west accepts", "ok one-way", "ok pod-ranges",
+	awaitOutput(t, "check "+both, "ok crds", "ok rbac", "ok peer-credential west accepts", "ok one-way", "ok pod-ranges",
 		"ok orphans", "0 failed, 0 warnings")
 }
 
 func TestCheckReportsAStoppedControllerAndItsOrphans(t *testing.T) {
 	ns := env.Namespace(t)
 	share(t, east, ns, "web", "10.1.0.1")
-	explains(t, "web -n "+ns+" "+both, "")
+	awaitExplanation(t, "web -n "+ns+" "+both, "")
 	stopEast(t)
 	waitForFailures(t, "--context=east", "east controller ControllerDown")
 	east.Remove(t, harness.Export(ns, "web"))
 	text := waitForFailures(t, "--context=east", "east controller ControllerDown", "east orphans Orphaned")
-	harness.Must(t, has(text, "PublishedService patchbay-fed-default/", "ServiceImport "+ns+"/web"))
+	harness.Must(t, containsAll(text, "PublishedService patchbay-fed-default/", "ServiceImport "+ns+"/web"))
 }
 
 func TestCheckReportsEachPeerProblem(t *testing.T) {
@@ -184,9 +184,9 @@ func TestCheckReportsOneWayJoins(t *testing.T) {
 	east.Remove(t, peer)
 	t.Cleanup(func() { env.Join(t, "east", "west") })
 	text := waitForFailures(t, both, "east one-way west OneWayJoin", "west one-way east OneWayJoin")
-	harness.Must(t, has(text, "patchbay join east west"))
+	harness.Must(t, containsAll(text, "patchbay join east west"))
 	waitForChecksOK(t, both+" --skip one-way", "east orphans Warning")
-	prints(t, "check --context=east", "no Peer uses the credential in Secret patchbay-system/peer-west")
+	awaitOutput(t, "check --context=east", "no Peer uses the credential in Secret patchbay-system/peer-west")
 }
 
 func TestCheckReportsOverlappingPodRanges(t *testing.T) {
@@ -194,7 +194,7 @@ func TestCheckReportsOverlappingPodRanges(t *testing.T) {
 	west.Add(t, node)
 	defer west.Remove(t, node)
 	text := waitForFailures(t, both, "east pod-ranges PodRangesOverlap", "west pod-ranges PodRangesOverlap")
-	harness.Must(t, has(text, "10.1.0.0/16 in west overlaps 10.1.0.0/24", "--reach NodePort"))
+	harness.Must(t, containsAll(text, "10.1.0.0/16 in west overlaps 10.1.0.0/24", "--reach NodePort"))
 	// One context is enough once an address has been imported.
 	share(t, east, env.Namespace(t), "web", "10.1.0.1")
 	waitForFailures(t, "--context=west", "west pod-ranges PodRangesOverlap")
@@ -213,9 +213,9 @@ func TestCheckReportsCoreDNSProblems(t *testing.T) {
 	}}}
 	west.Add(t, server, config)
 	defer west.Remove(t, server, config)
-	harness.Must(t, has(waitForFailures(t, "--context=west", "west coredns NoDNS"), "does not answer",
+	harness.Must(t, containsAll(waitForFailures(t, "--context=west", "west coredns NoDNS"), "does not answer",
 		"patchbay install --coredns"))
-	explains(t, "web --context=west -n "+ns, "west DNS NoDNS")
+	awaitExplanation(t, "web --context=west -n "+ns, "west DNS NoDNS")
 
 	west.Edit(t, config, func() {
 		config.Data["Corefile"] = `.:53 {
@@ -225,14 +225,14 @@ func TestCheckReportsCoreDNSProblems(t *testing.T) {
 }
 `
 	})
-	harness.Must(t, has(waitForFailures(t, "--context=west", "west coredns NoDNS"), "CoreDNS may not list serviceimports"))
+	harness.Must(t, containsAll(waitForFailures(t, "--context=west", "west coredns NoDNS"), "CoreDNS may not list serviceimports"))
 	binding := &rbacv1.ClusterRoleBinding{
 		ObjectMeta: harness.Meta("", "coredns"), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "patchbay-view"},
 		Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: metav1.NamespaceSystem, Name: "default"}},
 	}
 	west.Add(t, binding)
 	defer west.Remove(t, binding)
-	prints(t, "check --context=west", "ok coredns")
+	awaitOutput(t, "check --context=west", "ok coredns")
 }
 
 func TestCheckReportsInstallationProblems(t *testing.T) {
@@ -251,11 +251,11 @@ func TestCheckReportsInstallationProblems(t *testing.T) {
 	spare.Add(t, unavailable)
 	text := waitForFailures(t, "--context=spare", "east crds MissingCRD", "east controller ControllerDown",
 		"east rbac MissingPermission")
-	harness.Must(t, has(text, "portattachments.patchbay.dev is missing", "0 of 1 replicas available", "may not list nodes"))
+	harness.Must(t, containsAll(text, "portattachments.patchbay.dev is missing", "0 of 1 replicas available", "may not list nodes"))
 
 	// The fix that check suggests works.
 	spare.Remove(t, unavailable)
-	harness.Must(t, has(text, "patchbay install --context spare"))
+	harness.Must(t, containsAll(text, "patchbay install --context spare"))
 	spare.Run(t, "install")
 	waitForChecksOK(t, "--context=spare", "east controller Warning")
 }
@@ -269,5 +269,5 @@ func TestOneDeadClusterFailsOnlyItsOwnCheck(t *testing.T) {
 	path := t.TempDir() + "/kubeconfig"
 	harness.Must(t, clientcmd.WriteToFile(*config, path))
 	waitForFailures(t, "--all-contexts --kubeconfig="+path, "spare access Unreachable")
-	prints(t, "status --all-contexts --kubeconfig="+path, "Cluster spare FAIL", "Cluster west FEDERATION")
+	awaitOutput(t, "status --all-contexts --kubeconfig="+path, "Cluster spare FAIL", "Cluster west FEDERATION")
 }

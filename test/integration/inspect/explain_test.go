@@ -16,7 +16,7 @@ func TestExplainGuidesEachStepOfAnExport(t *testing.T) {
 	ns := env.NamespaceName(t)
 	east.Add(t, harness.Namespace(ns))
 	args := "web -n " + ns + " " + both
-	explains(t, args, "east Service NotFound")
+	awaitExplanation(t, args, "east Service NotFound")
 	result := env.Try("explain", "web", "-n", ns, both)
 	if result.Code != 1 {
 		t.Errorf("want exit code 1 for an unknown name, got %s", result)
@@ -25,25 +25,25 @@ func TestExplainGuidesEachStepOfAnExport(t *testing.T) {
 	web := harness.Service(ns, "web")
 	slice := harness.Slice(web, "a", "10.1.0.1")
 	east.Add(t, web, slice)
-	explains(t, args, "east Policy NotShared", "patchbay export web -n "+ns+" --context east")
+	awaitExplanation(t, args, "east Policy NotShared", "patchbay export web -n "+ns+" --context east")
 
 	east.Add(t, harness.Export(ns, "web"))
 	fix := "kubectl create namespace " + ns + " --context west"
-	explains(t, args, "west Admission NoNamespace", fix)
+	awaitExplanation(t, args, "west Admission NoNamespace", fix)
 	// With one context, the peer's outbox is read through the Peer's Secret.
-	explains(t, "web --context=west -n "+ns, "west Admission NoNamespace", fix)
+	awaitExplanation(t, "web --context=west -n "+ns, "west Admission NoNamespace", fix)
 
 	west.Add(t, harness.Namespace(ns))
-	explains(t, "web."+ns+".svc.clusterset.local "+both, "", "east Outbox patchbay-fed-default has 1 of 1 endpoint ready",
+	awaitExplanation(t, "web."+ns+".svc.clusterset.local "+both, "", "east Outbox patchbay-fed-default has 1 of 1 endpoint ready",
 		"west Peer east is live", "west Conflicts none", "east: 1 ready", "west VirtualIP 10.",
 		"west DNS web."+ns+".svc.clusterset.local")
 
 	east.Edit(t, slice, func() { slice.Endpoints[0].Conditions.Ready = new(false) })
-	explains(t, args, "east Endpoints NoEndpoints")
-	explains(t, "web --context=west -n "+ns, "west Preference NoEndpoints", "--context east")
+	awaitExplanation(t, args, "east Endpoints NoEndpoints")
+	awaitExplanation(t, "web --context=west -n "+ns, "west Preference NoEndpoints", "--context east")
 
 	east.Remove(t, web)
-	explains(t, args, "east Service NoService")
+	awaitExplanation(t, args, "east Service NoService")
 }
 
 func TestExplainPreferenceAndConflicts(t *testing.T) {
@@ -55,19 +55,19 @@ func TestExplainPreferenceAndConflicts(t *testing.T) {
 		west.Edit(t, export, func() { export.Annotations = map[string]string{key: value} })
 	}
 	annotate(v1alpha1.AnnotationPrefer, "local,*")
-	explains(t, args, "", "prefers local,* (set in west)", "east: 0 ready, 1 withheld (preference)")
+	awaitExplanation(t, args, "", "prefers local,* (set in west)", "east: 0 ready, 1 withheld (preference)")
 	annotate(v1alpha1.AnnotationPrefer, "north")
-	explains(t, args, "west Preference Withheld")
+	awaitExplanation(t, args, "west Preference Withheld")
 	annotate(v1alpha1.AnnotationPrefer, "east west")
-	explains(t, args, "west Preference InvalidPreference")
+	awaitExplanation(t, args, "west Preference InvalidPreference")
 	annotate(v1alpha1.AnnotationFederations, "prod")
-	explains(t, args, "west Policy UnknownFederation")
+	awaitExplanation(t, args, "west Policy UnknownFederation")
 	annotate(v1alpha1.AnnotationReach, "NodePort")
-	explains(t, args, "west Outbox ReachMismatch")
+	awaitExplanation(t, args, "west Outbox ReachMismatch")
 
 	annotate(v1alpha1.AnnotationReach, "Pods")
 	west.Edit(t, db, func() { db.Spec.SessionAffinity = corev1.ServiceAffinityClientIP })
-	explains(t, args, "west Conflicts SessionAffinityConflict")
+	awaitExplanation(t, args, "west Conflicts SessionAffinityConflict")
 }
 
 func TestExplainGlobalService(t *testing.T) {
@@ -77,11 +77,11 @@ func TestExplainGlobalService(t *testing.T) {
 	web.Annotations[v1alpha1.AnnotationGlobal] = "true"
 	west.Add(t, own)
 	east.Add(t, web, harness.Slice(web, "a", "10.1.0.1"))
-	explains(t, args, "west Import NotGlobal", "patchbay.dev/global=true --context west")
+	awaitExplanation(t, args, "west Import NotGlobal", "patchbay.dev/global=true --context west")
 	west.Remove(t, own)
-	explains(t, args, "", "delegate Service "+ns+"/web has 1 of 1 endpoint ready from other clusters",
+	awaitExplanation(t, args, "", "delegate Service "+ns+"/web has 1 of 1 endpoint ready from other clusters",
 		"web."+ns+".svc.cluster.local")
-	prints(t, "status --context=west -n "+ns, "web Global 1 east=1/1,west=0/0 OK")
+	awaitOutput(t, "status --context=west -n "+ns, "web Global 1 east=1/1,west=0/0 OK")
 }
 
 func TestExplainReportsNetworkPolicies(t *testing.T) {
@@ -97,9 +97,9 @@ func TestExplainReportsNetworkPolicies(t *testing.T) {
 	}}
 	east.Add(t, web, harness.Pod(ns, "web", labels, "10.1.0.1"), policy, harness.Export(ns, "web"))
 	args := "web -n " + ns + " " + both
-	explains(t, args, "east NetworkPolicy Isolated", "NetworkPolicy same-cluster", `ipBlock: {cidr: "10.2.0.0/23"}`,
+	awaitExplanation(t, args, "east NetworkPolicy Isolated", "NetworkPolicy same-cluster", `ipBlock: {cidr: "10.2.0.0/23"}`,
 		"{protocol: TCP, port: 8080}")
-	explains(t, "web --context=east -n "+ns, "east NetworkPolicy Isolated", "cidr: POD-RANGE")
+	awaitExplanation(t, "web --context=east -n "+ns, "east NetworkPolicy Isolated", "cidr: POD-RANGE")
 
 	admit := func(cidr string) {
 		east.Edit(t, policy, func() {
@@ -107,9 +107,9 @@ func TestExplainReportsNetworkPolicies(t *testing.T) {
 		})
 	}
 	admit("10.2.0.0/24")
-	explains(t, args, "east NetworkPolicy Isolated")
+	awaitExplanation(t, args, "east NetworkPolicy Isolated")
 	admit("10.2.0.0/16")
-	explains(t, args, "", "lets other clusters in")
+	awaitExplanation(t, args, "", "lets other clusters in")
 }
 
 func TestExplainFederationPolicy(t *testing.T) {
@@ -117,9 +117,9 @@ func TestExplainFederationPolicy(t *testing.T) {
 	share(t, east, ns, "web", "10.1.0.1")
 	args, labelled := "web -n "+ns+" "+both, &metav1.LabelSelector{MatchLabels: map[string]string{"shared": "true"}}
 	editFederation(t, west, func(spec *v1alpha1.FederationSpec) { spec.ImportInto = labelled })
-	explains(t, args, "west Admission NotPermitted", "spec.importInto")
+	awaitExplanation(t, args, "west Admission NotPermitted", "spec.importInto")
 	editFederation(t, east, func(spec *v1alpha1.FederationSpec) { spec.ExportFrom = labelled })
-	explains(t, args, "east Policy NotPermitted", "spec.exportFrom")
+	awaitExplanation(t, args, "east Policy NotPermitted", "spec.exportFrom")
 }
 
 func TestExplainDrainedAndSilentPeers(t *testing.T) {
@@ -127,17 +127,17 @@ func TestExplainDrainedAndSilentPeers(t *testing.T) {
 	share(t, east, ns, "web", "10.1.0.1")
 	share(t, west, ns, "web", "10.2.0.1")
 	args := "web --context=west -n " + ns
-	explains(t, args, "", "east: 1 ready")
+	awaitExplanation(t, args, "", "east: 1 ready")
 
 	east.Run(t, "drain")
-	explains(t, args, "west Peer Drained", "patchbay undrain --context east", "1 withheld (drained)")
+	awaitExplanation(t, args, "west Peer Drained", "patchbay undrain --context east", "1 withheld (drained)")
 	east.Run(t, "undrain")
 
 	stopEast(t)
-	explains(t, args, "west Peer NoHeartbeat", "patchbay check --context east", "1 withheld (silent)")
-	prints(t, "status --context=west -n "+ns, "east Silent", " ago default Failed: NoHeartbeat",
+	awaitExplanation(t, args, "west Peer NoHeartbeat", "patchbay check --context east", "1 withheld (silent)")
+	awaitOutput(t, "status --context=west -n "+ns, "east Silent", " ago default Failed: NoHeartbeat",
 		"east=0/1(silent),west=1/1 Warning: NoHeartbeat")
-	explains(t, "web -n "+ns+" "+both, "east Controller ControllerDown")
-	explains(t, "web -n "+ns+" "+viewer(t, west, ns), "west Peer PeerSilent")
+	awaitExplanation(t, "web -n "+ns+" "+both, "east Controller ControllerDown")
+	awaitExplanation(t, "web -n "+ns+" "+viewerFlag(t, west, ns), "west Peer PeerSilent")
 	waitForFailures(t, "--context=west", "west peer-heartbeat east NoHeartbeat")
 }

@@ -31,12 +31,12 @@ func TestExplainApp(t *testing.T) {
 	labels, flags := map[string]string{v1alpha1.LabelApp: "shop", v1alpha1.LabelVersion: "v1"}, " --context=east -n "+ns
 	taken := harness.Service(ns, "shop")
 	east.Add(t, taken, deployment(ns, "blue", labels))
-	explains(t, "shop"+flags, "east Workload NameTaken")
+	awaitExplanation(t, "shop"+flags, "east Workload NameTaken")
 	east.Remove(t, taken)
-	explains(t, "shop"+flags, "east Endpoints NoEndpoints", "-l patchbay.dev/app=shop")
+	awaitExplanation(t, "shop"+flags, "east Endpoints NoEndpoints", "-l patchbay.dev/app=shop")
 	east.Add(t, harness.Pod(ns, "blue", labels, "10.1.0.1"))
-	explains(t, "shop-v1"+flags, "", "Deployment/blue, version v1", "1 of 1 endpoint ready")
-	prints(t, "status -o wide"+flags, ns+" shop 1 1 shop,shop-v1 OK")
+	awaitExplanation(t, "shop-v1"+flags, "", "Deployment/blue, version v1", "1 of 1 endpoint ready")
+	awaitOutput(t, "status -o wide"+flags, ns+" shop 1 1 shop,shop-v1 OK")
 }
 
 func TestExplainPortAttachment(t *testing.T) {
@@ -47,12 +47,12 @@ func TestExplainPortAttachment(t *testing.T) {
 		ServiceName: "web", Ports: []v1alpha1.AttachedPort{{Name: "metrics", Port: 80}},
 	}}
 	east.Add(t, attachment)
-	explains(t, "metrics"+flags, "east Service ServiceMissing")
+	awaitExplanation(t, "metrics"+flags, "east Service ServiceMissing")
 	east.Add(t, harness.Service(ns, "web"))
-	explains(t, "web"+flags, "east Ports PortNumberClash", "kubectl edit portattachment metrics")
+	awaitExplanation(t, "web"+flags, "east Ports PortNumberClash", "kubectl edit portattachment metrics")
 	east.Edit(t, attachment, func() { attachment.Spec.Ports[0].Port = 9090 })
-	explains(t, "web"+flags, "", "attached: metrics=9090/TCP")
-	prints(t, "status"+flags, ns+" metrics web metrics=9090/TCP OK")
+	awaitExplanation(t, "web"+flags, "", "attached: metrics=9090/TCP")
+	awaitOutput(t, "status"+flags, ns+" metrics web metrics=9090/TCP OK")
 }
 
 func TestExplainTargetGroup(t *testing.T) {
@@ -63,11 +63,11 @@ func TestExplainTargetGroup(t *testing.T) {
 		ObjectMeta: harness.Meta(ns, "front"),
 		Spec:       v1alpha1.LatticeTargetGroupSpec{ServiceName: "web", VPCID: "vpc-0123456789abcdef0"},
 	})
-	explains(t, "front"+flags, "east Service ServiceNotFound")
+	awaitExplanation(t, "front"+flags, "east Service ServiceNotFound")
 	web := harness.Service(ns, "web")
 	east.Add(t, web, harness.Slice(web, "a", "10.1.0.1"))
-	explains(t, "web"+flags, "east TargetGroup LatticeDisabled", "1 target: 10.1.0.1:8080", "lattice.enabled=true")
-	prints(t, "status"+flags, ns+" front web - Failed: LatticeDisabled")
+	awaitExplanation(t, "web"+flags, "east TargetGroup LatticeDisabled", "1 target: 10.1.0.1:8080", "lattice.enabled=true")
+	awaitOutput(t, "status"+flags, ns+" front web - Failed: LatticeDisabled")
 }
 
 func TestExplainVirtualCluster(t *testing.T) {
@@ -81,7 +81,7 @@ func TestExplainVirtualCluster(t *testing.T) {
 	}}
 	east.Add(t, cluster)
 	t.Cleanup(func() { east.Remove(t, cluster) })
-	explains(t, "tenant"+flags, "east Tenant SecretMissing")
+	awaitExplanation(t, "tenant"+flags, "east Tenant SecretMissing")
 
 	kubeconfig, err := sandbox.Kubeconfig("tenant", spare.Config)
 	harness.Must(t, err)
@@ -91,20 +91,20 @@ func TestExplainVirtualCluster(t *testing.T) {
 	spare.Add(t, harness.Namespace(tenantNamespace), web, slice)
 	// Ask the host about the Service, using its name in the tenant.
 	asTenant := "web --context=east -n " + tenantNamespace
-	explains(t, asTenant, "east Policy NotSelected")
+	awaitExplanation(t, asTenant, "east Policy NotSelected")
 	spare.Edit(t, web, func() { web.Spec.Type = corev1.ServiceTypeLoadBalancer })
-	explains(t, asTenant, "east Policy AddressNotAllowed")
+	awaitExplanation(t, asTenant, "east Policy AddressNotAllowed")
 	spare.Edit(t, slice, func() { slice.Endpoints = harness.Endpoints("10.9.0.1") })
-	explains(t, asTenant, "east LoadBalancer AddressPending")
+	awaitExplanation(t, asTenant, "east LoadBalancer AddressPending")
 
 	host := harness.Service(ns, virtual.HostName("tenant", client.ObjectKeyFromObject(web)))
 	east.EditStatus(t, host, func() { host.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "192.0.2.10"}} })
-	explains(t, host.Name+flags, "", "LoadBalancer 192.0.2.10", "the tenant's Service shows the host's address")
+	awaitExplanation(t, host.Name+flags, "", "LoadBalancer 192.0.2.10", "the tenant's Service shows the host's address")
 
-	explains(t, "db"+flags, "east Policy HostServiceMissing")
+	awaitExplanation(t, "db"+flags, "east Policy HostServiceMissing")
 	db := harness.Service(ns, "db")
 	east.Add(t, db, harness.Slice(db, "a", "10.1.0.5"))
-	explains(t, "tenant"+flags, "", "the tenant has ClusterIP Service "+tenantNamespace+"/db",
+	awaitExplanation(t, "tenant"+flags, "", "the tenant has ClusterIP Service "+tenantNamespace+"/db",
 		"Tenant Service "+tenantNamespace+"/web on the host")
-	prints(t, "status"+flags, ns+" tenant 1 1 OK")
+	awaitOutput(t, "status"+flags, ns+" tenant 1 1 OK")
 }

@@ -65,8 +65,8 @@ func share(t *testing.T, c *harness.Cluster, namespace, name string, addresses .
 	return service
 }
 
-// report runs a command for its JSON, whatever its exit code.
-func report[T any](args ...string) (T, harness.Result, error) {
+// runJSON runs a command for its JSON, whatever its exit code.
+func runJSON[T any](args ...string) (T, harness.Result, error) {
 	var parsed T
 	result := env.Try(append(args, "-o", "json")...)
 	if err := json.Unmarshal([]byte(result.Stdout), &parsed); err != nil {
@@ -75,13 +75,13 @@ func report[T any](args ...string) (T, harness.Result, error) {
 	return parsed, result, nil
 }
 
-// explains waits until explain finds the first broken link at "CLUSTER LINK
+// awaitExplanation waits until explain finds the first broken link at "CLUSTER LINK
 // REASON", or none if that is empty, and its text has all of words.
-func explains(t *testing.T, args string, want string, words ...string) {
+func awaitExplanation(t *testing.T, args string, want string, words ...string) {
 	t.Helper()
 	command := append([]string{"explain"}, strings.Fields(args)...)
 	harness.Eventually(t, func() error {
-		e, _, err := report[inspect.Explanation](command...)
+		e, _, err := runJSON[inspect.Explanation](command...)
 		if err != nil {
 			return err
 		}
@@ -92,17 +92,18 @@ func explains(t *testing.T, args string, want string, words ...string) {
 		if got != want {
 			return fmt.Errorf("the first broken link is %q, want %q: %s", got, want, printed)
 		}
+		lacksFix := func(s inspect.Step) bool { return s.Health.Worse(inspect.HealthOK) && s.Fix == "" }
 		for _, path := range e.Paths {
-			if i := slices.IndexFunc(path.Steps, func(s inspect.Step) bool { return s.Health.Worse(inspect.HealthOK) && s.Fix == "" }); i >= 0 {
+			if i := slices.IndexFunc(path.Steps, lacksFix); i >= 0 {
 				t.Fatalf("%+v has no fix", path.Steps[i])
 			}
 		}
-		return has(printed.Stdout, words...)
+		return containsAll(printed.Stdout, words...)
 	})
 }
 
-// has ignores how columns are padded.
-func has(text string, words ...string) error {
+// containsAll ignores how columns are padded.
+func containsAll(text string, words ...string) error {
 	squeezed := strings.Join(strings.Fields(text), " ")
 	for _, word := range words {
 		if !strings.Contains(squeezed, word) {
@@ -112,16 +113,16 @@ func has(text string, words ...string) error {
 	return nil
 }
 
-func prints(t *testing.T, args string, words ...string) {
+func awaitOutput(t *testing.T, args string, words ...string) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		result := env.Try(strings.Fields(args)...)
-		return has(result.Stdout+result.Stderr, words...)
+		return containsAll(result.Stdout+result.Stderr, words...)
 	})
 }
 
-// viewer returns the flag for a user who may read only a namespace's Services and what Patchbay keeps there.
-func viewer(t *testing.T, c *harness.Cluster, namespace string) string {
+// viewerFlag returns the flag for a user who may read only a namespace's Services and what Patchbay keeps there.
+func viewerFlag(t *testing.T, c *harness.Cluster, namespace string) string {
 	t.Helper()
 	role := &rbacv1.Role{ObjectMeta: harness.Meta(namespace, "viewer"), Rules: []rbacv1.PolicyRule{{
 		APIGroups: []string{"", "discovery.k8s.io", "multicluster.x-k8s.io", v1alpha1.GroupVersion.Group},

@@ -119,7 +119,7 @@ func TestMonitoringUsesRealMetrics(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
 	web := share(t, east, ns, "web", "10.1.0.1")
-	explains(t, "web --context=west -n "+ns, "", "east: 1 ready")
+	awaitExplanation(t, "web --context=west -n "+ns, "", "east: 1 ready")
 	east.Add(t, harness.Slice(web, "b", "10.1.0.2"))
 
 	latticeController := startLatticeController(t)

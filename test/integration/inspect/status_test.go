@@ -42,14 +42,15 @@ func TestStatusCountsEndpointsByCluster(t *testing.T) {
 	share(t, east, ns, "web", "10.1.0.1", "10.1.0.2")
 	share(t, west, ns, "web", "10.2.0.1")
 	share(t, west, other, "elsewhere", "10.2.0.2")
-	prints(t, "status --context=west -n "+ns, "default Pods 1 OK", "east Live", " ago default OK", ns+" web Export 3 east=2/2,west=1/1 OK")
-	prints(t, "status --context=west -A -o wide", other+" elsewhere Export 1", "http=80/TCP - web."+ns+".svc.clusterset.local OK")
+	awaitOutput(t, "status --context=west -n "+ns,
+		"default Pods 1 OK", "east Live", " ago default OK", ns+" web Export 3 east=2/2,west=1/1 OK")
+	awaitOutput(t, "status --context=west -A -o wide", other+" elsewhere Export 1", "http=80/TCP - web."+ns+".svc.clusterset.local OK")
 
 	result := west.Run(t, "status", "-n", ns)
 	if strings.Contains(result.Stdout, "elsewhere") || strings.Contains(result.Stdout, "\x1b") {
 		t.Errorf("another namespace's Service, or colour, reached the pipe: %s", result)
 	}
-	fromJSON, _, err := report[statusReport]("status", "--context=west", "-n", ns)
+	fromJSON, _, err := runJSON[statusReport]("status", "--context=west", "-n", ns)
 	harness.Must(t, err)
 	var fromYAML statusReport
 	harness.Must(t, yaml.UnmarshalStrict([]byte(west.Run(t, "status", "-n", ns, "-o", "yaml").Stdout), &fromYAML))
@@ -66,20 +67,21 @@ func TestUserOfOneNamespace(t *testing.T) {
 	ns := env.Namespace(t)
 	share(t, east, ns, "web", "10.1.0.1")
 	share(t, west, ns, "web", "10.2.0.1")
-	flags := viewer(t, west, ns) + " -n " + ns
-	prints(t, "status "+flags, ns+" web Export 2 east=1/1,west=1/1 OK", "you may not read: Federations")
-	explains(t, "web "+flags, "", "could not be looked at")
-	prints(t, "status -A "+flags, "error:", "--namespace")
+	flags := viewerFlag(t, west, ns) + " -n " + ns
+	awaitOutput(t, "status "+flags, ns+" web Export 2 east=1/1,west=1/1 OK", "you may not read: Federations")
+	awaitExplanation(t, "web "+flags, "", "could not be looked at")
+	awaitOutput(t, "status -A "+flags, "error:", "--namespace")
 }
 
-// background runs a command until the test ends, and returns its standard output.
-func background(t *testing.T, args ...string) *harness.Buffer {
+// runInBackground runs a command until the test ends, and returns its standard output.
+func runInBackground(t *testing.T, args ...string) *harness.Buffer {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	var stdout, stderr harness.Buffer
 	var running sync.WaitGroup
 	running.Go(func() {
-		if code := env.Stream(ctx, genericiooptions.IOStreams{Out: &stdout, ErrOut: &stderr}, args...); code != 0 {
+		code := env.Stream(ctx, genericiooptions.IOStreams{Out: &stdout, ErrOut: &stderr}, args...)
+		if code != 0 {
 			t.Errorf("patchbay %s: exit code %d: %s", args[0], code, stderr.String())
 		}
 	})
@@ -93,7 +95,7 @@ func background(t *testing.T, args ...string) *harness.Buffer {
 func TestWatchPrintsEachChange(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
-	stdout := background(t, "status", "--context=west", "-n", ns, "-w", "-o", "json")
+	stdout := runInBackground(t, "status", "--context=west", "-n", ns, "-w", "-o", "json")
 	latestHas := func(want string) func() error {
 		return func() error {
 			var status statusReport
@@ -125,8 +127,8 @@ func TestWatchPrintsEachChange(t *testing.T) {
 // servePage runs the ui command until the test ends, and returns its address.
 func servePage(t *testing.T, args ...string) string {
 	t.Helper()
-	stdout := background(t, append([]string{"ui", "--port=0"}, args...)...)
-	harness.Eventually(t, func() error { return has(stdout.String(), "http://127.0.0.1:") })
+	stdout := runInBackground(t, append([]string{"ui", "--port=0"}, args...)...)
+	harness.Eventually(t, func() error { return containsAll(stdout.String(), "http://127.0.0.1:") })
 	return strings.TrimSpace(stdout.String())
 }
 
@@ -156,7 +158,7 @@ func TestPageServesTheModel(t *testing.T) {
 	} {
 		harness.Eventually(t, func() error {
 			body, _ := fetch(t, address+path)
-			return has(body, want)
+			return containsAll(body, want)
 		})
 	}
 }

@@ -44,7 +44,8 @@ func TestTheWriterTurnsAnyServiceIntoAnyOther(t *testing.T) {
 		if !writes.Succeeded() {
 			t.Fatalf("%s: %v", name, writes)
 		}
-		if again, writes := apply.New(refusing{tenant}).Service(t.Context(), want); len(writes) > 0 || again.ResourceVersion != got.ResourceVersion {
+		again, writes := apply.New(noUpdateClient{tenant}).Service(t.Context(), want)
+		if len(writes) > 0 || again.ResourceVersion != got.ResourceVersion {
 			t.Errorf("%s: a second pass wrote: %v", name, writes)
 		}
 		return got
@@ -57,8 +58,8 @@ func TestTheWriterTurnsAnyServiceIntoAnyOther(t *testing.T) {
 			name := fmt.Sprintf("from-%d-to-%d", i, j)
 			before, after := write(name, from), write(name, to)
 			a, b := before.Spec, after.Spec
-			named := a.Type == corev1.ServiceTypeExternalName || b.Type == corev1.ServiceTypeExternalName
-			replaced := !named && model.Headless(before) != model.Headless(after) || a.Type == b.Type && to.LoadBalancerClass != nil
+			externalName := a.Type == corev1.ServiceTypeExternalName || b.Type == corev1.ServiceTypeExternalName
+			replaced := !externalName && model.Headless(before) != model.Headless(after) || a.Type == b.Type && to.LoadBalancerClass != nil
 			switch {
 			case b.Type != to.Type || model.Headless(after) != (to.ClusterIP == corev1.ClusterIPNone):
 				t.Errorf("%s: got %+v", name, b)
@@ -66,7 +67,7 @@ func TestTheWriterTurnsAnyServiceIntoAnyOther(t *testing.T) {
 				t.Errorf("%s: replaced is %t, want %t", name, !replaced, replaced)
 			case to.IPFamilyPolicy != nil && (*to.IPFamilyPolicy == *single) != (len(b.ClusterIPs) == 1):
 				t.Errorf("%s: a %s Service has the IPs %v", name, *to.IPFamilyPolicy, b.ClusterIPs)
-			case !replaced && !named && a.ClusterIP != b.ClusterIP:
+			case !replaced && !externalName && a.ClusterIP != b.ClusterIP:
 				t.Errorf("%s: the cluster IP changed from %s to %s", name, a.ClusterIP, b.ClusterIP)
 			case !replaced && a.Ports[0].NodePort != 0 && b.ExternalTrafficPolicy != "" && a.Ports[0].NodePort != b.Ports[0].NodePort:
 				t.Errorf("%s: the node port changed from %d to %d", name, a.Ports[0].NodePort, b.Ports[0].NodePort)
@@ -75,9 +76,9 @@ func TestTheWriterTurnsAnyServiceIntoAnyOther(t *testing.T) {
 	}
 }
 
-// refusing shows an update that the server would have taken for no change.
-type refusing struct{ client.Client }
+// noUpdateClient fails every update, to reveal one that the API server would have accepted as a no-op.
+type noUpdateClient struct{ client.Client }
 
-func (refusing) Update(context.Context, client.Object, ...client.UpdateOption) error {
+func (noUpdateClient) Update(context.Context, client.Object, ...client.UpdateOption) error {
 	return errors.New("an update was sent")
 }
