@@ -38,6 +38,10 @@ func (c *Cluster) WithRemoteCluster(
 		defer cancel()
 		r.err = read(ctx, r.cluster)
 	}
+	// A caller that gave up has learnt nothing about the cluster, so the next one must ask again.
+	if r.err != nil && ctx.Err() != nil {
+		r.opened = time.Time{}
+	}
 	return r.err
 }
 
