@@ -1,10 +1,12 @@
 package inspect
 
 import (
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,6 +39,16 @@ func TestExplainApp(t *testing.T) {
 	east.Add(t, harness.Pod(ns, "blue", labels, "10.1.0.1"))
 	awaitExplanation(t, "shop-v1"+flags, "", "Deployment/blue, version v1", "1 of 1 endpoint ready")
 	awaitOutput(t, "status -o wide"+flags, ns+" shop 1 1 shop,shop-v1 OK")
+
+	// A StatefulSet that this user cannot see may be what is wrong with the app.
+	viewer := viewerFlag(t, east, ns, rbacv1.PolicyRule{APIGroups: []string{"apps"}, Resources: []string{"deployments"}, Verbs: []string{"list"}})
+	harness.Eventually(t, func() error {
+		result := env.Try("status", viewer, "-n", ns)
+		if strings.Contains(result.Stdout, "REVISIONS") {
+			t.Fatalf("an app was judged by some of its workloads: %s", result)
+		}
+		return containsAll(result.Stdout+result.Stderr, "you may not read:", "workloads")
+	})
 }
 
 func TestExplainPortAttachment(t *testing.T) {

@@ -122,13 +122,14 @@ func awaitOutput(t *testing.T, args string, words ...string) {
 }
 
 // viewerFlag returns the flag for a user who may read only a namespace's Services and what Patchbay keeps there.
-func viewerFlag(t *testing.T, c *harness.Cluster, namespace string) string {
+func viewerFlag(t *testing.T, c *harness.Cluster, namespace string, more ...rbacv1.PolicyRule) string {
 	t.Helper()
 	role := &rbacv1.Role{ObjectMeta: harness.Meta(namespace, "viewer"), Rules: []rbacv1.PolicyRule{{
 		APIGroups: []string{"", "discovery.k8s.io", "multicluster.x-k8s.io", v1alpha1.GroupVersion.Group},
 		Resources: []string{"services", "endpointslices", "serviceexports", "serviceimports", "receivedservices"},
 		Verbs:     []string{"get", "list"},
 	}}}
+	role.Rules = append(role.Rules, more...)
 	c.Add(t, role, &corev1.ServiceAccount{ObjectMeta: harness.Meta(namespace, "viewer")}, &rbacv1.RoleBinding{
 		ObjectMeta: harness.Meta(namespace, "viewer"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "viewer"},
 		Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: "viewer"}},

@@ -153,7 +153,7 @@ func TestPageServesTheModel(t *testing.T) {
 	share(t, east, ns, "web", "10.1.0.1")
 	for path, want := range map[string]string{
 		"":                                     "<title>Patchbay</title>",
-		"api/overview":                         `"name":"web","feature":"Export","health":"OK","seenIn":["east","west"]`,
+		"api/overview":                         `"name":"web","feature":"Export","featureTitle":"Export","health":"OK","seenIn":["east","west"]`,
 		"api/explain?name=web&namespace=" + ns: `"cluster":"west","link":"VirtualIP","health":"OK"`,
 	} {
 		harness.Eventually(t, func() error {
