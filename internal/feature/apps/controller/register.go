@@ -4,13 +4,11 @@ package controller
 import (
 	"context"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"patchbay.dev/patchbay/internal/feature"
@@ -23,17 +21,23 @@ import (
 func Register(_ context.Context, env feature.Env) error {
 	r := &reconciler{cache: env.Client, confirm: uncachedWorkloads{env.Client, env.Uncached}, writer: env.Writer}
 	b := env.Controller("apps", 4).Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(r.appsOfService))
-	// A rollout writes a workload's status many times, and none of it matters here.
-	changed := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{},
-		predicate.AnnotationChangedPredicate{}, predicate.Funcs{UpdateFunc: recreated})
 	for _, kind := range inputs.WorkloadKinds {
-		b.Watches(kind.Object, handler.EnqueueRequestsFromMapFunc(appOfWorkload), builder.WithPredicates(changed))
+		// A rollout writes a workload's status many times, and none of it matters here.
+		b.Watches(kind.Object, handler.EnqueueRequestsFromMapFunc(appOfWorkload), queue.IgnoreStatus(podTemplate))
 	}
 	return b.Complete(env.Health.Gate(env.Reporter.Reconciler(r.pass)))
 }
 
-// recreated catches a deletion and a creation that a lost watch reports as one update.
-func recreated(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() }
+func podTemplate(workload client.Object) *corev1.PodTemplateSpec {
+	switch workload := workload.(type) {
+	case *appsv1.Deployment:
+		return &workload.Spec.Template
+	case *appsv1.StatefulSet:
+		return &workload.Spec.Template
+	default:
+		return &workload.(*appsv1.DaemonSet).Spec.Template
+	}
+}
 
 func appOfWorkload(_ context.Context, workload client.Object) []reconcile.Request {
 	return queue.Requests(inputs.AppOf(workload))

@@ -8,10 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -30,12 +28,12 @@ func Register(env feature.Env, cluster inputs.Cluster, peers *peer.Peers, report
 	r := &reconciler{cache: env.Client, uncached: env.Uncached, writer: env.Writer, cluster: cluster, peers: peers}
 	peers.OnChange(func(change peer.Change) { change.Queue(&r.trigger, change.Services) })
 	return env.Controller("importer", workers).
-		Watches(&mcs.ServiceExport{}, &handler.EnqueueRequestForObject{}).
+		Watches(&mcs.ServiceExport{}, &handler.EnqueueRequestForObject{}, inputs.IgnoreExportStatus).
 		Watches(&mcs.ServiceImport{}, &handler.EnqueueRequestForObject{}).
 		Watches(&corev1.Service{}, queue.EnqueueKeys(ofService)).
 		Watches(&discoveryv1.EndpointSlice{}, queue.EnqueueKeys(r.ofSlice)).
 		Watches(&v1alpha1.ReceivedService{}, queue.EnqueueKeys(ofGenerated)).
-		Watches(&v1alpha1.Federation{}, queue.EnqueueKeys(r.ofFederation), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.Federation{}, queue.EnqueueKeys(r.ofFederation), inputs.IgnoreFederationStatus).
 		Watches(&corev1.Namespace{}, queue.EnqueueKeys(r.ofNamespace)).
 		WatchesRawSource(&r.trigger).
 		Complete(env.Health.Gate(reporter.Reconciler(r.pass)))

@@ -54,11 +54,11 @@ func Register(env feature.Env, cluster inputs.Cluster, peers *peer.Peers, report
 func (p *publisher) watch(b *builder.Builder) *builder.Builder {
 	return b.
 		Watches(&mcs.ServiceExport{}, &handler.EnqueueRequestForObject{}).
-		Watches(&mcs.ServiceImport{}, queue.EnqueueKeys(p.ofImport)).
+		Watches(&mcs.ServiceImport{}, queue.EnqueueKeys(p.ofImport), inputs.IgnoreImportStatus).
 		Watches(&corev1.Service{}, queue.EnqueueKeys(p.ofService)).
 		Watches(&discoveryv1.EndpointSlice{}, queue.EnqueueKeys(p.ofSlice)).
 		Watches(&v1alpha1.PublishedService{}, queue.EnqueueKeys(ofPublished)).
-		Watches(&v1alpha1.Federation{}, queue.EnqueueKeys(p.ofFederation), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.Federation{}, queue.EnqueueKeys(p.ofFederation), inputs.IgnoreFederationStatus).
 		Watches(&corev1.Namespace{}, queue.EnqueueKeys(p.ofNamespace)).
 		Watches(&corev1.Node{}, queue.EnqueueKeys(p.ofNode), builder.WithPredicates(predicate.Funcs{UpdateFunc: nodeChanged})).
 		WatchesRawSource(&p.trigger)

@@ -34,7 +34,7 @@ func (r *gateReconciler) register(env feature.Env) error {
 		return []client.ObjectKey{{Namespace: object.GetNamespace()}}
 	})
 	return env.Controller("lattice-gates", 2).
-		Watches(&v1alpha1.LatticeTargetGroup{}, enqueue, builder.WithPredicates(specChanged)).
+		Watches(&v1alpha1.LatticeTargetGroup{}, enqueue, ignoreGroupStatus).
 		Watches(&corev1.Service{}, enqueue).
 		Watches(&mcs.ServiceImport{}, enqueue).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue).

@@ -47,7 +47,7 @@ func (r *groupReconciler) register(env feature.Env) error {
 	enqueue := handler.EnqueueRequestsFromMapFunc(r.affectedBy)
 	return env.Controller("lattice", groupWorkers).WithOptions(options).
 		For(&v1alpha1.LatticeTargetGroup{}).
-		Watches(&v1alpha1.LatticeTargetGroup{}, enqueue, builder.WithPredicates(specChanged)).
+		Watches(&v1alpha1.LatticeTargetGroup{}, enqueue, ignoreGroupStatus).
 		Watches(&corev1.Service{}, enqueue).
 		Watches(&mcs.ServiceImport{}, enqueue).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue).
@@ -126,7 +126,7 @@ func (r *groupReconciler) gather(ctx context.Context, group *v1alpha1.LatticeTar
 // syncIfDue syncs the group with AWS, unless the result of the last time is still good. If it is not done, outcome says why.
 func (r *groupReconciler) syncIfDue(ctx context.Context, request cloud.Request, outcome *report.Outcome) (last syncRecord, done bool) {
 	group := request.Object
-	current := syncInputs{uid: group.UID, generation: group.Generation, want: request.Want}
+	current := syncInputs{uid: group.UID, generation: group.Generation, spec: group.Spec, want: request.Want}
 	if request.Conflicting != nil {
 		current.conflicting = request.Conflicting.UID
 	}

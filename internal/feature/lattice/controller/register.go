@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -19,6 +18,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
 	"patchbay.dev/patchbay/internal/feature/lattice/inputs"
+	"patchbay.dev/patchbay/internal/kube/queue"
 )
 
 const defaultResync = 5 * time.Minute
@@ -64,10 +64,7 @@ var isGatedPod = predicate.NewPredicateFuncs(func(object client.Object) bool {
 	return ok && derive.Gated(pod)
 })
 
-// specChanged ignores updates unless the group's spec changed, or it was deleted or recreated.
-var specChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
-}}
+var ignoreGroupStatus = queue.IgnoreStatus(func(g *v1alpha1.LatticeTargetGroup) v1alpha1.LatticeTargetGroupSpec { return g.Spec })
 
 func wantedTargets(
 	ctx context.Context, cache client.Reader, group *v1alpha1.LatticeTargetGroup, pods []*corev1.Pod,

@@ -5,9 +5,11 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/lattice/cloud"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
 	"patchbay.dev/patchbay/internal/kube/queue"
@@ -25,11 +27,13 @@ const (
 type syncInputs struct {
 	uid, conflicting types.UID
 	generation       int64
+	spec             v1alpha1.LatticeTargetGroupSpec
 	want             derive.Wanted
 }
 
 func (in syncInputs) equal(other syncInputs) bool {
 	return in.uid == other.uid && in.conflicting == other.conflicting && in.generation == other.generation &&
+		equality.Semantic.DeepEqual(in.spec, other.spec) &&
 		in.want.Targets.Equal(other.want.Targets) && in.want.PortUnknown.Equal(other.want.PortUnknown) &&
 		maps.Equal(in.want.Waiting, other.want.Waiting)
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -38,7 +39,8 @@ type assignment struct {
 }
 
 func (a assignment) same(b assignment) bool {
-	if a.cluster != nil && b.cluster != nil && a.cluster.UID == b.cluster.UID && a.cluster.Generation == b.cluster.Generation {
+	if a.cluster != nil && b.cluster != nil && a.cluster.UID == b.cluster.UID && a.cluster.Generation == b.cluster.Generation &&
+		equality.Semantic.DeepEqual(a.cluster.Spec, b.cluster.Spec) {
 		a.cluster = b.cluster
 	}
 	return a == b

@@ -1,0 +1,15 @@
+package inputs
+
+import (
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/kube/queue"
+)
+
+// These drop a kind's status writes, for a controller that neither reads nor repairs that status.
+var (
+	IgnoreFederationStatus = queue.IgnoreStatus(func(f *v1alpha1.Federation) v1alpha1.FederationSpec { return f.Spec })
+	IgnoreExportStatus     = queue.IgnoreStatus(func(e *mcs.ServiceExport) mcs.ServiceExportSpec { return e.Spec })
+	IgnoreImportStatus     = queue.IgnoreStatus(func(i *mcs.ServiceImport) mcs.ServiceImportSpec { return i.Spec })
+)
