@@ -14,9 +14,9 @@ import (
 	"patchbay.dev/patchbay/internal/model/policy"
 )
 
-// QuietAfter is how long a controller may go without renewing a Lease before it counts as down. A standby takes over
-// sooner.
-const QuietAfter = 30 * time.Second
+// ControllerDownAfter is how long a controller may go without renewing a Lease before it counts as down.
+// A standby takes over sooner.
+const ControllerDownAfter = 30 * time.Second
 
 // Peer returns the Peer of that name, or nil.
 func (s *Snapshot) Peer(name string) *v1alpha1.Peer {
@@ -79,7 +79,7 @@ func (s *Snapshot) Controller() Verdict {
 		return Unknown("the cluster is in no federation, so the controller has no heartbeat")
 	case latest.IsZero():
 		return Fail(ReasonControllerDown, "the controller has never written a heartbeat").WithFix("%s", fix)
-	case age > QuietAfter:
+	case age > ControllerDownAfter:
 		return Fail(ReasonControllerDown, "the controller's last heartbeat was at %s, so nothing is being kept up to date",
 			latest.UTC().Format(time.RFC3339)).WithFix("%s", fix)
 	}

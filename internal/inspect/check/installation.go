@@ -142,7 +142,7 @@ func (c checker) checkController(ctx context.Context) inspect.Verdict {
 	case client.IgnoreNotFound(err) != nil:
 		return unchecked(err)
 	case lease.Spec.RenewTime != nil && ptr.Deref(lease.Spec.HolderIdentity, "") != "" &&
-		time.Since(c.LocalTime(lease.Spec.RenewTime.Time)) < inspect.QuietAfter:
+		time.Since(c.LocalTime(lease.Spec.RenewTime.Time)) < inspect.ControllerDownAfter:
 		return inspect.OK("a controller holds the leader's Lease")
 	case deployed:
 		return inspect.Fail(inspect.ReasonControllerDown, "no replica holds the leader's Lease").

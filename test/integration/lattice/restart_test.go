@@ -52,13 +52,13 @@ func killDuring(t *testing.T, namespace, operation string, trigger func()) {
 
 func TestKilledAfterEachWrite(t *testing.T) {
 	ns := env.Namespace(t)
-	web, group, before := harness.Service(ns, "web"), targetGroup(ns, "web"), aws.Made()
+	web, group, before := harness.Service(ns, "web"), targetGroup(ns, "web"), aws.GroupsCreated()
 	killDuring(t, ns, "CreateTargetGroup", func() { east.Add(t, web, group) })
 	killDuring(t, ns, "RegisterTargets", func() { east.Add(t, harness.Slice(web, "a", "10.1.0.1")) })
 	harness.Eventually(t, hasTargets(group, "10.1.0.1"))
 	arn := group.Status.ARN
 	killDuring(t, ns, "DeregisterTargets", func() { east.Remove(t, group) })
-	if made := aws.Made() - before; made != 1 {
+	if made := aws.GroupsCreated() - before; made != 1 {
 		t.Errorf("%d groups were created, want 1", made)
 	}
 	harness.Eventually(t, east.Lacks(group))

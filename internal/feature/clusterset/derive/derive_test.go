@@ -79,11 +79,11 @@ func TestSlicesWithoutTheirDefinitionHoldEverything(t *testing.T) {
 	in := cluster("west")
 	receive(t, &in, exporter("east", 0, []string{"10.1.0.1"}), silent)
 	in.Offers[0].Definition = nil
-	if got := deriveAll(in).Import; got.Hold || got.ServiceImport != nil {
+	if got := deriveAll(in).Import; got.LeaveAsIs || got.ServiceImport != nil {
 		t.Errorf("slices that came first gave %+v", got)
 	}
 	in.Offers[0].Restored = true
-	if !deriveAll(in).Import.Hold {
+	if !deriveAll(in).Import.LeaveAsIs {
 		t.Error("restored slices whose record was lost do not hold the import")
 	}
 }

@@ -26,7 +26,7 @@ const reclaimFor = 30 * time.Second
 
 // writeImport returns its writes, and adds the import's status and events to outcome.
 func (r *reconciler) writeImport(ctx context.Context, in derive.Inputs, want merge.Import, outcome *report.Outcome) apply.Writes {
-	if want.Hold {
+	if want.LeaveAsIs {
 		return nil
 	}
 	owner, live := derive.ImportOwner(in.Key.Name), in.Derived
@@ -100,7 +100,7 @@ func (r *reconciler) unlessAddressLost(in derive.Inputs, derived *corev1.Service
 }
 
 func (r *reconciler) writeAttached(ctx context.Context, in derive.Inputs, want merge.Attached) apply.Writes {
-	if want.Hold {
+	if want.LeaveAsIs {
 		return nil
 	}
 	owner := derive.GlobalOwner(in.Key.Name)

@@ -49,7 +49,7 @@ func runLifecycle(f *fixture, syncUntilStable func()) {
 	syncUntilStable()
 	_, exists := f.aws.Group(arn)
 	f.expect("released, and the group exists", []bool{f.outcome.CleanedUp, exists}, []bool{true, false})
-	f.expect("groups made", f.aws.Made(), 1)
+	f.expect("groups made", f.aws.GroupsCreated(), 1)
 }
 
 // The controller crashes at each call of a group's lifecycle in turn, once before AWS has handled the call and once

@@ -49,7 +49,7 @@ func (s *Sweeper) Sweep(ctx context.Context) (map[string][]model.Problem, error)
 		case err != nil:
 			waiting[arn] = []model.Problem{problemFor(err)}
 		case group == nil:
-		case s.client.cluster.Made(*group):
+		case s.client.cluster.Owns(*group):
 			histories[arn] = derive.History{}
 			maps.Copy(histories[arn], s.histories[arn])
 			waiting[arn] = s.client.drainAndDelete(ctx, group, histories[arn], true).Problems

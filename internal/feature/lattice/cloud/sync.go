@@ -114,7 +114,7 @@ func (c *Client) create(ctx context.Context, request Request) Outcome {
 	switch {
 	case err != nil:
 		return Outcome{ARN: arn}.withProblems(problemFor(err))
-	case group == nil || !c.cluster.Made(*group):
+	case group == nil || !c.cluster.Owns(*group):
 		return Outcome{ARN: arn, Counts: &v1alpha1.LatticeTargetCounts{}}.withProblems(creatingProblem)
 	default:
 		return c.syncGroup(ctx, request, group)

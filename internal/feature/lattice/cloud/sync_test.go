@@ -234,7 +234,7 @@ func TestReplacesAGroupThatIsLost(t *testing.T) {
 			lose(f)
 			f.syncUntilStable()
 			f.expectTargets("10.1.0.1:80")
-			f.expect("groups made", f.aws.Made(), 2)
+			f.expect("groups made", f.aws.GroupsCreated(), 2)
 		})
 	}
 }
@@ -256,7 +256,7 @@ func TestFindsItsGroupOnALaterPage(t *testing.T) {
 func TestLongestNameIsValid(t *testing.T) {
 	f := fixtureIn(t, startFakeAWS(t), east, "tg-."+strings.Repeat("a--", 83))
 	f.syncUntilStable()
-	f.expect("groups made", f.aws.Made(), 1)
+	f.expect("groups made", f.aws.GroupsCreated(), 1)
 }
 
 func TestNothingIsWrittenIfBeforeWriteFails(t *testing.T) {

@@ -38,9 +38,9 @@ func (c Cluster) ownerTags(object *v1alpha1.LatticeTargetGroup) map[string]strin
 	}
 }
 
-// Made reports whether this installation created a group. The group's name must match its tags, so that copying the
+// Owns reports whether this installation created a group. The group's name must match its tags, so that copying the
 // tags to another group does not let Patchbay delete that group.
-func (c Cluster) Made(group Group) bool {
+func (c Cluster) Owns(group Group) bool {
 	object := &v1alpha1.LatticeTargetGroup{ObjectMeta: metav1.ObjectMeta{
 		Namespace: group.Tags[v1alpha1.LatticeTagNamespace], Name: group.Tags[v1alpha1.LatticeTagName],
 		UID: types.UID(group.Tags[v1alpha1.LatticeTagUID]),

@@ -118,8 +118,8 @@ func (s *Server) Calls() []Call {
 	return slices.Clone(s.calls)
 }
 
-// Made counts the groups that were ever created.
-func (s *Server) Made() int {
+// GroupsCreated counts the groups that were ever created.
+func (s *Server) GroupsCreated() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.created

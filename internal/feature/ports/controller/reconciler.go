@@ -51,7 +51,7 @@ func (r *reconciler) pass(ctx context.Context, service client.ObjectKey) (outcom
 	problems, lookAgain := r.pacer.review(service, want.Changes)
 	outcome.LookAgain = lookAgain
 	for _, result := range want.Outcomes {
-		manager := derive.Manager(result.Attachment.Name)
+		manager := derive.FieldManager(result.Attachment.Name)
 		pending := slices.ContainsFunc(want.Changes, func(c derive.Change) bool { return c.Manager == manager })
 		r.finishAttachment(ctx, &outcome, result, pending, problems[manager])
 	}

@@ -19,9 +19,9 @@ const (
 	maxManagerLength = 128 // the API server's limit
 )
 
-// Manager returns the field manager of an attachment's ports. It is based on the attachment's name and not its UID,
+// FieldManager returns the field manager of an attachment's ports. It is based on the attachment's name and not its UID,
 // so that it stays the same after a restore from backup.
-func Manager(attachment string) string {
+func FieldManager(attachment string) string {
 	if len(managerPrefix)+len(attachment) > maxManagerLength {
 		// No object name contains a slash, so this cannot collide with the manager of a shorter name.
 		return managerPrefix + attachment[:63] + "/" + names.Hash(attachment)

@@ -65,7 +65,7 @@ func Ports(service *corev1.Service, attachments []*v1alpha1.PortAttachment) Resu
 	}
 	result := Result{NeedsRelease: len(p.taken) > 0, Changes: p.changes()}
 	for _, attachment := range attachments {
-		manager := Manager(attachment.Name)
+		manager := FieldManager(attachment.Name)
 		result.Outcomes = append(result.Outcomes, Outcome{
 			attachment, attachedStatus(service, p.attached[manager]), p.problems[manager],
 		})
@@ -96,7 +96,7 @@ type plan struct {
 
 // tieBreak sorts attachments that already have ports before those that have none.
 func (p *plan) tieBreak(attachment *v1alpha1.PortAttachment) int {
-	if len(p.attached[Manager(attachment.Name)]) > 0 {
+	if len(p.attached[FieldManager(attachment.Name)]) > 0 {
 		return 0
 	}
 	return 1
@@ -105,7 +105,7 @@ func (p *plan) tieBreak(attachment *v1alpha1.PortAttachment) int {
 // assignPorts gives an attachment those of its ports that conflict with neither the Service's own ports nor an
 // older attachment's.
 func (p *plan) assignPorts(attachment *v1alpha1.PortAttachment) {
-	manager := Manager(attachment.Name)
+	manager := FieldManager(attachment.Name)
 	if problem := unsupportedService(p.service); problem != nil {
 		p.report(manager, *problem)
 		return
@@ -176,7 +176,7 @@ func (p *plan) clash(port corev1.ServicePort) *model.Problem {
 		return problem
 	}
 	for _, older := range p.assigned {
-		if problem := clashWith(port, p.wanted[Manager(older.Name)], "the older PortAttachment "+older.Name); problem != nil {
+		if problem := clashWith(port, p.wanted[FieldManager(older.Name)], "the older PortAttachment "+older.Name); problem != nil {
 			return problem
 		}
 	}

@@ -212,11 +212,11 @@ func TestNodePort(t *testing.T) {
 
 // Services store these names.
 func TestManager(t *testing.T) {
-	if got := derive.Manager("konnectivity"); got != "patchbay.dev/attachment/konnectivity" {
+	if got := derive.FieldManager("konnectivity"); got != "patchbay.dev/attachment/konnectivity" {
 		t.Errorf("got %q", got)
 	}
 	long := strings.Repeat("a", 252)
-	if a, b := derive.Manager(long+"a"), derive.Manager(long+"b"); a == b || len(a) > 128 {
+	if a, b := derive.FieldManager(long+"a"), derive.FieldManager(long+"b"); a == b || len(a) > 128 {
 		t.Errorf("long names give %q and %q", a, b)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // HasAttachedPort reports whether an attachment has a port on a Service.
 func HasAttachedPort(service *corev1.Service, attachment string) bool {
-	return len(readPortOwners(service).attached[Manager(attachment)]) > 0
+	return len(readPortOwners(service).attached[FieldManager(attachment)]) > 0
 }
 
 // attachedStatus builds status.service for the attachment that owns the given ports.

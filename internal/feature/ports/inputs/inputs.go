@@ -19,7 +19,7 @@ var (
 		return []string{attachment.Spec.ServiceName}
 	})
 	attachmentsByManager = kube.NewIndex("patchbay.attachment-manager", func(attachment *v1alpha1.PortAttachment) []string {
-		return []string{derive.Manager(attachment.Name)}
+		return []string{derive.FieldManager(attachment.Name)}
 	})
 	servicesByManager = kube.NewIndex("patchbay.attachment-manager", derive.Managers)
 )
@@ -62,7 +62,7 @@ func AttachmentsOfManager(ctx context.Context, reader client.Reader, namespace, 
 // FormerServices names the Services that still have an attachment's ports, though it now names another.
 func FormerServices(ctx context.Context, reader client.Reader, attachment *v1alpha1.PortAttachment) ([]string, error) {
 	services, err := kube.List[corev1.Service](ctx, reader,
-		client.InNamespace(attachment.Namespace), servicesByManager.Is(derive.Manager(attachment.Name)))
+		client.InNamespace(attachment.Namespace), servicesByManager.Is(derive.FieldManager(attachment.Name)))
 	var names []string
 	for _, service := range services {
 		if service.Name != attachment.Spec.ServiceName && derive.HasAttachedPort(service, attachment.Name) {

@@ -18,8 +18,8 @@ import (
 
 // Attached is what is wanted here for a global Service. Its zero value wants nothing.
 type Attached struct {
-	// Hold means that a peer's definition is missing, so the existing objects must be left as they are.
-	Hold bool
+	// LeaveAsIs means that a peer's definition is missing, so the existing objects must be left as they are.
+	LeaveAsIs bool
 	// Delegate is set when this cluster has no Service of its own.
 	Delegate *corev1.Service
 	route.Route
@@ -50,7 +50,7 @@ func deriveDelegate(in derive.Inputs, own export.Share, offers []derive.Offer) A
 	sources := sourcesOf(offers)
 	definitions := definitionsOf(sources)
 	if len(definitions) == 0 {
-		return Attached{Hold: definitionMissing(sources)}
+		return Attached{LeaveAsIs: definitionMissing(sources)}
 	}
 	var headless *bool
 	if in.Service != nil {

@@ -17,8 +17,8 @@ import (
 
 // Import is what is wanted for an exported Service. Its zero value wants nothing.
 type Import struct {
-	// Hold means that a peer's definition is missing, so the existing objects must be left as they are.
-	Hold bool
+	// LeaveAsIs means that a peer's definition is missing, so the existing objects must be left as they are.
+	LeaveAsIs bool
 	// ServiceImport has no IPs yet; WithAddresses adds them.
 	ServiceImport *mcs.ServiceImport
 	// Derived holds the virtual IP. A headless import has none.
@@ -57,7 +57,7 @@ func planImport(in derive.Inputs, own export.Share, sources []route.Source) (res
 	}
 	definitions := definitionsOf(sources)
 	if len(definitions) == 0 {
-		result.Hold = definitionMissing(sources)
+		result.LeaveAsIs = definitionMissing(sources)
 		return result
 	}
 	owner := derive.ImportOwner(in.Key.Name)
