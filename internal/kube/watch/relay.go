@@ -13,16 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"patchbay.dev/patchbay/internal/kube"
 )
 
-const (
-	// A stream is replaced after one to two times renewEvery, so that its credential is checked again.
-	renewEvery = 5 * time.Minute
-	// serverTimeoutSeconds is well after that, so that the server never ends a stream as a matter of routine.
-	serverTimeoutSeconds int64 = 3600
-)
+// serverTimeoutSeconds is well after a stream's renewal, so that the server never ends one as a matter of routine.
+const serverTimeoutSeconds int64 = 3600
 
 // StableAfter is how long a watch must last for its end not to count as one more failure in a row.
 const StableAfter = 20 * time.Second
@@ -30,7 +27,7 @@ const StableAfter = 20 * time.Second
 // RelistBackoff paces full lists while they keep failing, or the watches that follow them keep ending.
 func RelistBackoff() wait.Backoff { return kube.Backoff(250*time.Millisecond, 8*time.Second) }
 
-// relay is the watch that an informer sees. It does not end: when the chain breaks, it lists again, and
+// relay is the watch that an informer sees. It does not end: when the canary does, it lists again, and
 // sends the result as events. If the informer listed again by itself, it would first pause for up to a minute.
 type relay struct {
 	*source
@@ -46,25 +43,30 @@ type relay struct {
 func (r *relay) run(ctx context.Context, stream apiwatch.Interface) {
 	defer close(r.events)
 	for backoff := RelistBackoff(); ; stream = nil {
-		began := time.Now()
-		cause := r.follow(ctx, stream)
+		began, canary := time.Now(), r.canary.Load()
+		unlink := context.AfterFunc(ctx, func() { canary.end(ctx.Err()) })
+		canary.end(r.follow(canary.ctx, stream))
+		unlink()
 		if r.streamingList {
 			// Nothing is lost, since the informer has no list yet. A server whose etcd is too old always ends up here.
 			r.streamingFailed.Store(true)
-			r.chain.begin(nil)
 			return
 		}
-		r.chain.markBroken(cause)
+		if ctx.Err() != nil {
+			return
+		}
+		r.markLost(context.Cause(canary.ctx))
+		log.FromContext(ctx).Info("listing again", "kind", r.server.kind.Name(), "cause", context.Cause(canary.ctx).Error())
 		if time.Since(began) > StableAfter {
 			backoff = RelistBackoff()
 		}
-		if !pause(ctx, backoff.Step()) || r.keepListing(ctx, func() error { return r.relist(ctx) }) != nil {
+		if !pause(ctx, backoff.Step()) || r.keepListing(ctx, r.relist) != nil {
 			return
 		}
 	}
 }
 
-// follow forwards one stream after another, and returns why the chain broke.
+// follow forwards one stream after another, and returns why a new list is needed.
 func (r *relay) follow(ctx context.Context, stream apiwatch.Interface) (err error) {
 	for ; ; stream = nil {
 		if stream == nil {
@@ -72,36 +74,31 @@ func (r *relay) follow(ctx context.Context, stream apiwatch.Interface) (err erro
 				return err
 			}
 		}
-		if err := r.forward(ctx, stream); err != nil {
+		err = r.forward(ctx, stream)
+		stream.Stop()
+		if err != nil {
 			return err
 		}
-		go r.chain.awaitEnd(stream)
 	}
 }
 
-// resume opens the chain's next stream.
 func (r *relay) resume(ctx context.Context) (apiwatch.Interface, error) {
-	previous, lost := r.chain.state()
-	if previous == nil {
-		return nil, ErrEnded
-	}
-	// Extending the chain makes the kind count as synced, so the list must have reached the store by then.
-	if lost {
+	// The kind is about to count as synced again, so the list must have reached the store.
+	if r.lost.Load() {
 		if err := r.awaitStore(ctx); err != nil {
 			return nil, err
 		}
 	}
 	options := metav1.ListOptions{ResourceVersion: r.version, AllowWatchBookmarks: true, TimeoutSeconds: new(serverTimeoutSeconds)}
-	next, err := r.server.watch(ctx, options)
-	if err == nil && !r.chain.extend(previous, next) {
-		err = ErrEnded
-	}
-	return next, err
+	return r.server.watch(ctx, options)
 }
 
-// forward returns nil when it is time to replace the stream, and otherwise why it has ended.
+// forward returns nil if another stream may go on where this one has stopped.
 func (r *relay) forward(ctx context.Context, stream apiwatch.Interface) error {
-	renew := time.After(wait.Jitter(renewEvery, 1))
+	if ctx.Err() == nil && !r.streamingList {
+		r.markRecovered()
+	}
+	renew, startVersion := renewal(), r.version
 	for {
 		select {
 		case <-ctx.Done():
@@ -112,7 +109,11 @@ func (r *relay) forward(ctx context.Context, stream apiwatch.Interface) error {
 			}
 		case event, open := <-stream.ResultChan():
 			if !open {
-				return ErrEnded
+				// A server drops a watch that falls behind in a burst. One that delivered nothing has some other fault.
+				if r.streamingList || r.version == startVersion {
+					return ErrEnded
+				}
+				return nil
 			}
 			object, ok := event.Object.(client.Object)
 			if !ok {

@@ -63,5 +63,6 @@ func (c kindClient) watchNothing(ctx context.Context) (apiwatch.Interface, error
 	if c.kind.Field == nil {
 		c.kind.Field = fields.OneTermEqualSelector("metadata.name", "no such name")
 	}
-	return c.watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	// Bookmarks keep a proxy from taking the stream for idle.
+	return c.watch(ctx, metav1.ListOptions{ResourceVersion: "0", AllowWatchBookmarks: true})
 }

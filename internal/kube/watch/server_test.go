@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -29,12 +30,13 @@ type fakeServer struct {
 	refusal int
 	// beforeWatch, if set, is called once, when the next request to resume a watch has been sent.
 	beforeWatch func()
-	streams     map[*io.PipeWriter]bool
-	lists       int
+	// streams has the query of each open watch.
+	streams map[*io.PipeWriter]url.Values
+	lists   int
 }
 
 func newFakeServer(streamsLists bool) *fakeServer {
-	return &fakeServer{name: "before", version: "50", streamsLists: streamsLists, streams: map[*io.PipeWriter]bool{}}
+	return &fakeServer{name: "before", version: "50", streamsLists: streamsLists, streams: map[*io.PipeWriter]url.Values{}}
 }
 
 func (s *fakeServer) server() watch.Server {
@@ -60,6 +62,30 @@ func (s *fakeServer) refuse(code int) {
 		s.refusal = code
 		s.endStreams()
 	})
+}
+
+// withServiceStreams calls do for each watch that selects the Service.
+func (s *fakeServer) withServiceStreams(do func(stream *io.PipeWriter, query url.Values)) {
+	s.locked(func() {
+		for stream, query := range s.streams {
+			if !query.Has("fieldSelector") {
+				do(stream, query)
+			}
+		}
+	})
+}
+
+// edit gives the Service a new version, and sends it to those who watch it.
+func (s *fakeServer) edit(version string) {
+	s.locked(func() { s.version = version })
+	s.withServiceStreams(func(stream *io.PipeWriter, _ url.Values) {
+		_, _ = io.WriteString(stream, `{"type":"MODIFIED","object":`+s.service("{}")+"}")
+	})
+}
+
+// dropBusyWatches ends only the watches that have events to deliver, as a real server does when a burst fills their buffers.
+func (s *fakeServer) dropBusyWatches() {
+	s.withServiceStreams(func(stream *io.PipeWriter, _ url.Values) { _ = stream.Close() })
 }
 
 func (s *fakeServer) endStreams() {
@@ -117,7 +143,7 @@ func (s *fakeServer) stream(request *http.Request) io.ReadCloser {
 		timeout = 30 * time.Minute
 	}
 	reader, writer := io.Pipe()
-	s.streams[writer] = true
+	s.streams[writer] = query
 	ctx, cancel := context.WithTimeout(request.Context(), timeout)
 	context.AfterFunc(ctx, func() {
 		_ = writer.Close()

@@ -19,9 +19,13 @@ const listRetryInterval = 500 * time.Millisecond
 // source stands between one informer and the API server. The informer gets
 // its first list from it, and then one watch, which a relay keeps going.
 type source struct {
-	server kindClient
-	store  toolscache.Store
-	chain  chain
+	watcher *Watcher
+	server  kindClient
+	store   toolscache.Store
+	// canary was started before the last list. That list can be trusted for as long as it lasts.
+	canary atomic.Pointer[canary]
+	// lost is true from a failure until a new list is in the store and is being watched.
+	lost atomic.Bool
 	// streamingFailed is set when a streamed list has ended before it was complete.
 	streamingFailed atomic.Bool
 }
@@ -29,30 +33,38 @@ type source struct {
 // list returns every object at once, so the informer asks for no further page.
 func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	var list runtime.Object
-	err := s.keepListing(ctx, func() (err error) {
+	err := s.keepListing(ctx, func(ctx context.Context) (err error) {
 		list, err = s.server.list(ctx)
 		return err
 	})
 	return list, err
 }
 
-// keepListing begins a chain and calls list, until both succeed. An informer would pause for up to a minute between tries.
-func (s *source) keepListing(ctx context.Context, list func() error) error {
+// underNewCanary starts a canary, and then calls list with its context.
+func (s *source) underNewCanary(ctx context.Context, list func(context.Context) error) error {
+	c, err := startCanary(ctx, s.server)
+	if err != nil {
+		return err
+	}
+	s.canary.Store(&c)
+	if err := list(c.ctx); err != nil {
+		c.end(err)
+		return context.Cause(c.ctx)
+	}
+	return nil
+}
+
+// keepListing calls list until it succeeds. An informer would pause for up to a minute between tries.
+func (s *source) keepListing(ctx context.Context, list func(context.Context) error) error {
 	for attempt := 0; ; attempt++ {
-		// This stream covers the time from before the list until the real watch has been accepted.
-		stream, err := s.server.watchNothing(ctx)
-		if err == nil {
-			s.chain.begin(stream)
-			go s.chain.awaitEnd(stream)
-			err = list()
-		}
+		err := s.underNewCanary(ctx, list)
 		if err == nil {
 			return nil
 		}
-		s.chain.markBroken(err)
+		s.markLost(err)
 		// A cache that ends at its first loss has an owner that reports it.
-		if attempt == 0 && ctx.Err() == nil && s.chain.watcher.onLost == nil {
-			log.FromContext(ctx).Error(err, "nothing that depends on this kind will be changed until it can be listed", "kind", s.chain.kind)
+		if attempt == 0 && ctx.Err() == nil && s.watcher.onLost == nil {
+			log.FromContext(ctx).Error(err, "nothing that depends on this kind will be changed until it can be listed", "kind", s.server.kind.Name())
 		}
 		if !pause(ctx, wait.Jitter(listRetryInterval, 1)) {
 			return err
@@ -87,11 +99,24 @@ func (s *source) streamList(ctx context.Context, options metav1.ListOptions) (ap
 		return nil, ErrEnded
 	}
 	options.TimeoutSeconds = new(serverTimeoutSeconds)
-	stream, err := s.server.watch(ctx, options)
-	if err == nil {
-		s.chain.begin(stream)
-	}
+	var stream apiwatch.Interface
+	err := s.underNewCanary(ctx, func(ctx context.Context) (err error) {
+		stream, err = s.server.watch(ctx, options)
+		return err
+	})
 	return stream, err
+}
+
+func (s *source) markLost(cause error) {
+	if !s.lost.Swap(true) {
+		s.watcher.markLost(s.server.kind.Name(), cause)
+	}
+}
+
+func (s *source) markRecovered() {
+	if s.lost.Swap(false) {
+		s.watcher.markRecovered(s.server.kind.Name())
+	}
 }
 
 // pause reports false if ctx ends first.

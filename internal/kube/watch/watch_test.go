@@ -3,7 +3,10 @@ package watch_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
+	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -82,10 +85,11 @@ func gatedNames(t *testing.T, reader client.Reader, health watch.Health) (names 
 }
 
 func TestARestoreIsListedThoughTheNextWatchWouldBeAcceptedAtOnce(t *testing.T) {
-	for _, version := range []string{"30", "50", "70"} {
+	for _, version := range []string{"30", "51", "70"} {
 		t.Run("version "+version, func(t *testing.T) {
 			onEachServer(t, func(t *testing.T, s *fakeServer) {
 				objects, watcher := startCache(t, s)
+				s.edit("51")
 				s.restore(version)
 				synctest.Wait()
 				if got := gatedNames(t, objects, watcher.Health(services)); got != "restored" {
@@ -138,10 +142,50 @@ func TestRoutineRenewalsCostNoListHoweverSlow(t *testing.T) {
 		}
 		synctest.Wait()
 		s.locked(func() {
-			if s.beforeWatch != nil || s.lists != 1 || len(s.streams) != 1 {
-				t.Errorf("renewed: %t; %d lists and %d open streams, want one of each", s.beforeWatch == nil, s.lists, len(s.streams))
+			if s.beforeWatch != nil || s.lists != 1 || len(s.streams) != 2 {
+				t.Errorf("renewed: %t; %d lists and %d open streams, want 1 and 2", s.beforeWatch == nil, s.lists, len(s.streams))
 			}
 		})
+	})
+}
+
+func TestAWatchThatIsDroppedInABurstResumesWithNoListOrPause(t *testing.T) {
+	onEachServer(t, func(t *testing.T, s *fakeServer) {
+		ctx, end := context.WithCancelCause(t.Context())
+		defer end(nil)
+		_, err := watch.Start(ctx, end, s.server(), services, watch.Limits{})
+		must(t, err)
+		for version := 51; version < 60; version++ {
+			synctest.Wait()
+			s.edit(strconv.Itoa(version))
+			s.dropBusyWatches()
+			synctest.Wait()
+			var resumedAt string
+			s.withServiceStreams(func(_ *io.PipeWriter, query url.Values) { resumedAt += query.Get("resourceVersion") })
+			if resumedAt != strconv.Itoa(version) || ctx.Err() != nil {
+				t.Fatalf("after version %d, the watch resumed at %q, and the cache ended with %v", version, resumedAt, context.Cause(ctx))
+			}
+		}
+		s.locked(func() {
+			if s.lists != 1 {
+				t.Errorf("it listed %d times", s.lists)
+			}
+		})
+	})
+}
+
+// A watch that ends having delivered nothing was not dropped for being busy. Resuming it for ever would hide a deaf cache.
+func TestAWatchThatEndsWithNoProgressIsListedAgain(t *testing.T) {
+	onEachServer(t, func(t *testing.T, s *fakeServer) {
+		objects, watcher := startCache(t, s)
+		s.locked(func() { s.name = "missed" })
+		for range 2 {
+			s.dropBusyWatches()
+			synctest.Wait()
+		}
+		if got := gatedNames(t, objects, watcher.Health(services)); got != "missed" {
+			t.Errorf("a reconciler saw %q", got)
+		}
 	})
 }
 

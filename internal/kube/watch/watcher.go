@@ -4,8 +4,8 @@
 // A plain informer resumes an interrupted watch from its last resourceVersion. An
 // API server that was restored from a backup accepts that version, and never
 // reports what the restore undid. Neither versions nor timing reveal a restore,
-// but a restore always ends every open watch. So here a watch that the server or
-// the network has ended is never resumed: the objects are listed again.
+// but a restore always ends every open watch. So here each kind has a second watch,
+// the canary, and when that ends the objects are listed again.
 //
 //   - A Watcher lists again in place, and its Health says when it has caught up.
 //   - Start makes a cache that ends at its first lost watch, for an owner that then builds another.
@@ -101,7 +101,7 @@ func (w *Watcher) newInformer(
 	if i < 0 {
 		panic("a controller watches " + kube.KindName(object) + ", which no feature names among its kinds")
 	}
-	s := &source{server: kindClient{w.server, w.kinds[i]}, chain: chain{watcher: w, kind: w.kinds[i].Name()}}
+	s := &source{watcher: w, server: kindClient{w.server, w.kinds[i]}}
 	guarded := &toolscache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}
 	informer := toolscache.NewSharedIndexInformer(guarded, object, resync, indexers)
 	s.store = informer.GetStore()
