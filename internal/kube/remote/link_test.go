@@ -174,7 +174,7 @@ func TestCredentialsAreSwappedWithoutAGap(t *testing.T) {
 	if gap.Load() || !first.ended() {
 		t.Errorf("there was a gap: %t; the old session ended: %t", gap.Load(), first.ended())
 	}
-	eventually(t, "one watch", func() bool { return s.watches.Load() == 1 })
+	eventually(t, "only the new session's watch and its canary", func() bool { return s.watches.Load() == 2 })
 }
 
 func TestProblemsNameTheirCause(t *testing.T) {
