@@ -14,6 +14,11 @@ lint: ## Run golangci-lint, go vet included, on every module and build tag
 		(cd "$$module" && $(GOLANGCI_LINT) run --config '$(CURDIR)/.golangci.yml' ./...) || exit; \
 	done
 
+.PHONY: vet-platforms
+vet-platforms: ## Type-check the packages that have files for macOS or Windows
+	@packages=$$(find . -name '*_darwin.go' -o -name '*_bsd.go' -o -name '*_windows.go' | sed 's|/[^/]*$$||' | sort -u) && \
+	for os in darwin windows; do GOOS=$$os go vet $$packages || exit; done
+
 .PHONY: generate
 generate: generate-api generate-chart ## Regenerate deep copies, CRDs and docs/reference
 	go run ./hack/docgen

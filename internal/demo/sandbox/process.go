@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"patchbay.dev/patchbay/internal/demo/sandbox/cleanexit"
 )
 
 // Process is a child process that is killed when this one ends, for any reason. It does not receive Ctrl-C from the
@@ -36,7 +38,7 @@ func StartProcess(cmd *exec.Cmd, log string) (*Process, error) {
 		// alive.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		cleanup, err := startChild(cmd)
+		cleanup, err := cleanexit.StartChild(cmd)
 		started <- err
 		if err != nil {
 			return
@@ -126,7 +128,7 @@ func TempDir() (dir string, remove func() error, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	cancel, err := removeAtExit(dir)
+	cancel, err := cleanexit.Remove(dir)
 	if err != nil {
 		_ = os.Remove(dir)
 		return "", nil, err

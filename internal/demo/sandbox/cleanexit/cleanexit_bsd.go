@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package sandbox
+package cleanexit
 
 import (
 	"os/exec"
@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// startChild starts cmd so that it is killed when this process ends. Call cleanup after cmd has ended.
-func startChild(cmd *exec.Cmd) (cleanup func(), err error) {
+// StartChild starts cmd so that it is killed when this process ends. Call cleanup after cmd has ended.
+func StartChild(cmd *exec.Cmd) (cleanup func(), err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err

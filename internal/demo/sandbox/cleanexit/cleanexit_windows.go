@@ -1,4 +1,4 @@
-package sandbox
+package cleanexit
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ var joinJobObject = sync.OnceValue(func() error {
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	_, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err != nil {
 		return err
@@ -27,8 +27,8 @@ var joinJobObject = sync.OnceValue(func() error {
 	return windows.AssignProcessToJobObject(job, windows.CurrentProcess())
 })
 
-// startChild starts cmd so that it is killed when this process ends. Call cleanup after cmd has ended.
-func startChild(cmd *exec.Cmd) (cleanup func(), err error) {
+// StartChild starts cmd so that it is killed when this process ends. Call cleanup after cmd has ended.
+func StartChild(cmd *exec.Cmd) (cleanup func(), err error) {
 	if err := joinJobObject(); err != nil {
 		return nil, fmt.Errorf("making a job object: %w", err)
 	}
@@ -36,4 +36,5 @@ func startChild(cmd *exec.Cmd) (cleanup func(), err error) {
 	return func() {}, cmd.Start()
 }
 
-func removeAtExit(string) (cancel func(), err error) { return func() {}, nil }
+// Remove does nothing on Windows, so a process that is killed leaves the directory behind.
+func Remove(string) (cancel func(), err error) { return func() {}, nil }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package sandbox
+package cleanexit
 
 import (
 	"context"
@@ -30,7 +30,8 @@ func atExit(script, arg string) (cancel func(), err error) {
 	}, nil
 }
 
-func removeAtExit(dir string) (cancel func(), err error) {
+// Remove deletes dir when this process ends, unless cancel is called first.
+func Remove(dir string) (cancel func(), err error) {
 	// The first attempt can fail if a child that is being killed is still writing.
 	return atExit(`rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }`, dir)
 }
