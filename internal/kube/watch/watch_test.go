@@ -63,6 +63,15 @@ func startCache(t *testing.T, s *fakeServer) (cache.Cache, *watch.Watcher) {
 	return objects, watcher
 }
 
+// startOwnedCache starts a cache as a link to a peer does. The context ends with the cache.
+func startOwnedCache(t *testing.T, s *fakeServer, kinds []kube.Kind) (context.Context, client.Reader) {
+	ctx, end := context.WithCancelCause(t.Context())
+	t.Cleanup(func() { end(nil) })
+	objects, err := watch.Start(ctx, end, s.server(), kinds, watch.Limits{})
+	must(t, err)
+	return ctx, objects
+}
+
 func namesIn(t *testing.T, reader client.Reader) string {
 	t.Helper()
 	found, err := kube.List[corev1.Service](t.Context(), reader)
@@ -151,10 +160,7 @@ func TestRoutineRenewalsCostNoListHoweverSlow(t *testing.T) {
 
 func TestAWatchThatIsDroppedInABurstResumesWithNoListOrPause(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *fakeServer) {
-		ctx, end := context.WithCancelCause(t.Context())
-		defer end(nil)
-		_, err := watch.Start(ctx, end, s.server(), services, watch.Limits{})
-		must(t, err)
+		ctx, _ := startOwnedCache(t, s, services)
 		for version := 51; version < 60; version++ {
 			synctest.Wait()
 			s.edit(strconv.Itoa(version))
@@ -218,10 +224,7 @@ func TestNothingIsReconciledUntilAnOutageIsOver(t *testing.T) {
 // Peers' and tenants' caches are made by Start.
 func TestAStartedCacheEndsWithItsWatch(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *fakeServer) {
-		ctx, end := context.WithCancelCause(t.Context())
-		defer end(nil)
-		objects, err := watch.Start(ctx, end, s.server(), services, watch.Limits{})
-		must(t, err)
+		ctx, objects := startOwnedCache(t, s, services)
 		time.Sleep(2 * time.Hour)
 		if got := namesIn(t, objects); got != "before" || ctx.Err() != nil {
 			t.Fatalf("at rest, the cache has %q, and ended with %v", got, context.Cause(ctx))
@@ -320,10 +323,7 @@ func TestAStreamedListThatIsCutGivesWayToAPlainOne(t *testing.T) {
 		s := newFakeServer(true)
 		s.neverEndsList = true
 		time.AfterFunc(time.Second, func() { s.restore("30") })
-		ctx, end := context.WithCancelCause(t.Context())
-		defer end(nil)
-		objects, err := watch.Start(ctx, end, s.server(), services, watch.Limits{})
-		must(t, err)
+		_, objects := startOwnedCache(t, s, services)
 		if got := namesIn(t, objects); got != "restored" {
 			t.Errorf("the cache has %q", got)
 		}
