@@ -18,8 +18,8 @@ const renewEvery = 5 * time.Minute
 
 func renewal() <-chan time.Time { return time.After(wait.Jitter(renewEvery, 1)) }
 
-// canary shows that an API server has not been restored. It is a watch that selects nothing, so a burst of events
-// cannot make the server drop it, but a restore ends it like any other. Its context lasts until the watch ends.
+// canary shows that an API server has not been restored. It is a watch on one name, most often one that no object has,
+// so a burst of events does not make the server drop it. A restore ends it like any other, and its context with it.
 type canary struct {
 	ctx context.Context
 	end context.CancelCauseFunc

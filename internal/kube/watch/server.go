@@ -59,10 +59,14 @@ func (c kindClient) watch(ctx context.Context, raw metav1.ListOptions) (apiwatch
 
 // watchNothing opens a stream that only shows, by staying open, that the server is still the same.
 func (c kindClient) watchNothing(ctx context.Context) (apiwatch.Interface, error) {
-	// A kind that has a field selector keeps it, since RBAC may allow only the name that it selects.
-	if c.kind.Field == nil {
-		c.kind.Field = fields.OneTermEqualSelector("metadata.name", "no such name")
+	name := "no such name"
+	// A kind that selects one name keeps it, since RBAC may allow no other.
+	if c.kind.Field != nil {
+		if only, ok := c.kind.Field.RequiresExactMatch("metadata.name"); ok {
+			name = only
+		}
 	}
+	c.kind.Field = fields.OneTermEqualSelector("metadata.name", name)
 	// Bookmarks keep a proxy from taking the stream for idle.
 	return c.watch(ctx, metav1.ListOptions{ResourceVersion: "0", AllowWatchBookmarks: true})
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/features"
 	featuretesting "k8s.io/client-go/features/testing"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -193,6 +195,31 @@ func TestAWatchThatEndsWithNoProgressIsListedAgain(t *testing.T) {
 			t.Errorf("a reconciler saw %q", got)
 		}
 	})
+}
+
+func TestACanaryKeepsOnlyASelectorForOneName(t *testing.T) {
+	for selector, want := range map[string]string{
+		"type!=ExternalName":   "metadata.name=no such name",
+		"metadata.name=before": "metadata.name=before",
+	} {
+		t.Run(selector, func(t *testing.T) {
+			onEachServer(t, func(t *testing.T, s *fakeServer) {
+				kind := kube.Services
+				kind.Field = fields.ParseSelectorOrDie(selector)
+				startOwnedCache(t, s, []kube.Kind{kind})
+				synctest.Wait()
+				var got []string
+				s.locked(func() {
+					for _, query := range s.streams {
+						got = append(got, query.Get("fieldSelector"))
+					}
+				})
+				if slices.Sort(got); !slices.Equal(got, []string{want, selector}) {
+					t.Errorf("the open watches select %q", got)
+				}
+			})
+		})
+	}
 }
 
 func TestNothingIsReconciledUntilAnOutageIsOver(t *testing.T) {
