@@ -26,6 +26,7 @@ type Controller struct {
 	process   atomic.Pointer[sandbox.Process]
 	// exitExpected is set when the test has stopped the process, or has waited for it to exit.
 	exitExpected atomic.Bool
+	paused       atomic.Bool
 }
 
 // StartController starts a controller for a cluster that has been installed. It

@@ -76,7 +76,7 @@ func (e *Env) waitForIdle(t T, poll func()) {
 	running := map[*Cluster][]*Controller{}
 	e.mu.Lock()
 	for _, controller := range e.controllers {
-		if controller.Running() {
+		if controller.Running() && !controller.paused.Load() {
 			running[controller.cluster] = append(running[controller.cluster], controller)
 		}
 	}
