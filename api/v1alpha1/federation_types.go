@@ -17,6 +17,8 @@ const (
 const (
 	ReasonInvalidSelector = "InvalidSelector"
 	ReasonOutboxPending   = "OutboxPending"
+	// ReasonServicesStuck is also on the Peer, in the clusters that read the outbox.
+	ReasonServicesStuck = "ServicesStuck"
 )
 
 // Federation is this cluster's membership of a named set of clusters, and its
@@ -87,7 +89,7 @@ type FederationStatus struct {
 	// Drained is true once the heartbeat tells peers that this cluster is drained.
 	// +optional
 	Drained bool `json:"drained,omitempty"`
-	// Conditions are Ready and Stalled.
+	// Conditions are Ready, Stalled, and Degraded while some Services cannot be published or imported.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -85,6 +85,10 @@ const (
 	AnnotationVersion = "patchbay.dev/version"
 	// AnnotationDigest on a heartbeat sums up the names that the outbox should hold.
 	AnnotationDigest = "patchbay.dev/digest"
+	// AnnotationStuck on a heartbeat lists the Services whose part of the outbox cannot be brought up to date.
+	AnnotationStuck = "patchbay.dev/stuck"
+	// AnnotationDigestOfRest on a heartbeat is its digest without the stuck Services.
+	AnnotationDigestOfRest = "patchbay.dev/digest-of-rest"
 )
 
 // Finalizer holds an object of one of Patchbay's own kinds until what it made is gone.
@@ -106,6 +110,7 @@ const (
 	ReasonReady       = "Ready"
 	ReasonNameTaken   = "NameTaken"
 	ReasonWriteFailed = "WriteFailed"
+	ReasonOverridden  = "Overridden"
 )
 
 // Reasons why another cluster cannot be used.

@@ -100,7 +100,7 @@ type PeerStatus struct {
 	// +listMapKey=name
 	// +optional
 	Federations []PeerFederationStatus `json:"federations,omitempty"`
-	// Conditions are Ready, Stalled, and Degraded while some of the peer's data is rejected.
+	// Conditions are Ready, Stalled, and Degraded while some of the peer's data is rejected or stuck.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -117,6 +117,11 @@ type PeerFederationStatus struct {
 	// It is absent while heartbeats arrive, and if none ever did.
 	// +optional
 	LastHeard *metav1.Time `json:"lastHeard,omitempty"`
+	// Stuck lists the Services that the peer cannot keep up to date in its outbox, as NAMESPACE/NAME, NAMESPACE/* or *.
+	// For those alone, the peer counts as silent.
+	// +listType=atomic
+	// +optional
+	Stuck []string `json:"stuck,omitempty"`
 }
 
 // StatusIn returns the peer's state in a federation, if one is recorded. A nil Peer has none.

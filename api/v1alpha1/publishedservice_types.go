@@ -29,6 +29,8 @@ const (
 	ReasonPortMismatch       = "PortMismatch"
 	ReasonKeysDropped        = "KeysDropped"
 	ReasonTooLarge           = "TooLarge"
+	ReasonLookupFailed       = "LookupFailed"
+	ReasonMovePending        = "MovePending"
 )
 
 // PublishedService is one shared Service's definition, in an outbox. Patchbay

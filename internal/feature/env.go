@@ -31,12 +31,14 @@ type Env struct {
 
 	Writer   *apply.Writer
 	Reporter *report.Reporter
+	// MayWrite fails unless this replica leads. Every client of an API server asks it already; any other must.
+	MayWrite func() error
 
 	Remotes  *remote.Pool
 	Resolver *net.Resolver
 }
 
-// Controller begins a controller with a queue and workers of its own.
-func (e Env) Controller(name string, workers int) *builder.Builder {
-	return builder.ControllerManagedBy(e.Manager).Named(name).WithOptions(queue.Options(workers))
+// Controller begins a controller with a queue of its own. slots is how many passes run at once, slow ones aside.
+func (e Env) Controller(name string, slots int) *builder.Builder {
+	return builder.ControllerManagedBy(e.Manager).Named(name).WithOptions(queue.Options(slots))
 }

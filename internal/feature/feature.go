@@ -4,7 +4,6 @@ package feature
 
 import (
 	"context"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,7 +20,7 @@ type Feature struct {
 
 	// Kinds are what the feature's Gather reads. The controller caches them, and the CLI's snapshots hold them.
 	Kinds []kube.Kind
-	// ControllerKinds, if set, returns more kinds for the controller to cache. A snapshot does not hold them by default.
+	// ControllerKinds, if set, returns what the controller caches in place of Kinds. A feature that is off returns none.
 	ControllerKinds func(settings.Settings) []kube.Kind
 
 	// Register adds the feature's controllers to the manager.
@@ -45,7 +44,7 @@ func (f Feature) CachedKinds(s settings.Settings) []kube.Kind {
 	if f.ControllerKinds == nil {
 		return f.Kinds
 	}
-	return slices.Concat(f.Kinds, f.ControllerKinds(s))
+	return f.ControllerKinds(s)
 }
 
 // ForInspection returns what status, explain, check and the page need of the features.

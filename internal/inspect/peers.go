@@ -125,7 +125,7 @@ func (s *Snapshot) PeerFix(reason string, peer *v1alpha1.Peer, others []*Snapsho
 		return join("--rotate")
 	case v1alpha1.ReasonWrongCluster:
 		return "correct the address, or give each cluster a name of its own: " + join("--address", peer.Name+"=URL")
-	case v1alpha1.ReasonNoHeartbeat, v1alpha1.ReasonPeerSilent:
+	case v1alpha1.ReasonNoHeartbeat, v1alpha1.ReasonPeerSilent, v1alpha1.ReasonServicesStuck:
 		return "look at its controller: " + Shell("patchbay", "check", "--context", theirs)
 	case ReasonDrained:
 		return Shell("patchbay", "undrain", "--context", theirs)

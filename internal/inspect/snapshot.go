@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/internal/kube/settings"
@@ -50,8 +51,10 @@ type Snapshot struct {
 	Peers       []*v1alpha1.Peer
 	// Heartbeats has, by federation, when this cluster last renewed its heartbeat, on this machine's clock.
 	Heartbeats map[string]time.Time
+	// Stuck has, by federation, the Services that this cluster's heartbeat does not vouch for.
+	Stuck map[string]wire.Stuck
 
-	// loadMu guards Err, Heartbeats and readErrors until Load returns.
+	// loadMu guards Err, Heartbeats, Stuck and readErrors until Load returns.
 	loadMu sync.Mutex
 	// readErrors has, by title, what the user may not read or the cluster does not serve.
 	readErrors map[string]error
@@ -60,7 +63,10 @@ type Snapshot struct {
 // Load reads one namespace of a cluster, or all if it is empty. It makes do
 // with what the user may read, as long as that includes Services and EndpointSlices.
 func Load(ctx context.Context, c *Cluster, namespace string) *Snapshot {
-	s := &Snapshot{Cluster: c, Name: c.Context, Namespace: namespace, Heartbeats: map[string]time.Time{}, readErrors: map[string]error{}}
+	s := &Snapshot{
+		Cluster: c, Name: c.Context, Namespace: namespace,
+		Heartbeats: map[string]time.Time{}, Stuck: map[string]wire.Stuck{}, readErrors: map[string]error{},
+	}
 	s.fallback = kube.Uncached(c.Client)
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
@@ -124,7 +130,7 @@ func loadHeartbeats(ctx context.Context, s *Snapshot) {
 			if err == nil {
 				s.loadMu.Lock()
 				defer s.loadMu.Unlock()
-				s.Heartbeats[federation.Name] = heartbeat.RenewedAt
+				s.Heartbeats[federation.Name], s.Stuck[federation.Name] = heartbeat.RenewedAt, heartbeat.Stuck
 			}
 		})
 	}

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,7 +19,7 @@ import (
 // ServiceFamilies returns the IP families that a cluster's Services can have, primary first.
 func ServiceFamilies(ctx context.Context, reader client.Reader, writer client.Writer) ([]corev1.IPFamily, error) {
 	var ranges networkingv1.ServiceCIDRList
-	if err := reader.List(ctx, &ranges); err != nil && !meta.IsNoMatchError(err) {
+	if err := reader.List(ctx, &ranges); err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("listing ServiceCIDRs: %w", err)
 	}
 	if i := slices.IndexFunc(ranges.Items, func(r networkingv1.ServiceCIDR) bool { return r.Name == "kubernetes" }); i >= 0 {

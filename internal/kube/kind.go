@@ -26,7 +26,7 @@ type Kind struct {
 	Namespace string
 	Label     labels.Selector
 	Field     fields.Selector
-	// Transform drops what nobody reads. Without one, only the managed fields are dropped.
+	// Transform drops what nobody reads. The default is DropManagedFields.
 	Transform toolscache.TransformFunc
 	Indexes   []Index
 	// Title is what messages call the objects, if not the kind's plural.
@@ -41,11 +41,11 @@ func (k Kind) Plural() string { return cmp.Or(k.Title, k.Name()+"s") }
 
 // Slim returns an object as a cache would keep it. It may change the object.
 func (k Kind) Slim(object client.Object) client.Object {
-	if k.Transform == nil {
-		object.SetManagedFields(nil)
-		return object
+	transform := k.Transform
+	if transform == nil {
+		transform = DropManagedFields
 	}
-	slim, err := k.Transform(object)
+	slim, err := transform(object)
 	utilruntime.Must(err) // a transform only drops fields
 	return slim.(client.Object)
 }

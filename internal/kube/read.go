@@ -58,3 +58,13 @@ func EachOnServer[P client.Object](
 func CompareKeys(a, b client.ObjectKey) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
+
+// Objects returns typed objects as client.Objects, without those that are nil.
+func Objects[T any, P Pointer[T]](typed []P) (objects []client.Object) {
+	for _, object := range typed {
+		if object != nil {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}

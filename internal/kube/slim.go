@@ -5,12 +5,22 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"patchbay.dev/patchbay/internal/model/owned"
 )
+
+// DropManagedFields is the default cache transform. It spares the few objects whose owner only those fields show.
+func DropManagedFields(object any) (any, error) {
+	if meta, ok := object.(metav1.Object); ok && meta.GetManagedFields() != nil && !owned.NeedsManagedFields(meta) {
+		meta.SetManagedFields(nil)
+	}
+	return object, nil
+}
 
 // keepApplyEntries is a cache transform. Of an object's managed fields it keeps the
 // Apply entries, which say who has taken a Service over and who attached a port.
 func keepApplyEntries(object any) (any, error) {
-	if meta, ok := object.(metav1.Object); ok {
+	if meta, ok := object.(metav1.Object); ok && !owned.NeedsManagedFields(meta) {
 		applies := slices.DeleteFunc(meta.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Operation != metav1.ManagedFieldsOperationApply
 		})

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -46,7 +48,14 @@ func Run(ctx context.Context, cluster *rest.Config, features []feature.Feature, 
 }
 
 func run(ctx context.Context, cluster *rest.Config, features []feature.Feature, options Options) error {
-	server, installed, err := connect(ctx, cluster)
+	var lock *leaderLock
+	if options.LeaderElect {
+		var err error
+		if lock, err = newLeaderLock(cluster); err != nil {
+			return err
+		}
+	}
+	server, installed, err := connect(ctx, cluster, lock)
 	if err != nil {
 		return err
 	}
@@ -61,38 +70,43 @@ func run(ctx context.Context, cluster *rest.Config, features []feature.Feature, 
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(server, watcher, options)
+	mgr, err := newManager(server, watcher, lock, options)
 	if err == nil {
 		err = watcher.AddInformers(ctx, mgr.GetCache())
 	}
 	if err != nil {
-		return fmt.Errorf("setting up (are the CRDs of this release installed?): %w", err)
+		return fmt.Errorf("setting up: %w", err)
 	}
 	shared := feature.Env{
 		Manager: mgr, Settings: installed, Uncached: kube.Uncached(mgr.GetAPIReader()), Server: server,
-		Remotes: remote.NewPool(ctx), Resolver: resolver(options.DNSServer),
-	}
-	if err := errors.Join(mgr.Add(shared.Remotes), addProbes(mgr)); err != nil {
-		return err
+		Remotes: remote.NewPool(ctx, lock.guard), Resolver: resolver(options.DNSServer), MayWrite: lock.mayWrite,
 	}
 	events := report.NewEvents(mgr.GetClient(), mgr.GetAPIReader())
+	health := map[string]watch.Health{}
 	for _, f := range features {
 		env, own := shared, f.CachedKinds(installed)
-		env.Client, env.Health = onlyKinds(mgr.GetClient(), own), watcher.Health(own)
+		env.Client, env.Health = onlyKinds(mgr.GetClient(), own, watcher), watcher.Health(own)
+		if len(own) > 0 {
+			health[f.Name] = env.Health
+		}
 		env.Writer = apply.New(env.Client)
 		env.Reporter = report.NewReporter(f.Name, env.Writer, events)
 		if err := f.Register(ctx, env); err != nil {
 			return fmt.Errorf("setting up %s: %w", f.Name, err)
 		}
 	}
+	if err := errors.Join(mgr.Add(shared.Remotes), mgr.Add(events), addProbes(mgr, health)); err != nil {
+		return err
+	}
 	log.FromContext(ctx).Info("starting", "cluster", installed.ClusterName, "version", version.String())
 	return mgr.Start(ctx)
 }
 
 // connect reads the settings before there is a manager, since they decide what its cache holds.
-func connect(ctx context.Context, cluster *rest.Config) (server watch.Server, installed settings.Settings, err error) {
+func connect(ctx context.Context, cluster *rest.Config, lock *leaderLock) (server watch.Server, installed settings.Settings, err error) {
 	server.Config = rest.CopyConfig(cluster)
 	server.Config.QPS, server.Config.UserAgent = -1, "patchbay/"+version.String()
+	server.Config.Wrap(lock.guard)
 	if server.HTTPClient, err = rest.HTTPClientFor(server.Config); err != nil {
 		return server, installed, err
 	}
@@ -104,9 +118,11 @@ func connect(ctx context.Context, cluster *rest.Config) (server watch.Server, in
 	return server, installed, err
 }
 
-func newManager(server watch.Server, watcher *watch.Watcher, options Options) (manager.Manager, error) {
-	return manager.New(server.Config, manager.Options{
-		Scheme:                 kube.Scheme,
+func newManager(server watch.Server, watcher *watch.Watcher, lock *leaderLock, options Options) (manager.Manager, error) {
+	all := manager.Options{
+		Scheme: kube.Scheme,
+		// Discovery would stop the whole controller for one missing CRD.
+		MapperProvider:         func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return kube.StaticMapper(), nil },
 		Client:                 client.Options{FieldOwner: v1alpha1.Manager},
 		Cache:                  watcher.CacheOptions(),
 		Controller:             config.Controller{EnableWarmup: new(true), UsePriorityQueue: new(true), CacheSyncTimeout: 10 * time.Minute},
@@ -115,16 +131,17 @@ func newManager(server watch.Server, watcher *watch.Watcher, options Options) (m
 		PprofBindAddress:       options.PprofAddress,
 
 		LeaderElection:                options.LeaderElect,
-		LeaderElectionID:              "patchbay",
-		LeaderElectionNamespace:       v1alpha1.SystemNamespace,
+		LeaderElectionID:              leaderLease,
 		LeaderElectionReleaseOnCancel: true,
-		// A standby takes over from a crashed leader within 20 s: before peers, at
-		// the default staleAfter of 30 s, would move traffic.
-		LeaseDuration:           new(15 * time.Second),
-		RenewDeadline:           new(10 * time.Second),
-		RetryPeriod:             new(time.Second),
-		GracefulShutdownTimeout: new(10 * time.Second),
-	})
+		LeaseDuration:                 new(leaseDuration),
+		RenewDeadline:                 new(renewDeadline),
+		RetryPeriod:                   new(time.Second),
+		GracefulShutdownTimeout:       new(10 * time.Second),
+	}
+	if lock != nil {
+		all.LeaderElectionResourceLockInterface = lock
+	}
+	return manager.New(server.Config, all)
 }
 
 func resolver(server string) *net.Resolver {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -103,6 +104,31 @@ func (c *Cluster) Remove(t T, objects ...client.Object) {
 		if err := c.Delete(context.Background(), object); client.IgnoreNotFound(err) != nil {
 			t.Fatalf("deleting %s: %v", c.describe(object), err)
 		}
+	}
+}
+
+// AddQuota creates a quota, and waits until the API server enforces it.
+func (c *Cluster) AddQuota(t T, quota *corev1.ResourceQuota) {
+	t.Helper()
+	c.Add(t, quota)
+	Eventually(t, func() error {
+		if err := c.Reload(quota); err != nil || len(quota.Status.Used) > 0 {
+			return err
+		}
+		return fmt.Errorf("%s has not been counted", c.describe(quota))
+	})
+}
+
+// HasWarning returns a check that an object has a Warning event with a reason, whose message has some text.
+func (c *Cluster) HasWarning(object client.Object, reason, text string) func() error {
+	return func() error {
+		var events corev1.EventList
+		err := c.List(context.Background(), &events,
+			client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason, "type": corev1.EventTypeWarning})
+		if err == nil && !slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return strings.Contains(e.Message, text) }) {
+			return fmt.Errorf("%s has no %s warning that says %q, but %v", c.describe(object), reason, text, events.Items)
+		}
+		return err
 	}
 }
 

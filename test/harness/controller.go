@@ -21,6 +21,7 @@ type Controller struct {
 	cluster        *Cluster
 	dir            string
 	metricsAddress string
+	probeAddress   string
 	// logOffset is where the latest process's output begins in the log.
 	logOffset atomic.Int64
 	process   atomic.Pointer[sandbox.Process]
@@ -43,7 +44,8 @@ func (c *Cluster) StartControllerWith(t T, options sandbox.ControllerOptions) *C
 	dir, err := os.MkdirTemp(c.env.dir, "controller-")
 	Must(t, err)
 	controller := &Controller{Options: options, cluster: c, dir: dir}
-	controller.metricsAddress = metricsAddress(t, options.Flags)
+	controller.metricsAddress = listenAddress(t, options.Flags, metricsFlag)
+	controller.probeAddress = listenAddress(t, options.Flags, probeFlag)
 	controller.Start(t)
 	t.Cleanup(func() { controller.cleanUp(t) })
 
@@ -53,13 +55,13 @@ func (c *Cluster) StartControllerWith(t T, options sandbox.ControllerOptions) *C
 	return controller
 }
 
-const metricsFlag = "--metrics-bind-address="
+const metricsFlag, probeFlag = "--metrics-bind-address=", "--health-probe-bind-address="
 
-// metricsAddress returns the address that flags give, or else reserves one.
-func metricsAddress(t T, flags []string) string {
+// listenAddress returns the address that flags give for one of them, or else reserves one.
+func listenAddress(t T, flags []string, name string) string {
 	t.Helper()
 	for _, flag := range flags {
-		if address, ok := strings.CutPrefix(flag, metricsFlag); ok {
+		if address, ok := strings.CutPrefix(flag, name); ok {
 			return address
 		}
 	}
@@ -79,7 +81,7 @@ func (c *Controller) Start(t T) {
 		c.logOffset.Store(int64(len(c.Log())))
 	}
 	options := c.Options
-	options.Flags = append([]string{metricsFlag + c.metricsAddress}, options.Flags...)
+	options.Flags = append([]string{metricsFlag + c.metricsAddress, probeFlag + c.probeAddress}, options.Flags...)
 	process, err := c.cluster.Cluster.StartController(context.Background(), Binary(t), c.dir, options)
 	Must(t, err)
 	c.process.Store(process)

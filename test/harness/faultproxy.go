@@ -43,6 +43,8 @@ type FaultProxy struct {
 	fraction        float64
 	delayedResource string
 	delay           time.Duration
+	failedResource  string
+	rng             *rand.Rand
 	held            *HeldWrites
 	lastWrite       string
 	lastWriteTime   time.Time
@@ -63,6 +65,7 @@ func (c *Cluster) FaultProxy(t T) *FaultProxy {
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 		Transport:    upstream, ErrorLog: discard,
 	}}
+	p.Seed(0)
 	server := httptest.NewUnstartedServer(p)
 	server.EnableHTTP2 = true
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
@@ -85,6 +88,20 @@ func (p *FaultProxy) Delay(resource string, delay time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.delayedResource, p.delay = resource, delay
+}
+
+// FailResource answers 500 to each request for a resource, until it is called with "".
+func (p *FaultProxy) FailResource(resource string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.failedResource = resource
+}
+
+// Seed decides which requests Inject picks, by their order.
+func (p *FaultProxy) Seed(seed uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rng = rand.New(rand.NewPCG(seed, 0))
 }
 
 // HeldWrites counts the requests that HoldWrites has stopped.
@@ -170,7 +187,10 @@ func (p *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet && !strings.HasPrefix(r.URL.Path, "/apis/coordination.k8s.io/") {
 		p.lastWrite, p.lastWriteTime = r.Method+" "+r.URL.Path, time.Now()
 	}
-	fault, injected := p.fault, rand.Float64() < p.fraction
+	fault, injected := p.fault, p.fraction > 0 && p.rng.Float64() < p.fraction
+	if path.Base(r.URL.Path) == p.failedResource {
+		fault, injected = Fail, true
+	}
 	delayedResource, delay, held := p.delayedResource, p.delay, p.held
 	p.mu.Unlock()
 	if held != nil && r.Method != http.MethodGet && strings.Contains(r.URL.Path, held.inPath) {

@@ -1,52 +1,11 @@
 package harness
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 )
-
-// Metrics is one scrape of a controller, in Prometheus's text format.
-type Metrics string
-
-// Values returns the value of each series of a metric.
-func (m Metrics) Values(name string) (values []float64) {
-	for line := range strings.Lines(string(m)) {
-		if !strings.HasPrefix(line, name+" ") && !strings.HasPrefix(line, name+"{") {
-			continue
-		}
-		fields := strings.Fields(line)
-		if value, err := strconv.ParseFloat(fields[len(fields)-1], 64); err == nil {
-			values = append(values, value)
-		}
-	}
-	return values
-}
-
-// Metrics scrapes the controller.
-func (c *Controller) Metrics() (Metrics, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.metricsAddress+"/metrics", nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("scraping %s's controller: %s", c.cluster.Name, response.Status)
-	}
-	body, err := io.ReadAll(response.Body)
-	return Metrics(body), err
-}
 
 // checkIdle returns nil if the controller has started all its workers, none of them is reconciling, and its work
 // queues are empty. It cannot see work outside controller-runtime's queues, such as a tenant's sync loops.

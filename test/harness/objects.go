@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
@@ -115,3 +116,13 @@ func Node(name string, addresses ...string) *corev1.Node {
 	}
 	return node
 }
+
+// Quota builds a ResourceQuota on the number of objects of one resource, such as SliceCount.
+func Quota(namespace string, counted corev1.ResourceName, most int64) *corev1.ResourceQuota {
+	quota := &corev1.ResourceQuota{ObjectMeta: Meta(namespace, "limit")}
+	quota.Spec.Hard = corev1.ResourceList{counted: *resource.NewQuantity(most, resource.DecimalSI)}
+	return quota
+}
+
+// SliceCount is what a Quota on EndpointSlices counts.
+const SliceCount corev1.ResourceName = "count/endpointslices.discovery.k8s.io"

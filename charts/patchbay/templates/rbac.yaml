@@ -52,7 +52,7 @@ rules:
     verbs: [list]
   - apiGroups: [""]
     resources: [events]
-    verbs: [get, create]
+    verbs: [get, create, update]
   # Each outbox has a heartbeat and a binding. RBAC cannot limit create by name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -101,9 +101,6 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
-  - apiGroups: ["", events.k8s.io]
-    resources: [events]
-    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -9,7 +9,6 @@ package clusterset
 
 import (
 	"context"
-	"errors"
 
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/clusterset/explain"
@@ -48,5 +47,9 @@ func register(ctx context.Context, env feature.Env) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(outbox.Register(env, cluster, peers, reporter), importer.Register(env, cluster, peers, reporter))
+	onFederations, err := outbox.Register(env, cluster, peers, reporter)
+	if err != nil {
+		return err
+	}
+	return importer.Register(env, cluster, peers, reporter, onFederations)
 }

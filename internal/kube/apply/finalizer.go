@@ -43,5 +43,5 @@ func (w *Writer) RemoveFinalizer(ctx context.Context, object client.Object, fina
 // read.
 func (w *Writer) patch(ctx context.Context, before, next client.Object) Writes {
 	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
-	return w.recordResult("update", next, w.client.Patch(ctx, next, patch))
+	return w.send("update", next, 0, func() error { return w.client.Patch(ctx, next, patch) })
 }

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,12 +37,14 @@ func (w *Writer) Ports(ctx context.Context, service *corev1.Service, manager str
 		return nil, NotAttempted(err)
 	}
 	next := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name}}
-	err = w.client.Patch(ctx, next, client.RawPatch(types.ApplyPatchType, body), client.FieldOwner(manager))
-	if apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
-		// This conflict is with another manager. It must not be taken for a stale cache.
-		err = fmt.Errorf("%s; unset that field on the Service, or in the attachment", err.Error())
-	}
-	return ifWritten(next, w.recordResult("apply", next, err))
+	return ifWritten(next, w.send("apply", next, 0, func() error {
+		err := w.client.Patch(ctx, next, client.RawPatch(types.ApplyPatchType, body), client.FieldOwner(manager))
+		if apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
+			// This conflict is with another manager. It must not be taken for a stale cache.
+			return apierrors.NewBadRequest(err.Error() + "; unset that field on the Service, or in the attachment")
+		}
+		return err
+	}))
 }
 
 // ManagedFields replaces the managed fields of a Service, and changes nothing

@@ -2,6 +2,8 @@ package apply
 
 import (
 	"context"
+	"fmt"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -39,19 +41,41 @@ func (w *Writer) UpdateService(ctx context.Context, want *corev1.Service) (*core
 
 func (w *Writer) service(ctx context.Context, have, want *corev1.Service) (*corev1.Service, Writes) {
 	want = withDefaults(want)
+	key := historyKey{writeKey: keyOf(want)}
 	if have == nil {
-		return createOrUpdate(ctx, w, nil, want, nil)
-	}
-	if owner, _ := owned.Of(want); owner.Owns(have) && needsReplacing(have, want) {
-		if have.DeletionTimestamp != nil {
-			return have, nil // the end of its deletion queues another pass
+		created, writes := createOrUpdate(ctx, w, nil, want, nil)
+		if created != nil && needsReplacing(created, want) {
+			w.histories.update(key, func(h *history) { h.irreplaceable = fixedFields(want) })
 		}
-		writes := Delete(ctx, w, owner, have)
-		if writes.Succeeded() {
-			writes = append(writes, StaleCache()...)
-		}
-		return nil, writes
+		return created, writes
 	}
+	owner, _ := owned.Of(want)
+	switch {
+	case !owner.Owns(have) || !needsReplacing(have, want):
+		return w.updateService(ctx, have, want)
+	case have.DeletionTimestamp != nil:
+		return have, nil // the end of its deletion queues another pass
+	case w.histories.get(key).irreplaceable == fixedFields(want):
+		updated, writes := w.updateService(ctx, have, want)
+		return updated, append(writes, newWrite(have, Overridden, fmt.Errorf(
+			"%s: admission changed its clusterIP or loadBalancerClass; exempt Patchbay from that policy or webhook, and delete the Service",
+			describe(have))))
+	}
+	writes := Delete(ctx, w, owner, have)
+	if writes.Succeeded() {
+		writes = append(writes, StaleCache()...)
+	}
+	return nil, writes
+}
+
+// fixedFields identifies what needsReplacing compares.
+func fixedFields(service *corev1.Service) fingerprint {
+	return fingerprintOf(&corev1.Service{Spec: corev1.ServiceSpec{
+		ClusterIP: strconv.FormatBool(model.Headless(service)), LoadBalancerClass: service.Spec.LoadBalancerClass,
+	}})
+}
+
+func (w *Writer) updateService(ctx context.Context, have, want *corev1.Service) (*corev1.Service, Writes) {
 	if !recordedKeys(have).LoadBalancerIP && want.Spec.LoadBalancerIP == "" {
 		return createOrUpdate(ctx, w, have, want, func(next, want *corev1.Service) {
 			mergeService(next, want)
@@ -88,7 +112,7 @@ func (w *Writer) ServiceFrom(ctx context.Context, have, want *corev1.Service) Wr
 		case w.recent.supersedes(have):
 			return StaleCache()
 		case !ours && !owner.MayRepair(have):
-			return nameTaken(want)
+			return nameTaken(have, want)
 		case model.Headless(have) != model.Headless(want):
 			_, writes := w.Service(ctx, want) // It cannot be changed in place.
 			return writes

@@ -2,12 +2,14 @@ package apply
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -15,82 +17,177 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-// Slices turns an owner's slices, have, into want. Writes that add capacity go
-// first. Until they have all succeeded, nothing is deleted and the last slice
-// that serves is not emptied, so that traffic always has somewhere to go.
-// A slice's address type must follow from its name.
+// Slices turns an owner's slices, have, into want, so that traffic always has somewhere to go. Writes that add capacity
+// go first. While one of those is still to be made, no slice is deleted and the last slice that serves is not emptied.
+// If one is refused, which may last, only the slices whose ports nothing else serves are kept. That also makes room under
+// a quota. A slice's address type must follow from its name.
 func (w *Writer) Slices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice) Writes {
-	return w.StampedSlices(ctx, owner, have, want, func(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice { return slice })
+	return w.slices(ctx, owner, have, want, nil)
 }
 
-// Stamp returns a copy of a slice with a value that changes at every write, such as the time. That value alone never
-// causes a write.
-type Stamp func(*discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice
+// Stamp adds to a slice a value that changes at every write, such as the time. That value alone never causes a write.
+type Stamp func(*discoveryv1.EndpointSlice)
 
-// StampedSlices is Slices, and stamps each slice just before it is written.
-func (w *Writer) StampedSlices(
-	ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice, stamp Stamp,
-) (writes Writes) {
+// OutboxSlices is Slices for readers that may not believe a deletion. It empties each slice before deleting it, and
+// stamps each just before its endpoints are written.
+func (w *Writer) OutboxSlices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice, stamp Stamp) Writes {
+	return w.slices(ctx, owner, have, want, stamp)
+}
+
+func (w *Writer) slices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice, stamp Stamp) (writes Writes) {
 	type change struct{ have, want *discoveryv1.EndpointSlice }
 	var growing, shrinking []change
-	serving := false
+	// serving are the wanted slices that carry traffic now, and additions the writes of those that should.
+	var serving []*discoveryv1.EndpointSlice
+	var additions Writes
+	note := func(slice *discoveryv1.EndpointSlice, written Writes) {
+		writes = append(writes, written...)
+		if capacity(slice) == 0 {
+			return
+		}
+		additions = append(additions, written...)
+		if written.Succeeded() && !written.Has(Overridden) {
+			serving = append(serving, slice)
+		}
+	}
 	for _, slice := range want {
 		old, blocked := getForWrite(ctx, w, slice)
 		switch {
 		case blocked != nil:
-			writes = append(writes, blocked...)
+			note(slice, blocked)
 		case old != nil && upToDate(old, slice):
-			serving = serving || capacity(slice) > 0
+			note(slice, unsettled(old, w.histories.get(historyKey{writeKey: keyOf(old)})))
 		case old != nil && capacity(slice) < capacity(old):
 			shrinking = append(shrinking, change{old, slice})
 		default:
 			growing = append(growing, change{old, slice})
 		}
 	}
+	mostFirst := func(a, b change) int { return capacity(b.want) - capacity(a.want) }
+	slices.SortStableFunc(growing, mostFirst)
+	slices.SortStableFunc(shrinking, mostFirst)
 	// NameTaken does not count as a failure here. It lasts until a user acts, and would keep dead addresses in the
 	// Service until then.
-	failed := func() bool { return writes.Has(Stale, Refused, Failed) }
-	slices.SortStableFunc(shrinking, func(a, b change) int { return capacity(b.want) - capacity(a.want) })
 	for i, c := range append(growing, shrinking...) {
-		if i >= len(growing) && capacity(c.want) == 0 && !serving && failed() {
+		if i >= len(growing) && capacity(c.want) == 0 && len(serving) == 0 && additions.Has(Stale, Refused, Failed) {
 			break
 		}
-		written := w.slice(ctx, c.have, stamp(c.want))
-		writes = append(writes, written...)
-		serving = serving || written.Succeeded() && capacity(c.want) > 0
+		if c.have == nil && capacity(c.want) == 0 && additions.Has(Refused) {
+			continue // it must not take the room that the other needs
+		}
+		_, written := w.slice(ctx, c.have, c.want, stamp)
+		note(c.want, written)
 	}
-	if failed() {
+	if writes.Has(Stale) || additions.Has(Failed) {
 		return writes
 	}
-	return append(writes, Prune(ctx, w, owner, have, want)...)
+	for _, slice := range unwanted(have, want) {
+		if !additions.Has(Refused) || capacity(slice) == 0 || portsServed(slice, serving) {
+			writes = append(writes, w.deleteSlice(ctx, owner, slice, stamp != nil)...)
+		}
+	}
+	return writes
 }
 
-// slice writes a slice that is missing or not up to date.
-func (w *Writer) slice(ctx context.Context, have, want *discoveryv1.EndpointSlice) Writes {
-	next := clone(want)
+// portsServed reports whether others serve each of a slice's ports, in its IP family.
+func portsServed(slice *discoveryv1.EndpointSlice, others []*discoveryv1.EndpointSlice) bool {
+	names := sets.New[string]()
+	found := false
+	for _, other := range others {
+		if other.AddressType == slice.AddressType && other.Labels[discoveryv1.LabelServiceName] == slice.Labels[discoveryv1.LabelServiceName] {
+			found = true
+			for _, port := range other.Ports {
+				names.Insert(ptr.Deref(port.Name, ""))
+			}
+		}
+	}
+	return found && !slices.ContainsFunc(slice.Ports, func(port discoveryv1.EndpointPort) bool { return !names.Has(ptr.Deref(port.Name, "")) })
+}
+
+// PruneSlices is Prune for slices.
+func (w *Writer) PruneSlices(ctx context.Context, owner owned.Owner, have, want []*discoveryv1.EndpointSlice) Writes {
+	return w.slices(ctx, owner, unwanted(have, want), nil, nil)
+}
+
+// deleteSlice also empties a slice that a finalizer or a refusal keeps, since proxies would go on using it.
+func (w *Writer) deleteSlice(ctx context.Context, owner owned.Owner, slice *discoveryv1.EndpointSlice, emptyFirst bool) Writes {
+	if !owner.Owns(slice) || len(slice.Endpoints) == 0 || w.recent.deleted(slice) && len(slice.Finalizers) == 0 {
+		return Delete(ctx, w, owner, slice)
+	}
+	if w.recent.supersedes(slice) {
+		return StaleCache()
+	}
+	empty := *slice
+	empty.ObjectMeta, empty.Endpoints = metav1.ObjectMeta{Namespace: slice.Namespace, Name: slice.Name, Labels: maps.Clone(slice.Labels)}, nil
+	owner.Mark(&empty)
+	if !emptyFirst && len(slice.Finalizers) == 0 {
+		writes := Delete(ctx, w, owner, slice)
+		if !writes.Has(Refused) {
+			return writes
+		}
+		_, emptied := w.slice(ctx, slice, &empty, nil)
+		return append(writes, emptied...)
+	}
+	stored, writes := w.slice(ctx, slice, &empty, nil)
+	if writes.Has(Stale, Failed) {
+		return writes
+	}
+	deletion := Delete(ctx, w, owner, stored)
+	if deletion.Succeeded() && len(slice.Finalizers) == 0 {
+		writes = writes.Without(Refused)
+	}
+	return append(writes, deletion...)
+}
+
+// slice writes a slice that is missing or not up to date, and returns it as it now is.
+func (w *Writer) slice(ctx context.Context, have, want *discoveryv1.EndpointSlice, stamp Stamp) (*discoveryv1.EndpointSlice, Writes) {
 	if have == nil {
-		return w.create(ctx, next)
+		next := clone(want)
+		if stamp != nil {
+			stamp(next)
+		}
+		return create(ctx, w, want, next)
 	}
-	next.ObjectMeta = *have.ObjectMeta.DeepCopy()
-	mergeMetadata(next, want)
-	// This label hides a slice from kube-proxy, whoever set it.
-	if _, ok := want.Labels[corev1.IsHeadlessService]; !ok {
-		delete(next.Labels, corev1.IsHeadlessService)
-	}
-	// Tracking field managers is much of what an update costs the API server. One
-	// empty entry turns that off, which harms no one unless they apply to the slice.
-	next.ManagedFields = nil
-	if len(have.ManagedFields) == 0 {
-		next.ManagedFields = make([]metav1.ManagedFieldsEntry, 1)
-	}
-	return w.update(ctx, next)
+	return converge(w, have, update[*discoveryv1.EndpointSlice]{
+		verb: "update", want: func() fingerprint { return fingerprintOf(want) },
+		plan: func(stored *discoveryv1.EndpointSlice) (*discoveryv1.EndpointSlice, bool) {
+			if upToDate(stored, want) {
+				return stored, false
+			}
+			next := *stored
+			next.ObjectMeta, next.Ports, next.Endpoints = *stored.ObjectMeta.DeepCopy(), want.Ports, want.Endpoints
+			mergeMetadata(&next, want, theirKeys{})
+			// This label hides a slice from kube-proxy, whoever set it.
+			if _, ok := want.Labels[corev1.IsHeadlessService]; !ok {
+				delete(next.Labels, corev1.IsHeadlessService)
+			}
+			return &next, true
+		},
+		send: func(next *discoveryv1.EndpointSlice) error {
+			if stamp != nil && !model.SameEndpoints(have.Endpoints, want.Endpoints) {
+				stamp(next)
+			}
+			// Tracking field managers is much of what an update costs the API server. One
+			// empty entry turns that off, which harms no one unless they apply to the slice.
+			next.ManagedFields = nil
+			if len(have.ManagedFields) == 0 {
+				next.ManagedFields = make([]metav1.ManagedFieldsEntry, 1)
+			}
+			return w.sendUpdate(ctx, next, want)
+		},
+	})
 }
 
 // upToDate is quick, since most slices of a large Service are unchanged.
 func upToDate(have, want *discoveryv1.EndpointSlice) bool {
 	_, hidden := have.Labels[corev1.IsHeadlessService]
 	_, wantHidden := want.Labels[corev1.IsHeadlessService]
-	return hidden == wantHidden && hasAll(have.Labels, want.Labels) && hasAll(have.Annotations, want.Annotations) &&
+	labels := want.Labels
+	if _, relabelled := owned.Relabelled(have); relabelled {
+		labels = maps.Clone(labels)
+		delete(labels, discoveryv1.LabelManagedBy)
+	}
+	return hidden == wantHidden && hasAll(have.Labels, labels) && hasAll(have.Annotations, want.Annotations) &&
 		(len(want.OwnerReferences) == 0 || equality.Semantic.DeepEqual(have.OwnerReferences, want.OwnerReferences)) &&
 		slices.EqualFunc(have.Ports, want.Ports, samePort) && model.SameEndpoints(have.Endpoints, want.Endpoints)
 }

@@ -10,7 +10,8 @@ import (
 
 // CreateNamespace makes a namespace for users. It gets no owner's marks, so Patchbay never deletes it.
 func (w *Writer) CreateNamespace(ctx context.Context, name string) Writes {
-	return w.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	return w.send("create", namespace, fingerprintOf(namespace), func() error { return w.client.Create(ctx, namespace) })
 }
 
 // PodCondition sets one condition of a Pod that has not changed since it was read.
@@ -20,5 +21,5 @@ func (w *Writer) PodCondition(ctx context.Context, pod *corev1.Pod, condition co
 	next := before.DeepCopy()
 	next.Status.Conditions = []corev1.PodCondition{condition}
 	patch := client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})
-	return w.recordResult("status", next, w.client.Status().Patch(ctx, next, patch))
+	return w.send("status", next, 0, func() error { return w.client.Status().Patch(ctx, next, patch) }).For(pod)
 }

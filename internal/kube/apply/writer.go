@@ -6,19 +6,23 @@ package apply
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // Writer writes to one cluster.
 type Writer struct {
-	client client.Client
-	recent recentWrites
+	client    client.Client
+	recent    recentWrites
+	histories histories
 }
 
 // New returns a Writer. The client should read from a cache that holds every object of
@@ -50,7 +54,7 @@ func getForWrite[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want 
 	case have == nil && w.recent.awaitsCreate(want), have != nil && w.recent.supersedes(have):
 		return nil, StaleCache()
 	case have != nil && !owner.MayRepair(have):
-		return nil, nameTaken(want)
+		return nil, nameTaken(have, want)
 	}
 	return have, nil
 }
@@ -58,28 +62,34 @@ func getForWrite[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want 
 func createOrUpdate[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, have, want P, merge func(next, want P)) (P, Writes) {
 	if have == nil {
 		next := clone(want)
-		recordKeys(next, want)
-		return ifWritten(next, w.create(ctx, next))
+		recordKeys(next, want, theirKeys{})
+		return create(ctx, w, want, next)
 	}
-	next := clone(have)
-	mergeMetadata(next, want)
-	merge(next, want)
-	if equality.Semantic.DeepEqual(have, next) {
-		return have, nil
-	}
-	// The reply is decoded into next, which may share memory with want by now.
-	next = clone(next)
-	// The cache keeps only some managed fields; sending none leaves them all as they are.
-	next.SetManagedFields(nil)
-	return ifWritten(next, w.update(ctx, next))
+	id := sync.OnceValue(func() fingerprint { return fingerprintOf(want) })
+	past := w.histories.get(historyKey{writeKey: keyOf(want)})
+	theirs := keysOfOthers(have, want, past.contested() && past.want == id())
+	stored, writes := converge(w, have, update[P]{
+		verb: "update", want: id,
+		plan: func(stored P) (P, bool) {
+			next := clone(stored)
+			mergeMetadata(next, want, theirs)
+			merge(next, want)
+			return next, !equality.Semantic.DeepEqual(stored, next)
+		},
+		send: func(next P) error {
+			// The cache keeps only some managed fields; sending none leaves them all as they are.
+			next.SetManagedFields(nil)
+			return w.sendUpdate(ctx, next, want)
+		},
+	})
+	return ifWritten(stored, append(writes, theirs.report(have)...))
 }
 
-func (w *Writer) create(ctx context.Context, object client.Object) Writes {
-	return w.recordResult("create", object, w.client.Create(ctx, object, client.FieldOwner(v1alpha1.Manager)))
-}
-
-func (w *Writer) update(ctx context.Context, object client.Object) Writes {
-	return w.recordResult("update", object, w.client.Update(ctx, object, client.FieldOwner(v1alpha1.Manager)))
+// sendUpdate also puts back a managed-by label that admission has changed, in case the policy is gone.
+func (w *Writer) sendUpdate(ctx context.Context, next, want client.Object) error {
+	owner, _ := owned.Of(want)
+	owner.Mark(next)
+	return w.client.Update(ctx, next, client.FieldOwner(v1alpha1.Manager))
 }
 
 // Delete removes an object if it exists, is the owner's, and has not changed since it was read.
@@ -91,21 +101,28 @@ func Delete[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, owner owne
 		return StaleCache()
 	}
 	preconditions := client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}
-	return w.recordResult("delete", object, client.IgnoreNotFound(w.client.Delete(ctx, clone(object), preconditions)))
+	id := fingerprintOf(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{UID: object.GetUID()}})
+	writes := w.send("delete", object, id, func() error { return w.client.Delete(ctx, clone(object), preconditions) })
+	if writes.Succeeded() {
+		w.histories.update(historyKey{writeKey: keyOf(object)}, func(h *history) { *h = history{} })
+	}
+	return writes
 }
 
-// Prune deletes those of the owner's objects in have that are not in want.
+// Prune deletes those of the owner's objects in have that are not in want. For slices, use Writer.PruneSlices.
 func Prune[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, owner owned.Owner, have, want []P) (writes Writes) {
+	for _, object := range unwanted(have, want) {
+		writes = append(writes, Delete(ctx, w, owner, object)...)
+	}
+	return writes
+}
+
+func unwanted[P client.Object](have, want []P) []P {
 	wanted := make(map[client.ObjectKey]bool, len(want))
 	for _, object := range want {
 		wanted[client.ObjectKeyFromObject(object)] = true
 	}
-	for _, object := range have {
-		if !wanted[client.ObjectKeyFromObject(object)] {
-			writes = append(writes, Delete(ctx, w, owner, object)...)
-		}
-	}
-	return writes
+	return model.Filter(have, func(object P) bool { return !wanted[client.ObjectKeyFromObject(object)] })
 }
 
 // Status lets change edit a copy of an object's status, and writes it if it differs.
@@ -113,13 +130,25 @@ func Status[P client.Object](ctx context.Context, w *Writer, object P, change fu
 	if w.recent.supersedes(object) {
 		return StaleCache()
 	}
-	next := clone(object)
-	change(next)
-	if equality.Semantic.DeepEqual(object, next) {
-		return nil
+	plan := func(stored P) (P, bool) {
+		next := clone(stored)
+		change(next)
+		return next, !equality.Semantic.DeepEqual(stored, next)
 	}
-	next.SetManagedFields(nil)
-	return w.recordResult("status", next, w.client.Status().Update(ctx, next))
+	_, writes := converge(w, object, update[P]{
+		verb: "status", plan: plan,
+		want: func() fingerprint {
+			next, _ := plan(object)
+			next.SetResourceVersion("")
+			next.SetManagedFields(nil)
+			return fingerprintOf(next)
+		},
+		send: func(next P) error {
+			next.SetManagedFields(nil)
+			return w.client.Status().Update(ctx, next)
+		},
+	})
+	return writes
 }
 
 func ifWritten[T any](object *T, writes Writes) (*T, Writes) {

@@ -1,15 +1,17 @@
 package apply
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // Result is what became of a write.
@@ -23,10 +25,13 @@ const (
 	Stale
 	// NameTaken means that an object which is not Patchbay's has the wanted name.
 	NameTaken
-	// Refused means that the API server found the write invalid or forbidden.
+	// Refused means that the API server turned the write down, or that it has been failing for some seconds.
 	Refused
 	// Failed is any other failure, such as an outage or throttling.
 	Failed
+	// Overridden means that admission or another writer has the last word on a part of the object, and that Patchbay
+	// has backed off. It is to be reported, but holds nothing up.
+	Overridden
 )
 
 // Write is one write that was wanted. An object that is already as wanted has none.
@@ -34,9 +39,14 @@ type Write struct {
 	// Verb is create, update, apply, status or delete. It is empty if no request was sent.
 	Verb, Kind string
 	Object     client.ObjectKey
-	Result     Result
+	// ShowOn are the objects that get an event if the write is refused or overridden. By default that is the object
+	// itself, if it exists.
+	ShowOn []client.Object
+	Result Result
 	// Err says why, unless the result is Written or Stale.
 	Err error
+	// RetryAfter, if set, is when the same pass would get another result.
+	RetryAfter time.Duration
 	// Handled means that the feature reports and retries this failure itself.
 	Handled bool
 }
@@ -50,7 +60,7 @@ func StaleCache() Writes { return Writes{{Result: Stale}} }
 // NotAttempted is for a write that could not be prepared, as when a read has failed.
 func NotAttempted(err error) Writes { return Writes{{Result: Failed, Err: err}} }
 
-// Succeeded reports whether everything is now as wanted.
+// Succeeded reports whether no write is still to be made.
 func (w Writes) Succeeded() bool { return !w.Has(Stale, NameTaken, Refused, Failed) }
 
 // Has reports whether any write has one of the results.
@@ -58,18 +68,39 @@ func (w Writes) Has(results ...Result) bool {
 	return slices.ContainsFunc(w, func(write Write) bool { return slices.Contains(results, write.Result) })
 }
 
+// Only returns the writes that have one of the results.
+func (w Writes) Only(results ...Result) Writes {
+	return model.Filter(w, func(write Write) bool { return slices.Contains(results, write.Result) })
+}
+
 // Without returns the writes that do not have a result.
 func (w Writes) Without(result Result) Writes {
 	return model.Filter(w, func(write Write) bool { return write.Result != result })
 }
 
-// Err joins the writes' errors. A stale cache is not one.
+// Err joins the errors of the writes that failed. Stale and Overridden are not failures.
 func (w Writes) Err() error {
 	var errs []error
 	for _, write := range w {
-		errs = append(errs, write.Err)
+		if write.Err != nil && write.Result != Overridden {
+			errs = append(errs, write.Err)
+		}
 	}
+	// A cache lists in no fixed order, and a status that holds these words must not be rewritten for that.
+	slices.SortFunc(errs, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
 	return errors.Join(errs...)
+}
+
+// For returns the writes, to be shown on the objects that a user wrote. With none, it changes nothing.
+func (w Writes) For(objects ...client.Object) Writes {
+	if len(objects) == 0 {
+		return w
+	}
+	shown := slices.Clone(w)
+	for i := range shown {
+		shown[i].ShowOn = objects
+	}
+	return shown
 }
 
 // AsHandled returns the writes with Handled set.
@@ -81,31 +112,42 @@ func (w Writes) AsHandled() Writes {
 	return handled
 }
 
+// AsRepeated returns the writes as a later pass reports them when it sends no request.
+func (w Writes) AsRepeated() Writes {
+	repeated := slices.Clone(w)
+	for i := range repeated {
+		repeated[i].Verb = ""
+	}
+	return repeated
+}
+
 // Unhandled returns the writes that do not have Handled set.
 func (w Writes) Unhandled() Writes {
 	return model.Filter(w, func(write Write) bool { return !write.Handled })
 }
 
-func nameTaken(want client.Object) Writes {
-	err := fmt.Errorf("%s: the name is taken by an object that Patchbay did not make", describe(want))
-	return Writes{{Kind: kube.KindName(want), Object: client.ObjectKeyFromObject(want), Result: NameTaken, Err: err}}
+func newWrite(object client.Object, result Result, err error) Write {
+	write := Write{Kind: kube.KindName(object), Object: client.ObjectKeyFromObject(object), Result: result, Err: err}
+	if object.GetUID() != "" {
+		write.ShowOn = []client.Object{object}
+	}
+	return write
 }
 
-// recordResult remembers a request that the API server accepted, and classifies one that it did not.
-func (w *Writer) recordResult(verb string, object client.Object, err error) Writes {
-	write := Write{Verb: verb, Kind: kube.KindName(object), Object: client.ObjectKeyFromObject(object)}
-	switch {
-	case err == nil:
-		w.recent.record(object, verb == "delete")
-	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err) && verb != "create":
-		write.Result = Stale
-	default:
-		write.Result, write.Err = Failed, fmt.Errorf("%s %s: %w", verb, describe(object), err)
-		if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-			write.Result = Refused
+func nameTaken(have, want client.Object) Writes {
+	return Writes{newWrite(want, NameTaken, fmt.Errorf("%s: the name is taken by an object that %s", describe(want), owned.WhyForeign(have)))}
+}
+
+// Terminating reports the objects in have that are wanted and are being deleted, for where those are of no use.
+func Terminating[P client.Object](have, want []P) (writes Writes) {
+	for _, object := range have {
+		sameName := func(wanted P) bool { return wanted.GetName() == object.GetName() }
+		if object.GetDeletionTimestamp() != nil && slices.ContainsFunc(want, sameName) {
+			writes = append(writes, newWrite(object, Refused, fmt.Errorf(
+				"%s is being deleted, and cannot be made again until its finalizers %v are removed", describe(object), object.GetFinalizers())))
 		}
 	}
-	return Writes{write}
+	return writes
 }
 
 func describe(object client.Object) string {

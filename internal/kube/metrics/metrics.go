@@ -20,7 +20,7 @@ type Description struct {
 // All describes every metric in this package.
 var All []Description
 
-// The metrics. Only the leader reports those about peers and Services.
+// The metrics. Only the leader reports those about peers, heartbeats and Services.
 var (
 	PeerUp = gauge("patchbay_peer_up",
 		"1 while the peer's heartbeat is within staleAfter, else 0.", "peer", "federation")
@@ -30,6 +30,12 @@ var (
 		"Endpoints imported from the peer, by state: ready, not_ready or withheld.", "peer", "state")
 	PeerRejected = gauge("patchbay_peer_rejected_objects",
 		"Objects in the peer's outboxes that were refused in whole or in part.", "peer")
+	FeatureUp = gauge("patchbay_feature_up",
+		"1 while the feature's watches of this cluster work. At 0 it is frozen, and changes nothing.", "feature")
+	HeartbeatUp = gauge("patchbay_heartbeat_up",
+		"1 while this cluster renews its heartbeat, and 0 once that has failed for 5 s.", "federation")
+	StuckServices = gauge("patchbay_stuck_services",
+		"Services that cannot be brought up to date in this cluster's outbox.", "federation")
 	Conflicts = gauge("patchbay_conflicts",
 		"Shared Services whose clusters disagree, by mode: Export or Global.", "mode")
 	Writes = counter("patchbay_writes_total",

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -29,7 +28,7 @@ func (t *TypedTrigger[T]) Start(_ context.Context, work workqueue.TypedRateLimit
 	if t.queue, ok = work.(priorityqueue.PriorityQueue[T]); !ok {
 		return errors.New("a trigger needs a priority queue")
 	}
-	t.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, t.early.UnsortedList()...)
+	t.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(int(Backlog))}, t.early.UnsortedList()...)
 	t.early = nil
 	return nil
 }
@@ -37,20 +36,16 @@ func (t *TypedTrigger[T]) Start(_ context.Context, work workqueue.TypedRateLimit
 // String keeps the controller from reading the trigger's fields, without its lock, for the log.
 func (*TypedTrigger[T]) String() string { return "trigger" }
 
-// Add queues items for a live change.
-func (t *TypedTrigger[T]) Add(items ...T) { t.add(priorityqueue.AddOpts{}, items) }
+// Add queues items with the priority Live.
+func (t *TypedTrigger[T]) Add(items ...T) { t.AddAt(Live, items...) }
 
-// AddBacklog queues items that probably need nothing, behind every live change.
-func (t *TypedTrigger[T]) AddBacklog(items ...T) {
-	t.add(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, items)
-}
-
-func (t *TypedTrigger[T]) add(options priorityqueue.AddOpts, items []T) {
+// AddAt queues items with a priority.
+func (t *TypedTrigger[T]) AddAt(priority Priority, items ...T) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
 	case t.queue != nil:
-		t.queue.AddWithOpts(options, items...)
+		t.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(int(priority))}, items...)
 	case t.early == nil:
 		t.early = sets.New(items...)
 	default:
@@ -63,10 +58,10 @@ type Trigger struct {
 	TypedTrigger[reconcile.Request]
 }
 
-// Add queues keys for a live change.
-func (t *Trigger) Add(keys ...types.NamespacedName) { t.TypedTrigger.Add(Requests(keys...)...) }
+// Add queues keys with the priority Live.
+func (t *Trigger) Add(keys ...types.NamespacedName) { t.AddAt(Live, keys...) }
 
-// AddBacklog queues keys that probably need nothing, behind every live change.
-func (t *Trigger) AddBacklog(keys ...types.NamespacedName) {
-	t.TypedTrigger.AddBacklog(Requests(keys...)...)
+// AddAt queues keys with a priority.
+func (t *Trigger) AddAt(priority Priority, keys ...types.NamespacedName) {
+	t.TypedTrigger.AddAt(priority, Requests(keys...)...)
 }

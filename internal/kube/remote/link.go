@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/transport"
+
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube/watch"
 	"patchbay.dev/patchbay/internal/model"
@@ -18,6 +20,7 @@ const reconnectInterval = 500 * time.Millisecond
 // Link is a connection to one cluster that reconnects by itself.
 type Link struct {
 	target            Target
+	wrap              transport.WrapperFunc
 	stop              context.CancelFunc
 	kubeconfigChanged chan struct{}
 
@@ -28,6 +31,8 @@ type Link struct {
 	problem    *model.Problem
 	// swapping is true from when a healthy session is ended until the new session replaces it.
 	swapping bool
+	// syncFailingSince is when the cluster first answered a probe and could not be synced, with no session since.
+	syncFailingSince time.Time
 }
 
 // SetKubeconfig gives the link its credentials. New ones replace the old
@@ -52,7 +57,7 @@ func (l *Link) SetKubeconfig(kubeconfig []byte) {
 func (l *Link) State() (*Session, *model.Problem) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.session != nil && l.session.ended() && !l.swapping {
+	if l.session != nil && l.session.Ended() && !l.swapping {
 		return nil, l.problem
 	}
 	return l.session, l.problem
@@ -63,6 +68,16 @@ func (l *Link) Settled() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.tried != nil && bytes.Equal(l.tried, l.kubeconfig)
+}
+
+// SyncFailingFor is how long the cluster has been failing to sync though it answers, or 0. A sync that is only slow has not failed.
+func (l *Link) SyncFailingFor() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.syncFailingSince.IsZero() || l.session != nil && !l.session.Ended() {
+		return 0
+	}
+	return time.Since(l.syncFailingSince)
 }
 
 // Close ends the link. It does not wait, because a cache may be in a sleep that ignores its context.
@@ -94,10 +109,10 @@ func (l *Link) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		l.setState(kubeconfig, session, problem)
+		l.setState(kubeconfig, session, problem, answered)
 		switch {
 		case session != nil:
-			ended = session.done
+			ended = session.ctx.Done()
 		case answered:
 			retry = time.After(backoff.Step())
 		case problem.Reason == v1alpha1.ReasonInvalidKubeconfig:
@@ -116,6 +131,7 @@ func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *model
 	if err != nil {
 		return nil, new(model.Stalled(v1alpha1.ReasonInvalidKubeconfig, "%v", err)), false
 	}
+	config.Wrap(l.wrap)
 	ctx, end := context.WithCancelCause(ctx)
 	session, err := newSession(ctx, end, config, l.target)
 	if err == nil {
@@ -128,7 +144,7 @@ func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *model
 	if err == nil {
 		if old != nil {
 			l.mu.Lock()
-			l.swapping = !old.ended()
+			l.swapping = !old.Ended()
 			l.mu.Unlock()
 			old.end(errors.New("replaced"))
 		}
@@ -141,11 +157,13 @@ func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *model
 	return session, nil, true
 }
 
-func (l *Link) setState(kubeconfig []byte, session *Session, problem *model.Problem) {
+func (l *Link) setState(kubeconfig []byte, session *Session, problem *model.Problem, answered bool) {
 	l.mu.Lock()
 	same := session == nil && !l.swapping && l.problem != nil && *l.problem == *problem && bytes.Equal(l.tried, kubeconfig)
 	if session != nil {
-		l.session = session
+		l.session, l.syncFailingSince = session, time.Time{}
+	} else if answered && l.syncFailingSince.IsZero() {
+		l.syncFailingSince = time.Now()
 	}
 	l.tried, l.problem, l.swapping = kubeconfig, problem, false
 	l.mu.Unlock()

@@ -101,7 +101,7 @@ func open(t *testing.T, adjust func(*Target)) (*server, *Link) {
 	if adjust != nil {
 		adjust(&target)
 	}
-	link := NewPool(context.Background()).Open(target)
+	link := NewPool(context.Background(), nil).Open(target)
 	t.Cleanup(func() {
 		link.Close()
 		eventually(t, "the watches to end", func() bool { return s.watches.Load() == 0 })
@@ -171,8 +171,8 @@ func TestCredentialsAreSwappedWithoutAGap(t *testing.T) {
 	}
 	link.SetKubeconfig(s.kubeconfig("good-too"))
 	awaitSession(t, link, first)
-	if gap.Load() || !first.ended() {
-		t.Errorf("there was a gap: %t; the old session ended: %t", gap.Load(), first.ended())
+	if gap.Load() || !first.Ended() {
+		t.Errorf("there was a gap: %t; the old session ended: %t", gap.Load(), first.Ended())
 	}
 	eventually(t, "only the new session's watch and its canary", func() bool { return s.watches.Load() == 2 })
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/kube"
@@ -36,18 +37,20 @@ type Pool struct {
 	ctx     context.Context //nolint:containedctx // links are opened before and after Start, and outlive their callers
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	wrap    transport.WrapperFunc
 }
 
 // NewPool returns a pool whose links end when ctx does, or when Start returns.
-func NewPool(ctx context.Context) *Pool {
+// wrap, if not nil, is put round each link's transport.
+func NewPool(ctx context.Context, wrap transport.WrapperFunc) *Pool {
 	ctx, stop := context.WithCancel(ctx)
-	return &Pool{ctx: ctx, stop: stop}
+	return &Pool{ctx: ctx, stop: stop, wrap: wrap}
 }
 
 // Open starts a link, which idles until it is given a kubeconfig. It does not block.
 func (p *Pool) Open(target Target) *Link {
 	ctx, stop := context.WithCancel(p.ctx)
-	link := &Link{target: target, stop: stop, kubeconfigChanged: make(chan struct{}, 1)}
+	link := &Link{target: target, wrap: p.wrap, stop: stop, kubeconfigChanged: make(chan struct{}, 1)}
 	p.running.Go(func() { link.run(ctx) })
 	return link
 }

@@ -34,7 +34,7 @@ type Session struct {
 	server  watch.Server
 	started time.Time
 	end     context.CancelCauseFunc
-	done    <-chan struct{}
+	ctx     context.Context //nolint:containedctx // it is the session's life
 }
 
 func newSession(ctx context.Context, end context.CancelCauseFunc, config *rest.Config, target Target) (*Session, error) {
@@ -54,7 +54,7 @@ func newSession(ctx context.Context, end context.CancelCauseFunc, config *rest.C
 	}
 	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	server := watch.Server{Config: config, HTTPClient: httpClient}
-	s := &Session{target: target, server: server, started: time.Now(), end: end, done: ctx.Done()}
+	s := &Session{target: target, server: server, started: time.Now(), end: end, ctx: ctx}
 	s.Reader, err = server.NewClient(nil)
 	return s, err
 }
@@ -89,13 +89,10 @@ func (s *Session) keepProbing(ctx context.Context) {
 	}
 }
 
-func (s *Session) ended() bool {
-	select {
-	case <-s.done:
-		return true
-	default:
-		return false
-	}
-}
+// Go runs work in the background, with a context that ends with the session.
+func (s *Session) Go(work func(context.Context)) { go work(s.ctx) }
+
+// Ended reports whether the session is over.
+func (s *Session) Ended() bool { return s.ctx.Err() != nil }
 
 func (s *Session) age() time.Duration { return time.Since(s.started) }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -71,13 +73,23 @@ func Failures(writes apply.Writes) []model.Problem {
 	}
 }
 
-// Refusals is Failures for what the API server turned down. It leaves out
+// Refusals is Failures for what the API server turned down. It leaves out brief
 // outages and throttling, which end by themselves and would make conditions flap.
 func Refusals(writes apply.Writes) []model.Problem {
-	if !writes.Has(apply.NameTaken, apply.Refused) {
+	return Failures(writes.Only(apply.NameTaken, apply.Refused))
+}
+
+// Overrides says where admission or another writer has the last word. It is at most one problem.
+func Overrides(writes apply.Writes) []model.Problem {
+	var problems []model.Problem
+	for _, write := range writes.Only(apply.Overridden) {
+		problems = append(problems, model.Problem{Message: write.Err.Error()})
+	}
+	if len(problems) == 0 {
 		return nil
 	}
-	return Failures(writes)
+	slices.SortFunc(problems, func(a, b model.Problem) int { return cmp.Compare(a.Message, b.Message) })
+	return []model.Problem{model.Stalled(v1alpha1.ReasonOverridden, "%s", summary(problems))}
 }
 
 func summary(problems []model.Problem) string {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/model"
 )
@@ -19,7 +19,8 @@ type Outcome struct {
 	// Writes say what was written, and what was not and why.
 	Writes   apply.Writes
 	Statuses []Status
-	Events   []Event
+	// Events are kept from expiring until a pass for the same key no longer gives them.
+	Events []Event
 	// LookAgain asks for another pass after this long, even if nothing changes. Zero does not.
 	LookAgain time.Duration
 	// Poll puts the pass that LookAgain asks for behind those for live changes.
@@ -49,13 +50,15 @@ type Status struct {
 	// Transitions are recorded and logged once the status has been written, so that each is announced once.
 	Transitions []Event
 
-	uid   types.UID
+	// key is the object's namespace, and its KIND/NAME.
+	key   client.ObjectKey
 	write func(context.Context, *apply.Writer) apply.Writes
 }
 
 // NewStatus returns the status that change gives to a copy of an object.
 func NewStatus[P client.Object](object P, change func(next P)) Status {
-	return Status{uid: object.GetUID(), write: func(ctx context.Context, writer *apply.Writer) apply.Writes {
+	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: kube.KindName(object) + "/" + object.GetName()}
+	return Status{key: key, write: func(ctx context.Context, writer *apply.Writer) apply.Writes {
 		return apply.Status(ctx, writer, object, change)
 	}}
 }

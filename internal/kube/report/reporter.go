@@ -5,13 +5,14 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/metrics"
+	"patchbay.dev/patchbay/internal/kube/queue"
 )
 
 const (
@@ -43,6 +44,12 @@ func (r *Reporter) InCluster(writer *apply.Writer, events *Events) *Reporter {
 	return NewReporter(r.feature, writer, events)
 }
 
+// Fork returns a Reporter whose keys are its own, so that its passes do not end another's warnings.
+func (r *Reporter) Fork() *Reporter { return new(*r) }
+
+// Forget ends the warnings of a key that will have no more passes.
+func (r *Reporter) Forget(key client.ObjectKey) { r.events.setLasting(source{r, key}, nil, false) }
+
 // Retry says whether a pass must run again. Its zero value means no.
 type Retry struct {
 	// Err is a failure to log, and to retry with backoff.
@@ -55,15 +62,18 @@ type Retry struct {
 
 // Reconciler runs a pass for each request, and reports its outcome.
 func (r *Reporter) Reconciler(pass Pass) reconcile.Reconciler {
+	r = r.Fork()
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		outcome := pass(ctx, request.NamespacedName)
-		switch retry := r.Report(ctx, outcome); {
+		switch retry := r.Report(ctx, request.NamespacedName, outcome); {
+		case retry.Err != nil && outcome.Writes.Has(apply.Refused):
+			return reconcile.Result{Priority: new(int(queue.Backlog))}, retry.Err
 		case retry.Err != nil:
 			return reconcile.Result{}, retry.Err
 		case retry.Stale:
 			return reconcile.Result{RequeueAfter: staleRetry}, nil
 		case outcome.Poll:
-			return reconcile.Result{RequeueAfter: retry.After, Priority: new(handler.LowPriority)}, nil
+			return reconcile.Result{RequeueAfter: retry.After, Priority: new(int(queue.Backlog))}, nil
 		default:
 			return reconcile.Result{RequeueAfter: retry.After}, nil
 		}
@@ -71,11 +81,8 @@ func (r *Reporter) Reconciler(pass Pass) reconcile.Reconciler {
 }
 
 // Report writes an outcome's statuses, records its events, counts its writes, and says when to look again.
-func (r *Reporter) Report(ctx context.Context, outcome Outcome) Retry {
+func (r *Reporter) Report(ctx context.Context, key client.ObjectKey, outcome Outcome) Retry {
 	r.count(ctx, outcome.Writes)
-	for _, event := range outcome.Events {
-		r.events.record(ctx, event)
-	}
 	for _, status := range outcome.Statuses {
 		switch {
 		case r.statuses != nil:
@@ -84,14 +91,39 @@ func (r *Reporter) Report(ctx context.Context, outcome Outcome) Retry {
 			outcome.Wrote(r.writeStatus(ctx, status))
 		}
 	}
+	warnOfWrites(&outcome)
+	r.events.setLasting(source{r, key}, outcome.Events, outcome.Err != nil || outcome.Writes.Has(apply.Stale))
 
 	// A taken name is not Patchbay's failure, and retrying quickly would not free it.
 	failures := outcome.Writes.Unhandled().Without(apply.NameTaken)
 	retry := Retry{Err: errors.Join(outcome.Err, failures.Err()), Stale: outcome.Writes.Has(apply.Stale), After: outcome.LookAgain}
-	if outcome.Writes.Err() != nil && (retry.After == 0 || retry.After > BlockedRetry) {
-		retry.After = BlockedRetry
+	if outcome.Writes.Err() != nil {
+		retry.noLaterThan(BlockedRetry)
+	}
+	for _, write := range outcome.Writes {
+		retry.noLaterThan(write.RetryAfter)
 	}
 	return retry
+}
+
+func (r *Retry) noLaterThan(after time.Duration) {
+	if after > 0 && (r.After == 0 || r.After > after) {
+		r.After = after
+	}
+}
+
+// warnOfWrites gives each object one warning for the refused writes that are to be shown on it, and one for the overridden.
+func warnOfWrites(outcome *Outcome) {
+	lasting := outcome.Writes.Only(apply.NameTaken, apply.Refused, apply.Overridden).Unhandled()
+	objects, byObject := map[types.UID]client.Object{}, map[types.UID]apply.Writes{}
+	for _, write := range lasting {
+		for _, object := range write.ShowOn {
+			objects[object.GetUID()], byObject[object.GetUID()] = object, append(byObject[object.GetUID()], write)
+		}
+	}
+	for uid, writes := range byObject {
+		outcome.Warn(objects[uid], append(Refusals(writes), Overrides(writes)...)...)
+	}
 }
 
 func (r *Reporter) writeStatus(ctx context.Context, status Status) apply.Writes {
@@ -102,7 +134,7 @@ func (r *Reporter) writeStatus(ctx context.Context, status Status) apply.Writes 
 	}
 	for _, event := range status.Transitions {
 		log.FromContext(ctx).Info("status changed", "reason", event.Reason, "message", event.Message)
-		r.events.record(ctx, event)
+		r.events.announce(event)
 	}
 	return writes
 }

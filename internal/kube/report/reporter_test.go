@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,7 +27,13 @@ import (
 
 func newReporter(t *testing.T, objects ...client.Object) (*report.Reporter, client.Client) {
 	c := fake.NewClientBuilder().WithScheme(kube.Scheme).WithObjects(objects...).WithStatusSubresource(objects...).Build()
-	return report.NewReporter(t.Name(), apply.New(c), report.NewEvents(c, c)), c
+	return reporterFor(t, c), c
+}
+
+func reporterFor(t *testing.T, c client.Client) *report.Reporter {
+	events := report.NewRemoteEvents(c, c)
+	go func() { _ = events.Start(logr.NewContext(t.Context(), logr.Discard())) }()
+	return report.NewReporter(t.Name(), apply.New(c), events)
 }
 
 func failed(result apply.Result) apply.Writes {
@@ -65,7 +73,7 @@ func TestAnOutcomeDecidesTheRetry(t *testing.T) {
 func TestOnlyRequestsThatWereSentAreCounted(t *testing.T) {
 	reporter, _ := newReporter(t)
 	metrics.Writes.Reset()
-	reporter.Report(t.Context(), report.Outcome{Writes: slices.Concat(
+	reporter.Report(t.Context(), client.ObjectKey{}, report.Outcome{Writes: slices.Concat(
 		apply.Writes{{Verb: "create", Kind: "Service"}, {Verb: "create", Kind: "Service", Result: apply.Stale}},
 		failed(apply.Refused), failed(apply.Failed), apply.StaleCache(), apply.NotAttempted(errors.New("no")))})
 	if series := testutil.CollectAndCount(metrics.Writes); series != 3 {
@@ -78,7 +86,9 @@ func TestOnlyRequestsThatWereSentAreCounted(t *testing.T) {
 	}
 }
 
-func TestATransitionIsRecordedOnlyWithItsStatus(t *testing.T) {
+func TestATransitionIsRecordedOnlyWithItsStatus(t *testing.T) { synctest.Test(t, testTransitions) }
+
+func testTransitions(t *testing.T) {
 	peer := &v1alpha1.Peer{ObjectMeta: metav1.ObjectMeta{Name: "east", ResourceVersion: "5"}}
 	reporter, c := newReporter(t, peer)
 	outdated := peer.DeepCopy()
@@ -92,7 +102,8 @@ func TestATransitionIsRecordedOnlyWithItsStatus(t *testing.T) {
 		status.Transitions = []report.Event{report.Note(peer, "Live", "live since now")}
 		outcome := report.Outcome{Statuses: []report.Status{status}}
 		outcome.Warn(peer, model.Waiting("Slow", "said by both passes, and recorded once"))
-		retry := reporter.Report(t.Context(), outcome)
+		retry := reporter.Report(t.Context(), client.ObjectKey{}, outcome)
+		synctest.Wait()
 		events, err := kube.List[corev1.Event](t.Context(), c)
 		if err != nil || retry.Stale != step.stale || len(events) != step.events {
 			t.Errorf("from version %s: %+v and %d events (%v), want %d", step.seen.ResourceVersion, retry, len(events), err, step.events)

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -23,16 +22,19 @@ type Health struct {
 func (w *Watcher) Health(kinds []kube.Kind) Health { return Health{watcher: w, kinds: kinds} }
 
 // Synced reports whether every kind is following the cluster.
-func (h Health) Synced() bool {
-	synced, _ := h.state()
-	return synced
+func (h Health) Synced() bool { return h.Err() == nil }
+
+// Err says which kind is not following the cluster, and why.
+func (h Health) Err() error {
+	_, err := h.state()
+	return err
 }
 
 // Await waits until Synced is true.
 func (h Health) Await(ctx context.Context) error {
 	for {
-		synced, recovered := h.state()
-		if synced {
+		recovered, err := h.state()
+		if err == nil {
 			return nil
 		}
 		select {
@@ -54,9 +56,14 @@ func (h Health) Gate(r reconcile.Reconciler) reconcile.Reconciler {
 	})
 }
 
-func (h Health) state() (synced bool, recovered <-chan struct{}) {
+func (h Health) state() (recovered <-chan struct{}, err error) {
 	w := h.watcher
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return !slices.ContainsFunc(h.kinds, func(kind kube.Kind) bool { return w.lost[kind.Name()] > 0 }), w.recovered
+	for _, kind := range h.kinds {
+		if cause := w.lost[kind.Name()]; cause != nil {
+			return w.recovered, lostError(kind.Name(), cause)
+		}
+	}
+	return w.recovered, nil
 }

@@ -60,7 +60,7 @@ func (r *relay) run(ctx context.Context, stream apiwatch.Interface) {
 		if time.Since(began) > StableAfter {
 			backoff = RelistBackoff()
 		}
-		if !pause(ctx, backoff.Step()) || r.keepListing(ctx, r.relist) != nil {
+		if !pause(ctx, backoff.Step()) || r.keepListing(ctx, func(error) bool { return false }, r.relist) != nil {
 			return
 		}
 	}

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 const listRetryInterval = 500 * time.Millisecond
@@ -31,13 +34,27 @@ type source struct {
 }
 
 // list returns every object at once, so the informer asks for no further page.
+//
+// If the API server refuses, as for a missing CRD, the manager's cache gets an empty list, so that other kinds need
+// not wait. The relay then goes on trying.
 func (s *source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	var list runtime.Object
-	err := s.keepListing(ctx, func(ctx context.Context) (err error) {
+	refused := func(err error) bool {
+		_, answered := errors.AsType[*apierrors.StatusError](err)
+		return answered && s.watcher.onLost == nil
+	}
+	err := s.keepListing(ctx, refused, func(ctx context.Context) (err error) {
 		list, err = s.server.list(ctx)
 		return err
 	})
-	return list, err
+	if !refused(err) {
+		return list, err
+	}
+	s.watcher.markUnlisted(s.server.kind.Name())
+	ended, end := context.WithCancelCause(ctx)
+	end(err)
+	s.canary.Store(&canary{ended, end})
+	return kube.NewList(s.server.kind.Object), nil
 }
 
 // underNewCanary starts a canary, and then calls list with its context.
@@ -54,8 +71,9 @@ func (s *source) underNewCanary(ctx context.Context, list func(context.Context) 
 	return nil
 }
 
-// keepListing calls list until it succeeds. An informer would pause for up to a minute between tries.
-func (s *source) keepListing(ctx context.Context, list func(context.Context) error) error {
+// keepListing calls list until it succeeds, or giveUp is true of its error. An informer would pause for up to a minute
+// between tries.
+func (s *source) keepListing(ctx context.Context, giveUp func(error) bool, list func(context.Context) error) error {
 	for attempt := 0; ; attempt++ {
 		err := s.underNewCanary(ctx, list)
 		if err == nil {
@@ -66,7 +84,7 @@ func (s *source) keepListing(ctx context.Context, list func(context.Context) err
 		if attempt == 0 && ctx.Err() == nil && s.watcher.onLost == nil {
 			log.FromContext(ctx).Error(err, "nothing that depends on this kind will be changed until it can be listed", "kind", s.server.kind.Name())
 		}
-		if !pause(ctx, wait.Jitter(listRetryInterval, 1)) {
+		if giveUp(err) || !pause(ctx, wait.Jitter(listRetryInterval, 1)) {
 			return err
 		}
 	}
@@ -108,9 +126,8 @@ func (s *source) streamList(ctx context.Context, options metav1.ListOptions) (ap
 }
 
 func (s *source) markLost(cause error) {
-	if !s.lost.Swap(true) {
-		s.watcher.markLost(s.server.kind.Name(), cause)
-	}
+	s.lost.Store(true)
+	s.watcher.markLost(s.server.kind.Name(), cause)
 }
 
 func (s *source) markRecovered() {

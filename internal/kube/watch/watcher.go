@@ -20,7 +20,9 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/features"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -38,8 +40,9 @@ type Watcher struct {
 	onLost func(cause error)
 
 	mu sync.Mutex
-	// lost counts, by kind, the informers that have yet to list again.
-	lost map[string]int
+	// lost has the kinds that have yet to be listed again, and why. unlisted are those of them that never were.
+	lost     map[string]error
+	unlisted sets.Set[string]
 	// recovered is closed and replaced whenever one of them has.
 	recovered chan struct{}
 }
@@ -54,7 +57,7 @@ func NewWatcher(server Server, kinds []kube.Kind) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Watcher{server: c, kinds: kinds, lost: map[string]int{}, recovered: make(chan struct{})}, nil
+	return &Watcher{server: c, kinds: kinds, lost: map[string]error{}, unlisted: sets.New[string](), recovered: make(chan struct{})}, nil
 }
 
 // CacheOptions describe the cache. Reading a kind that is not the Watcher's from it fails.
@@ -63,7 +66,7 @@ func (w *Watcher) CacheOptions() cache.Options {
 		Scheme:                      kube.Scheme,
 		NewInformer:                 w.newInformer,
 		ReaderFailOnMissingInformer: true,
-		DefaultTransform:            cache.TransformStripManagedFields(),
+		DefaultTransform:            kube.DropManagedFields,
 		// A source logs a failure that lasts. The default handler would log it again, and then sleep.
 		DefaultWatchErrorHandler: func(ctx context.Context, reflector *toolscache.Reflector, err error) {
 			log.FromContext(ctx).V(1).Info("listing again", "kind", reflector.TypeDescription(), "cause", err.Error())
@@ -78,6 +81,7 @@ func (w *Watcher) CacheOptions() cache.Options {
 
 // AddInformers must be called before the cache starts. Waiting for the cache then
 // waits for every kind, so that no reader takes one that is still filling for empty.
+// It does not wait for a kind that the API server refuses to list: see CheckListed.
 func (w *Watcher) AddInformers(ctx context.Context, informers cache.Informers) error {
 	for _, kind := range w.kinds {
 		if _, err := informers.GetInformer(ctx, kind.Object); err != nil {
@@ -110,17 +114,42 @@ func (w *Watcher) newInformer(
 
 func (w *Watcher) markLost(kind string, cause error) {
 	w.mu.Lock()
-	w.lost[kind]++
+	first := w.lost[kind] == nil
+	w.lost[kind] = cause
 	w.mu.Unlock()
-	if w.onLost != nil {
+	if first && w.onLost != nil {
 		w.onLost(cause)
 	}
+}
+
+func (w *Watcher) markUnlisted(kind string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unlisted.Insert(kind)
+}
+
+// CheckListed fails for a kind that the API server has refused to list since the start. Its cache is empty.
+func (w *Watcher) CheckListed(kind string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.unlisted.Has(kind) {
+		return lostError(kind, w.lost[kind])
+	}
+	return nil
+}
+
+func lostError(kind string, cause error) error {
+	if apierrors.IsNotFound(cause) {
+		return fmt.Errorf("cannot watch %s: its CRD is missing or does not serve this version; apply the chart again", kind)
+	}
+	return fmt.Errorf("cannot watch %s: %w", kind, cause)
 }
 
 func (w *Watcher) markRecovered(kind string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.lost[kind]--
+	delete(w.lost, kind)
+	w.unlisted.Delete(kind)
 	close(w.recovered)
 	w.recovered = make(chan struct{})
 }

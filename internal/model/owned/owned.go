@@ -6,7 +6,8 @@
 package owned
 
 import (
-	"bytes"
+	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,7 +54,7 @@ func (o Owner) String() string { return string(o.Role) + "/" + o.Name }
 
 // Mark sets the managed-by label and the owner annotation on an object.
 func (o Owner) Mark(object metav1.Object) {
-	object.SetLabels(setKey(object.GetLabels(), managedByLabel(object), v1alpha1.Manager))
+	object.SetLabels(setKey(object.GetLabels(), ManagedByLabel(object), v1alpha1.Manager))
 	object.SetAnnotations(setKey(object.GetAnnotations(), v1alpha1.AnnotationOwner, o.String()))
 }
 
@@ -66,7 +67,7 @@ func (o Owner) Owns(object metav1.Object) bool {
 // MayRepair reports whether o may update an existing object that has a name that o wants. Unlike Owns, it allows
 // one of the two marks to be missing.
 func (o Owner) MayRepair(object metav1.Object) bool {
-	manager, owner := object.GetLabels()[managedByLabel(object)], object.GetAnnotations()[v1alpha1.AnnotationOwner]
+	manager, owner := manager(object), object.GetAnnotations()[v1alpha1.AnnotationOwner]
 	managerMatches, ownerMatches := manager == v1alpha1.Manager, owner == o.String()
 	namesSomeoneElse := manager != "" && !managerMatches || owner != "" && !ownerMatches
 	return (managerMatches || ownerMatches) && !namesSomeoneElse && !TakenOver(object)
@@ -74,7 +75,7 @@ func (o Owner) MayRepair(object metav1.Object) bool {
 
 // Of returns an object's owner, if the object is Patchbay's.
 func Of(object metav1.Object) (Owner, bool) {
-	if object.GetLabels()[managedByLabel(object)] != v1alpha1.Manager {
+	if manager(object) != v1alpha1.Manager {
 		return Owner{}, false
 	}
 	role, name, ok := strings.Cut(object.GetAnnotations()[v1alpha1.AnnotationOwner], "/")
@@ -84,50 +85,45 @@ func Of(object metav1.Object) (Owner, bool) {
 	return Owner{Role: Role(role), Name: name}, true
 }
 
-// TakenOver reports whether someone has applied their own manifest to a Service. Patchbay's marks survive such an
-// apply, so the marks alone do not show that the Service is still Patchbay's.
-func TakenOver(object metav1.Object) bool {
-	service, ok := object.(*corev1.Service)
-	if !ok {
-		return false
+// Relabelled returns the value of an object's managed-by label, if admission gave it that in one of Patchbay's own
+// writes. Managed fields are worked out before admission, so they still name Patchbay. A user's edit would name the user.
+func Relabelled(object metav1.Object) (value string, ok bool) {
+	label := ManagedByLabel(object)
+	value = object.GetLabels()[label]
+	if value == "" || value == v1alpha1.Manager {
+		return "", false
 	}
-	// Helm 3 and Argo CD can adopt an object without leaving a last-applied annotation or an Apply entry in its
-	// managed fields, so look for their own annotations too.
-	for _, key := range []string{
-		corev1.LastAppliedConfigAnnotation, "meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id",
-	} {
-		if _, ok := service.Annotations[key]; ok {
-			return true
-		}
-	}
-	for _, entry := range service.ManagedFields {
-		// A tool that applies only a label or a status has not taken the Service over.
-		if appliedByOtherTool(entry, "spec") {
-			return true
-		}
-	}
-	return false
+	return value, slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == v1alpha1.Manager && entry.Subresource == "" && hasField(entry, label)
+	})
 }
 
-// AnnotationAppliedByOther reports whether an annotation comes from a manifest that someone else applied to the Service.
-func AnnotationAppliedByOther(service *corev1.Service, annotation string) bool {
-	for _, entry := range service.ManagedFields {
-		if appliedByOtherTool(entry, annotation) {
-			return true
-		}
+// manager is the value of an object's managed-by label, as it was written.
+func manager(object metav1.Object) string {
+	if _, relabelled := Relabelled(object); relabelled {
+		return v1alpha1.Manager
 	}
-	return strings.Contains(service.Annotations[corev1.LastAppliedConfigAnnotation], `"`+annotation+`"`)
+	return object.GetLabels()[ManagedByLabel(object)]
 }
 
-func appliedByOtherTool(entry metav1.ManagedFieldsEntry, field string) bool {
-	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" &&
-		!strings.HasPrefix(entry.Manager, v1alpha1.Manager) &&
-		entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
+// NeedsManagedFields reports whether all of an object's managed fields are needed to tell whose it is. That is rare.
+func NeedsManagedFields(object metav1.Object) bool {
+	annotations := object.GetAnnotations()
+	return annotations[v1alpha1.AnnotationOwner] != "" &&
+		(object.GetLabels()[ManagedByLabel(object)] != v1alpha1.Manager || annotations[corev1.LastAppliedConfigAnnotation] != "")
 }
 
-// managedByLabel returns the key of an object's managed-by label. EndpointSlices use a different key, because
+// WhyForeign completes "an object that ...", for one that has a name which Patchbay wants.
+func WhyForeign(object metav1.Object) string {
+	if by := manager(object); by != "" && by != v1alpha1.Manager && object.GetAnnotations()[v1alpha1.AnnotationOwner] != "" {
+		return fmt.Sprintf("was Patchbay's until a user or a policy set its label %s to %.63q", ManagedByLabel(object), by)
+	}
+	return "Patchbay did not make"
+}
+
+// ManagedByLabel returns the key of an object's managed-by label. EndpointSlices use a different key, because
 // Kubernetes copies a Service's labels to the slices that it creates, and those are not Patchbay's.
-func managedByLabel(object metav1.Object) string {
+func ManagedByLabel(object metav1.Object) string {
 	if _, ok := object.(*discoveryv1.EndpointSlice); ok {
 		return discoveryv1.LabelManagedBy
 	}

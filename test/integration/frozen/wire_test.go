@@ -76,7 +76,8 @@ func TestWireDecodesAndEncodesEachReleasedOutboxUnchanged(t *testing.T) {
 				slice, err := wire.DecodeSlice(heartbeat.Cluster, object)
 				harness.Must(t, err)
 				encoded := wire.EncodeSlice(heartbeat.Cluster, v1alpha1.DefaultFederation, slice)
-				again.Slices = append(again.Slices, wire.Stamp(encoded, wire.PublishedAt(object)))
+				wire.Stamp(encoded, wire.PublishedAt(object))
+				again.Slices = append(again.Slices, encoded)
 				digest.Toggle(slice.Service, wire.SliceName(object.Name))
 			}
 			heartbeat.Digest = &digest

@@ -204,7 +204,8 @@ spec:
             description: FederationStatus is the state of the outbox.
             properties:
               conditions:
-                description: Conditions are Ready and Stalled.
+                description: Conditions are Ready, Stalled, and Degraded while some
+                  Services cannot be published or imported.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -117,7 +117,7 @@ spec:
             properties:
               conditions:
                 description: Conditions are Ready, Stalled, and Degraded while some
-                  of the peer's data is rejected.
+                  of the peer's data is rejected or stuck.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -198,6 +198,14 @@ spec:
                       - Drained
                       - Silent
                       type: string
+                    stuck:
+                      description: |-
+                        Stuck lists the Services that the peer cannot keep up to date in its outbox, as NAMESPACE/NAME, NAMESPACE/* or *.
+                        For those alone, the peer counts as silent.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
                   - name
                   - state

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,9 +13,6 @@ import (
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 )
-
-// remindEvery is how often a lasting problem is looked at again, since its event expires.
-const remindEvery = 15 * time.Minute
 
 type reconciler struct {
 	cache client.Reader
@@ -43,7 +39,6 @@ func (r *reconciler) pass(ctx context.Context, app client.ObjectKey) report.Outc
 	outcome := r.write(ctx, in, want)
 	for _, problem := range want.Problems {
 		outcome.Warn(problem.Workload.Object, problem.Problem)
-		outcome.LookAgain = remindEvery
 	}
 	return outcome
 }
@@ -58,16 +53,23 @@ func removesAnything(in derive.Input, want derive.Result) bool {
 	})
 }
 
-// write reports a refused Service on the workloads that are behind it.
+// write reports a refused Service on the workloads that are behind it. One that has none left is reported on the app's
+// others, or else on itself.
 func (r *reconciler) write(ctx context.Context, in derive.Input, want derive.Result) (outcome report.Outcome) {
 	for _, service := range want.Services {
-		writes := outcome.Wrote(r.writer.ServiceFrom(ctx, derive.FindService(in.Services, service.Name), service))
-		for _, workload := range in.Workloads {
-			if version := service.Spec.Selector[v1alpha1.LabelVersion]; version == "" || version == workload.Version() {
-				outcome.Warn(workload.Object, report.Refusals(writes)...)
-			}
+		writes := r.writer.ServiceFrom(ctx, derive.FindService(in.Services, service.Name), service)
+		outcome.Wrote(writes.For(workloadsOf(in, service.Spec.Selector[v1alpha1.LabelVersion])...))
+	}
+	outcome.Wrote(apply.Prune(ctx, r.writer, derive.Owner(in.App), in.Services, want.Services).For(workloadsOf(in, "")...))
+	return outcome
+}
+
+// workloadsOf returns the app's workloads of one version, or of all if that is empty.
+func workloadsOf(in derive.Input, version string) (objects []client.Object) {
+	for _, workload := range in.Workloads {
+		if version == "" || version == workload.Version() {
+			objects = append(objects, workload.Object)
 		}
 	}
-	outcome.Wrote(apply.Prune(ctx, r.writer, derive.Owner(in.App), in.Services, want.Services))
-	return outcome
+	return objects
 }

@@ -32,10 +32,25 @@ func Delegate(service *corev1.Service) bool {
 		(service.Annotations[v1alpha1.AnnotationOwner] != "" || service.Labels[v1alpha1.LabelDelegate] != "")
 }
 
+// AppliedDelegate reports whether someone has taken a delegate over by applying its own manifest, with no word on being
+// global. It is theirs, but goes on getting the endpoints that it had.
+func AppliedDelegate(service *corev1.Service) bool {
+	if service == nil || service.Annotations[v1alpha1.AnnotationDelegateOf] == "" {
+		return false
+	}
+	key, _ := globalAnnotation(service)
+	return key == "" && owned.AnnotationAppliedByOther(service, v1alpha1.AnnotationDelegateOf)
+}
+
+func globalAnnotation(service *corev1.Service) (key, value string) {
+	return FirstAnnotation(service.Annotations,
+		v1alpha1.AnnotationGlobal, v1alpha1.AnnotationCiliumGlobal, v1alpha1.AnnotationCiliumGlobalLegacy)
+}
+
 // UsesGlobalMode reports whether a Service is global, is a delegate, or has a global annotation that does not parse.
 func UsesGlobalMode(service *corev1.Service) bool {
 	on, problems := GlobalSwitch(service)
-	return on || len(problems) > 0 || Delegate(service)
+	return on || len(problems) > 0 || Delegate(service) || AppliedDelegate(service)
 }
 
 // GlobalSwitch is Global, and also reports a value that does not parse.
@@ -43,8 +58,7 @@ func GlobalSwitch(service *corev1.Service) (bool, []model.Problem) {
 	if service == nil || Delegate(service) {
 		return false, nil
 	}
-	key, value := FirstAnnotation(service.Annotations,
-		v1alpha1.AnnotationGlobal, v1alpha1.AnnotationCiliumGlobal, v1alpha1.AnnotationCiliumGlobalLegacy)
+	key, value := globalAnnotation(service)
 	if key == "" || leftFromDelegate(service, key) {
 		return false, nil
 	}

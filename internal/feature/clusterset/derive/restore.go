@@ -21,7 +21,8 @@ type Accepted struct {
 }
 
 // Restore rebuilds, by peer, what a cluster last accepted, from its own records
-// and imported slices. They get the same checks as what a peer sends.
+// and imported slices. They get the same checks as what a peer sends. What it has deleted does not count, though a
+// finalizer may still hold it.
 func Restore(records []*v1alpha1.ReceivedService, imported []*discoveryv1.EndpointSlice) map[string][]Accepted {
 	type id struct {
 		peer    string
@@ -30,6 +31,9 @@ func Restore(records []*v1alpha1.ReceivedService, imported []*discoveryv1.Endpoi
 	}
 	found := map[id]Accepted{}
 	for _, record := range records {
+		if record.DeletionTimestamp != nil {
+			continue
+		}
 		key := id{record.Spec.Cluster, types.NamespacedName{Namespace: record.Namespace, Name: record.Spec.Name}, record.Spec.Mode}
 		published := &v1alpha1.PublishedService{Spec: record.Spec.Definition}
 		published.Name = wire.PublishedName(key.service, key.mode)
@@ -39,7 +43,7 @@ func Restore(records []*v1alpha1.ReceivedService, imported []*discoveryv1.Endpoi
 	}
 	for _, object := range imported {
 		peer, slice, ok := wire.DecodeImportedSlice(object)
-		if !ok {
+		if !ok || object.DeletionTimestamp != nil && len(object.Endpoints) == 0 {
 			continue
 		}
 		key := id{peer, slice.Service, slice.Mode}

@@ -17,6 +17,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
@@ -127,6 +128,9 @@ func (c *cluster) restoreOffers(in derive.Inputs) (offers []derive.Offer) {
 				}
 				if status, known := peer.StatusIn(federation); known {
 					offer.State, offer.LastHeard = status.State, ptr.Deref(status.LastHeard, metav1.Time{}).Time
+					if offer.State != v1alpha1.PeerSilent && wire.Stuck(status.Stuck).Has(in.Key) {
+						offer.State, offer.LastHeard = v1alpha1.PeerSilent, c.Taken
+					}
 				} else {
 					offer.State = stateOnSlices(name, imported)
 				}

@@ -37,7 +37,12 @@ func (v *serviceView) problemVerdict(p model.Problem) inspect.Verdict {
 			v.Command("kubectl", "get", "serviceimports,services", "-n", v.key.Namespace, "--show-labels"))
 	case v1alpha1.ReasonAddressPending:
 		return inspect.ProblemVerdict(p, "see what the load balancer's controller says: "+v.Kubectl("describe", "service", v.key))
-	case v1alpha1.ReasonWriteFailed:
+	case v1alpha1.ReasonOverridden:
+		return inspect.ProblemVerdict(p, "find the other writer with --show-managed-fields, or the policy: "+
+			v.Command("kubectl", "get", "mutatingwebhookconfigurations"))
+	case v1alpha1.ReasonLookupFailed:
+		return inspect.ProblemVerdict(p, "see the hostname: "+v.Kubectl("describe", "service", v.key))
+	case v1alpha1.ReasonWriteFailed, v1alpha1.ReasonMovePending, string(mcs.ServiceExportReasonFailed):
 		return inspect.ProblemVerdict(p,
 			"remove what refuses the write, such as a quota or an admission policy, then run: "+v.Command("patchbay", "check"))
 	case v1alpha1.ReasonInvalidPreference:

@@ -44,6 +44,9 @@ func (v *serviceView) addImportSteps(steps *inspect.Steps) bool {
 	v.addProblemSteps(steps, inspect.LinkImport, model.Filter(problems, notAboutPreference))
 	verdict, exists := v.importVerdict()
 	steps.Add(inspect.LinkImport, verdict)
+	if exists && !v.isGlobal() {
+		v.addReportedWarning(steps, inspect.LinkImport, v.in.Import.Status.Conditions)
+	}
 	if exists {
 		steps.Add(linkVirtualIP, v.addressVerdict())
 	}

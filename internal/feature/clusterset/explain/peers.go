@@ -116,10 +116,10 @@ func (v *serviceView) peerVerdict(cluster string, published []string) (inspect.V
 	verdict := v.PeerVerdict(peer, v.others)
 	live := slices.ContainsFunc(common, func(name string) bool {
 		status, _ := peer.StatusIn(name)
-		return status.State == v1alpha1.PeerLive
+		return status.State == v1alpha1.PeerLive && !wire.Stuck(status.Stuck).Has(v.key)
 	})
 	// A Peer's conditions cover all of its federations and Services, and may be about others.
-	aboutOthers := verdict.Reason == inspect.ReasonDrained ||
+	aboutOthers := verdict.Reason == inspect.ReasonDrained || verdict.Reason == v1alpha1.ReasonServicesStuck ||
 		verdict.Health == inspect.HealthFailed && peer.Status.State == v1alpha1.PeerSilent ||
 		verdict.Reason == v1alpha1.ReasonRejectedData && v.hasEndpointsFrom(cluster) && !strings.Contains(verdict.Message, v.key.Name)
 	if verdict.Health == inspect.HealthOK || live && aboutOthers {

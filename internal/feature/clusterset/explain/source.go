@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"slices"
 	"strings"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -62,6 +63,9 @@ func (v *serviceView) addSourceSteps(steps *inspect.Steps) {
 			steps.Add(linkOutbox, v.outboxVerdict(federation))
 		}
 	}
+	if !v.isGlobal() {
+		v.addReportedWarning(steps, linkOutbox, v.in.Export.Status.Conditions)
+	}
 }
 
 func (v *serviceView) localEndpointsVerdict() inspect.Verdict {
@@ -91,14 +95,34 @@ func (v *serviceView) outboxVerdict(federation string) inspect.Verdict {
 	case v.LacksOutboxes():
 		return v.exportCondition(inspect.Unknown("you may not read %s", outbox))
 	case inspect.Find[v1alpha1.PublishedService](v.Snapshot, definition) == nil:
-		return v.exportCondition(v.Pending("%s does not hold the Service yet", outbox))
+		return v.outboxFailure(federation, v.Pending("%s does not hold the Service yet", outbox))
 	case have != want && !v.Lacks(kube.Nodes):
-		return v.Pending("%s has %s, and should have %s", outbox, have, want).AsWarning()
+		return v.outboxFailure(federation, v.Pending("%s has %s, and should have %s", outbox, have, want).AsWarning())
 	case policy.Drained(v.Federation(federation)):
 		return inspect.Warn(inspect.ReasonDrained, "%s has %s, but the cluster is drained", outbox, have).
 			WithFix("%s", v.Command("patchbay", "undrain"))
 	}
-	return inspect.OK("%s has %s", outbox, have)
+	return v.outboxFailure(federation, inspect.OK("%s has %s", outbox, have))
+}
+
+// outboxFailure is what the controller reports of its writes to an outbox, or else fallback.
+func (v *serviceView) outboxFailure(federation string, fallback inspect.Verdict) inspect.Verdict {
+	if v.Stuck[federation].Has(v.key) {
+		fallback = inspect.Fail(v1alpha1.ReasonServicesStuck, "%s cannot be written, so peers use this cluster only as a last resort",
+			v1alpha1.OutboxNamespace(federation)).WithFix("see what refuses it: %s", v.Kubectl("describe", "service", v.key))
+	}
+	if fallback.Health == inspect.HealthOK {
+		return fallback
+	}
+	return v.exportCondition(fallback)
+}
+
+// addReportedWarning adds a Degraded condition whose cause only the controller can know.
+func (v *serviceView) addReportedWarning(steps *inspect.Steps, link inspect.Link, conditions []metav1.Condition) {
+	reasons := []string{v1alpha1.ReasonOverridden, v1alpha1.ReasonLookupFailed, v1alpha1.ReasonMovePending}
+	if c := meta.FindStatusCondition(conditions, v1alpha1.ConditionDegraded); c != nil && slices.Contains(reasons, c.Reason) {
+		steps.Add(link, v.problemVerdict(model.Problem{Reason: c.Reason, Message: c.Message}).AsWarning())
+	}
 }
 
 // exportCondition is what the controller reports as wrong with the export, if anything.

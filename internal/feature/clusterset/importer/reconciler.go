@@ -22,6 +22,7 @@ type reconciler struct {
 	writer          *apply.Writer
 	cluster         inputs.Cluster
 	peers           *peer.Peers
+	federations     FederationProblems
 	trigger         queue.Trigger
 	collector       collector
 	// reclaimingSince has, by key, when an import was first refused its old virtual IP.
@@ -42,19 +43,24 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey) (outcome re
 	want := merge.Derive(in, own)
 
 	// Delete a ReceivedService before its slices and create it after them, so that a restart cannot restore a withdrawn Service.
-	outcome.Wrote(apply.Prune(ctx, r.writer, derive.ReceivedOwner(key.Name), in.Records, want.Records))
-	imported := outcome.Wrote(r.writeImport(ctx, in, want.Import, &outcome))
-	attached := outcome.Wrote(r.writeAttached(ctx, in, want.Attached))
+	records := apply.Prune(ctx, r.writer, derive.ReceivedOwner(key.Name), in.Records, want.Records)
+	imported := outcome.Wrote(r.writeImport(ctx, in, want.Import, &outcome).For(importShownOn(in)...))
+	attached := outcome.Wrote(r.writeAttached(ctx, in, want.Attached).For(attachedShownOn(in)...))
 	if imported.Succeeded() && attached.Succeeded() {
 		observePropagation(arrivals)
 	}
-	outcome.Wrote(r.writeRecords(ctx, want.Records))
+	records = append(records, r.writeRecords(ctx, want.Records)...)
 	if want.CreateNamespace {
-		outcome.Wrote(r.writer.CreateNamespace(ctx, key.Namespace))
+		records = append(records, r.writer.CreateNamespace(ctx, key.Namespace)...)
 	}
+	outcome.Wrote(records)
 
 	r.collector.set(key, r.cluster.Name, want)
 	reportBlocked(&outcome, in, want.Import)
-	reportGlobal(&outcome, in, own.Global, want.Attached, attached)
+	r.reportOnFederations(in, records, imported, attached, want.Import.ServiceImport != nil)
+	if in.Service != nil {
+		// These are events, since a user's Service is never edited.
+		outcome.Warn(in.Service, want.Attached.Problems...)
+	}
 	return outcome
 }

@@ -9,7 +9,6 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -18,18 +17,24 @@ import (
 	"patchbay.dev/patchbay/internal/feature/clusterset/peer"
 	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/report"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-const workers = 16
+const slots = 16
+
+// FederationProblems shows on Federations what goes wrong with a Service that comes through them.
+type FederationProblems interface {
+	Set(service client.ObjectKey, federations []string, problems []model.Problem)
+}
 
 // Register adds the importer's controller to the manager. reporter is for its passes.
-func Register(env feature.Env, cluster inputs.Cluster, peers *peer.Peers, reporter *report.Reporter) error {
-	r := &reconciler{cache: env.Client, uncached: env.Uncached, writer: env.Writer, cluster: cluster, peers: peers}
-	peers.OnChange(func(change peer.Change) { change.Queue(&r.trigger, change.Services) })
-	return env.Controller("importer", workers).
-		Watches(&mcs.ServiceExport{}, &handler.EnqueueRequestForObject{}, inputs.IgnoreExportStatus).
-		Watches(&mcs.ServiceImport{}, &handler.EnqueueRequestForObject{}).
+func Register(env feature.Env, cluster inputs.Cluster, peers *peer.Peers, reporter *report.Reporter, federations FederationProblems) error {
+	r := &reconciler{cache: env.Client, uncached: env.Uncached, writer: env.Writer, cluster: cluster, peers: peers, federations: federations}
+	peers.OnChange(func(change peer.Change) { r.trigger.AddAt(change.Priority, change.Services...) })
+	return env.Controller("importer", slots).
+		Watches(&mcs.ServiceExport{}, queue.EnqueueKeys(queue.Itself), inputs.IgnoreExportStatus).
+		Watches(&mcs.ServiceImport{}, queue.EnqueueKeys(queue.Itself)).
 		Watches(&corev1.Service{}, queue.EnqueueKeys(ofService)).
 		Watches(&discoveryv1.EndpointSlice{}, queue.EnqueueKeys(r.ofSlice)).
 		Watches(&v1alpha1.ReceivedService{}, queue.EnqueueKeys(ofGenerated)).

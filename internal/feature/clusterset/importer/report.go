@@ -3,12 +3,13 @@ package importer
 import (
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
-	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
@@ -26,7 +27,7 @@ func reportImport(outcome *report.Outcome, object *mcs.ServiceImport, want merge
 	have, wanted := object.Status, want.ServiceImport.Status
 	wanted.Conditions = slices.Clone(have.Conditions)
 	report.Set(&wanted.Conditions, object.Generation, ready)
-	report.While(&wanted.Conditions, object.Generation, v1alpha1.ConditionDegraded, want.Problems)
+	report.While(&wanted.Conditions, object.Generation, v1alpha1.ConditionDegraded, slices.Concat(want.Problems, report.Overrides(writes)))
 	status := report.NewStatus(object, func(next *mcs.ServiceImport) { next.Status = *wanted.DeepCopy() })
 	status.Unchanged = slices.Equal(wanted.Conditions, have.Conditions) && slices.Equal(wanted.Clusters, have.Clusters) &&
 		wanted.EndpointSliceObjects == have.EndpointSliceObjects
@@ -45,19 +46,47 @@ func reportBlocked(outcome *report.Outcome, in derive.Inputs, want merge.Import)
 	}
 }
 
-// reportGlobal uses events, since a user's Service is never edited.
-// When a delegate is refused there is no Service, so its ReceivedServices get them.
-func reportGlobal(outcome *report.Outcome, in derive.Inputs, own export.Share, want merge.Attached, writes apply.Writes) {
-	if in.Service == nil {
-		for _, record := range in.Records {
-			if record.Spec.Mode == v1alpha1.ModeGlobal {
-				outcome.Warn(record, report.Refusals(writes)...)
-			}
+// importShownOn returns the objects that get an event for a failed write of an import.
+func importShownOn(in derive.Inputs) (objects []client.Object) {
+	if in.Export != nil {
+		objects = append(objects, in.Export)
+	}
+	if in.Import != nil {
+		return append(objects, in.Import)
+	}
+	return append(objects, recordsIn(in, v1alpha1.ModeExport)...)
+}
+
+// attachedShownOn is importShownOn for a global Service.
+func attachedShownOn(in derive.Inputs) []client.Object {
+	if in.Service != nil {
+		return []client.Object{in.Service}
+	}
+	return recordsIn(in, v1alpha1.ModeGlobal)
+}
+
+func recordsIn(in derive.Inputs, mode v1alpha1.Mode) []client.Object {
+	return kube.Objects(model.Filter(in.Records, func(record *v1alpha1.ReceivedService) bool { return record.Spec.Mode == mode }))
+}
+
+// reportOnFederations is for the failed writes that no condition in the Service's namespace can show: those of the
+// records, the namespace and a global Service, and those of an import that is missing or is to go.
+func (r *reconciler) reportOnFederations(in derive.Inputs, records, imported, attached apply.Writes, importWanted bool) {
+	writes := slices.Concat(records, attached)
+	if in.Import == nil || !importWanted {
+		writes = append(writes, imported...)
+	}
+	problems := append(report.Refusals(writes), report.Overrides(writes)...)
+	if len(problems) == 0 && writes.Has(apply.Stale, apply.Failed) {
+		return // the next pass will know
+	}
+	var federations []string
+	for _, federation := range in.Federations {
+		through := func(offer derive.Offer) bool { return offer.Federation == federation.Name }
+		if len(in.Offers) == 0 || slices.ContainsFunc(in.Offers, through) {
+			federations = append(federations, federation.Name)
 		}
-		return
 	}
-	outcome.Warn(in.Service, want.Problems...)
-	if own.Definition != nil {
-		outcome.Warn(in.Service, report.Refusals(writes)...)
-	}
+	slices.Sort(federations)
+	r.federations.Set(in.Key, federations, problems)
 }

@@ -62,10 +62,13 @@ func (r *reconciler) writeImport(ctx context.Context, in derive.Inputs, want mer
 		object, importWrites = apply.Object(ctx, r.writer, want.WithAddresses(derived), setSpec)
 	}
 	writes = append(writes, importWrites...)
-	if !importWrites.Succeeded() || !owner.MayRepair(object) {
+	if importWrites.Has(apply.Refused) {
+		object = in.Import // its status can still say so
+	}
+	if object == nil || !owner.MayRepair(object) {
 		return writes
 	}
-	if want.Derived == nil {
+	if want.Derived == nil && importWrites.Succeeded() {
 		writes = append(writes, apply.Delete(ctx, r.writer, owner, live)...)
 	}
 	reportImport(outcome, object, want, writes)

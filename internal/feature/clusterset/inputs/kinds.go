@@ -1,6 +1,8 @@
 package inputs
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -17,7 +19,7 @@ var (
 	receivedServices  = kube.Kind{Object: &v1alpha1.ReceivedService{}, Indexes: []kube.Index{kube.ByOwner}}
 )
 
-// Kinds are what the feature reads, apart from ControllerKinds.
+// Kinds are what both the controller and the CLI read in full.
 var Kinds = []kube.Kind{
 	kube.Federations,
 	kube.Peers,
@@ -29,9 +31,9 @@ var Kinds = []kube.Kind{
 	receivedServices,
 }
 
-// ControllerKinds are those that the CLI needs only in part, or not at all.
+// ControllerKinds adds those that the CLI needs only in part, or not at all.
 func ControllerKinds(settings.Settings) []kube.Kind {
-	return []kube.Kind{
+	return slices.Concat(Kinds, []kube.Kind{
 		PublishedServices,
 		kube.Nodes,
 		{
@@ -40,5 +42,5 @@ func ControllerKinds(settings.Settings) []kube.Kind {
 		},
 		{Object: &corev1.ServiceAccount{}, Namespace: v1alpha1.SystemNamespace},
 		{Object: &rbacv1.RoleBinding{}, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.OutboxReaderRole)},
-	}
+	})
 }

@@ -28,6 +28,7 @@ type federationReconciler struct {
 	cache      client.Reader
 	writer     *apply.Writer
 	heartbeats *heartbeatWriter
+	imports    *ImportProblems
 	trigger    queue.Trigger
 }
 
@@ -70,6 +71,7 @@ func (r *federationReconciler) pass(ctx context.Context, key client.ObjectKey) r
 	if federation == nil {
 		return outcome
 	}
+	outcome.Writes = outcome.Writes.For(federation)
 	problems := append(policy.Problems(federation), report.Refusals(outcome.Writes)...)
 	state, known := r.heartbeats.state(federation.Name)
 	if !known {
@@ -81,10 +83,16 @@ func (r *federationReconciler) pass(ctx context.Context, key client.ObjectKey) r
 	if state.stopped != "" {
 		problems = append(problems, model.Waiting(v1alpha1.ReasonOutboxPending, "peers get no heartbeat: %s", state.stopped))
 	}
+	degraded := slices.Concat(r.imports.of(federation.Name), report.Overrides(outcome.Writes))
+	if len(state.stuck) > 0 {
+		degraded = slices.Insert(degraded, 0, model.Waiting(v1alpha1.ReasonServicesStuck,
+			"the outbox cannot be written for %s, so peers use those only as a last resort; 'patchbay explain' says why", state.stuck.Summary()))
+	}
 	outcome.SetStatus(report.NewStatus(federation, func(next *v1alpha1.Federation) {
 		status := &next.Status
 		status.ObservedGeneration, status.Outbox, status.Drained = next.Generation, v1alpha1.OutboxNamespace(next.Name), state.drained
 		report.Ready(&status.Conditions, next.Generation, "the outbox is published", problems...)
+		report.While(&status.Conditions, next.Generation, v1alpha1.ConditionDegraded, degraded)
 	}))
 	return outcome
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net/http"
+	"slices"
 	"sync"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,19 +22,11 @@ import (
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/watch"
 	"patchbay.dev/patchbay/internal/model/policy"
-	"patchbay.dev/patchbay/internal/version"
 )
 
-const (
-	renewEvery = time.Second
-	// renewAtMostEvery bounds the extra heartbeats that withdrawals cause.
-	renewAtMostEvery = 50 * time.Millisecond
-	renewTimeout     = 4 * time.Second
-	// reportAfter keeps a failure or two from flapping a Federation's status.
-	reportAfter = 5 * time.Second
-)
+const renewEvery = time.Second
 
-// heartbeatWriter renews each outbox's Lease while this replica leads and is making progress.
+// heartbeatWriter keeps a loop for each outbox's Lease while this replica leads, and tells them when to renew.
 // An outbox whose Federation has gone keeps its heartbeat, which tells peers that it is empty on purpose.
 type heartbeatWriter struct {
 	client   client.Client
@@ -44,45 +38,48 @@ type heartbeatWriter struct {
 	republish, stateChanged func(...types.NamespacedName)
 
 	federationSet string
-	leases        map[string]*outboxLease
+	running       sync.WaitGroup
 
 	mu     sync.Mutex
-	states map[string]heartbeatState
-}
-
-// outboxLease is one outbox's heartbeat.
-type outboxLease struct {
-	federation string
-	// last is the Lease as it was last written, or nil if it must be read again.
-	last         *coordinationv1.Lease
-	failingSince time.Time
-}
-
-// heartbeatState is what a Federation's status needs to know.
-type heartbeatState struct {
-	drained bool
-	// stopped says why there is no heartbeat, if there is none.
-	stopped string
+	leases map[string]*outboxLease
 }
 
 // state returns false until the first heartbeat has been sent or given up on.
 func (h *heartbeatWriter) state(federation string) (heartbeatState, bool) {
+	if lease := h.all()[federation]; lease != nil {
+		if state := lease.state.Load(); state != nil {
+			return *state, true
+		}
+	}
+	return heartbeatState{}, false
+}
+
+// checkReady is a readiness check. It fails while an outbox has no heartbeat.
+func (h *heartbeatWriter) checkReady(*http.Request) (err error) {
+	for _, federation := range slices.Sorted(maps.Keys(h.all())) {
+		if state, _ := h.state(federation); state.stopped != "" {
+			err = errors.Join(err, fmt.Errorf("federation %s has no heartbeat: %s", federation, state.stopped))
+		}
+	}
+	return err
+}
+
+func (h *heartbeatWriter) all() map[string]*outboxLease {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	state, ok := h.states[federation]
-	return state, ok
+	return maps.Clone(h.leases)
 }
 
 // Start implements manager.Runnable.
 func (h *heartbeatWriter) Start(ctx context.Context) error {
-	h.leases = map[string]*outboxLease{}
+	defer h.running.Wait()
 	ticker := time.NewTicker(renewEvery)
 	defer ticker.Stop()
 	for {
-		if err := h.renewAll(ctx); err != nil && ctx.Err() == nil {
+		// A kind that cannot be listed is reported by its watch.
+		if err := h.renewAll(ctx); err != nil && ctx.Err() == nil && h.health.Synced() {
 			log.FromContext(ctx).Error(err, "could not list the outboxes")
 		}
-		time.Sleep(renewAtMostEvery)
 		select {
 		case <-ctx.Done():
 			return nil
@@ -97,35 +94,42 @@ func (h *heartbeatWriter) renewAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if id := federationSetID(federations); id != h.federationSet {
-		if err := h.resync(ctx, id); err != nil {
-			return err
-		}
-	}
 	drained := map[string]bool{}
 	for _, federation := range federations {
 		drained[federation.Name] = policy.Drained(federation)
-		h.addLease(federation.Name)
+		h.addLease(ctx, federation.Name)
 	}
-	var renewing sync.WaitGroup
-	for name, lease := range h.leases {
+	if id := federationSetID(federations); id != h.federationSet {
+		h.intent.await("", nil) // if resync fails, no digest is sent until it has been tried again
+		err = h.resync(ctx, id)
+	}
+	for name, lease := range h.all() {
 		if _, member := drained[name]; !member && h.outboxIsGone(ctx, name) {
-			delete(h.leases, name)
-			continue
+			h.removeLease(lease)
+		} else {
+			lease.renewSoon(drained[name])
 		}
-		renewing.Go(func() {
-			err := h.renew(ctx, lease, drained[name])
-			h.updateState(ctx, lease, drained[name], err)
-		})
 	}
-	renewing.Wait()
-	return nil
+	return err
 }
 
-func (h *heartbeatWriter) addLease(federation string) {
-	if h.leases[federation] == nil {
-		h.leases[federation] = &outboxLease{federation: federation}
+func (h *heartbeatWriter) addLease(ctx context.Context, federation string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.leases[federation] != nil {
+		return
 	}
+	ctx, stop := context.WithCancel(ctx)
+	lease := &outboxLease{writer: h, federation: federation, stop: stop, due: make(chan bool, 1)}
+	h.leases[federation] = lease
+	h.running.Go(func() { lease.run(ctx) })
+}
+
+func (h *heartbeatWriter) removeLease(lease *outboxLease) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	lease.stop()
+	delete(h.leases, lease.federation)
 }
 
 func (h *heartbeatWriter) outboxIsGone(ctx context.Context, federation string) bool {
@@ -139,76 +143,16 @@ func (h *heartbeatWriter) resync(ctx context.Context, federationSet string) erro
 	services, servicesErr := inputs.SharedFromHere(ctx, h.client, metav1.NamespaceAll)
 	namespaces, namespacesErr := kube.List[corev1.Namespace](ctx, h.client)
 	if err := errors.Join(servicesErr, namespacesErr); err != nil {
+		h.federationSet = ""
 		return err
 	}
 	for _, namespace := range namespaces {
 		if federation, ok := wire.FederationOf(namespace.Name); ok && wire.OutboxOwner(federation).Owns(namespace) {
-			h.addLease(federation)
+			h.addLease(ctx, federation)
 		}
 	}
 	h.intent.await(federationSet, services)
 	h.republish(services...)
 	h.federationSet = federationSet
 	return nil
-}
-
-func (h *heartbeatWriter) renew(ctx context.Context, l *outboxLease, drained bool) error {
-	if !h.health.Synced() {
-		return errors.New("the controller's watches of its own cluster are down")
-	}
-	if key, stuck := h.intent.stuck(l.federation); stuck {
-		return fmt.Errorf("writes to the outbox are failing; 'patchbay explain %s -n %s' says why", key.Name, key.Namespace)
-	}
-	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
-	defer cancel()
-	lease := l.last
-	l.last = nil
-	if lease == nil {
-		lease = &coordinationv1.Lease{}
-		if err := h.uncached.Get(ctx, wire.HeartbeatKey(l.federation), lease); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-	}
-	lease.ManagedFields = nil
-	wire.EncodeHeartbeat(lease, l.federation, wire.Heartbeat{
-		Cluster: h.cluster, Version: version.String(), RenewedAt: time.Now(), Drained: drained, Digest: h.intent.digest(l.federation),
-	})
-	var err error
-	if lease.ResourceVersion == "" {
-		err = h.client.Create(ctx, lease)
-	} else {
-		err = h.client.Update(ctx, lease)
-	}
-	if err == nil {
-		l.last = lease
-	}
-	return err
-}
-
-// updateState passes a change in an outbox's heartbeat on to its Federation.
-func (h *heartbeatWriter) updateState(ctx context.Context, l *outboxLease, drained bool, err error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	before, known := h.states[l.federation]
-	state := heartbeatState{drained: drained}
-	switch {
-	case err == nil:
-		l.failingSince = time.Time{}
-	case l.failingSince.IsZero():
-		l.failingSince = time.Now()
-		return
-	case time.Since(l.failingSince) < reportAfter || before.stopped != "":
-		return
-	default:
-		state = heartbeatState{drained: before.drained, stopped: err.Error()}
-	}
-	if known && state == before {
-		return
-	}
-	if h.states == nil {
-		h.states = map[string]heartbeatState{}
-	}
-	h.states[l.federation] = state
-	log.FromContext(ctx).Info("heartbeat", "federation", l.federation, "drained", state.drained, "stopped", state.stopped)
-	h.stateChanged(types.NamespacedName{Name: l.federation})
 }

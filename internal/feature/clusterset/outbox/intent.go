@@ -14,7 +14,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 )
 
-// stuckAfter is how long a write to an outbox may be pending before that outbox's heartbeat stops.
+// stuckAfter is how long a write to an outbox may be pending before the heartbeat names its Service as stuck.
 const stuckAfter = 10 * time.Second
 
 // outboxIntent knows what each outbox is meant to hold, whatever it does hold. The heartbeat sends the digest of that.
@@ -68,7 +68,7 @@ func (o *outboxIntent) await(federationSet string, services []types.NamespacedNa
 	o.federationSet, o.awaited = federationSet, sets.New(services...)
 }
 
-// set records what a Service is about to write.
+// set records what a Service is about to write. An outbox that it is to leave is there, and empty.
 func (o *outboxIntent) set(service types.NamespacedName, federationSet string, outboxes map[string]wire.Outbox) {
 	after := make(map[string][]wire.Name, len(outboxes))
 	for federation, outbox := range outboxes {
@@ -108,8 +108,12 @@ func (o *outboxIntent) toggle(federation string, service types.NamespacedName, l
 	if o.digests[federation] == nil {
 		o.digests[federation] = &wire.Digest{}
 	}
+	toggleAll(o.digests[federation], service, list)
+}
+
+func toggleAll(digest *wire.Digest, service types.NamespacedName, list []wire.Name) {
 	for _, name := range list {
-		o.digests[federation].Toggle(service, name)
+		digest.Toggle(service, name)
 	}
 }
 
@@ -133,25 +137,38 @@ func (o *outboxIntent) markDeletionsSent(service types.NamespacedName) {
 	delete(o.shrunk, service)
 }
 
-// digest returns a copy of an outbox's digest, or nil while that is not complete.
-func (o *outboxIntent) digest(federation string) *wire.Digest {
+// describe sets a heartbeat's digests, once they are complete, and its stuck Services. It returns how many those are.
+// What was stuck before stays so until it has been written, even across a restart.
+func (o *outboxIntent) describe(heartbeat *wire.Heartbeat, federation string, before wire.Stuck) (stuck int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.federationSet == "" || len(o.awaited) > 0 {
-		return nil
+	if o.federationSet == "" {
+		heartbeat.Stuck = before
+		return len(before)
 	}
-	return new(ptr.Deref(o.digests[federation], wire.Digest{}))
-}
-
-// stuck returns a Service whose writes to an outbox have been failing or hanging for too long.
-// Of several, it always returns the same, so that the status that names it is not rewritten.
-func (o *outboxIntent) stuck(federation string) (service types.NamespacedName, stuck bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	services := sets.New[types.NamespacedName]()
 	for write, since := range o.pendingSince {
-		if write.federation == federation && time.Since(since) > stuckAfter && (!stuck || write.service.String() < service.String()) {
-			service, stuck = write.service, true
+		if write.federation == federation && (time.Since(since) > stuckAfter || before.Has(write.service)) {
+			services.Insert(write.service)
 		}
 	}
-	return service, stuck
+	for service := range o.awaited {
+		if before.Has(service) {
+			services.Insert(service)
+		}
+	}
+	heartbeat.Stuck = wire.NewStuck(services.UnsortedList())
+	if len(o.awaited) > 0 {
+		return len(services)
+	}
+	heartbeat.Digest = new(ptr.Deref(o.digests[federation], wire.Digest{}))
+	if len(services) > 0 {
+		heartbeat.DigestOfRest = new(*heartbeat.Digest)
+		for service, names := range o.names {
+			if heartbeat.Stuck.Has(service) {
+				toggleAll(heartbeat.DigestOfRest, service, names[federation])
+			}
+		}
+	}
+	return len(services)
 }

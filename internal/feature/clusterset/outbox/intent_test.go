@@ -35,8 +35,8 @@ func TestTheDigestIsSentOnlyForACompleteOutbox(t *testing.T) {
 	}
 	for i, step := range steps {
 		step.do()
-		if !ptr.Equal(intent.digest("default"), step.want) {
-			t.Fatalf("after step %d the digest is %.30v, want %.30v", i, intent.digest("default"), step.want)
+		if digest := heartbeatOf(intent, "default", nil).Digest; !ptr.Equal(digest, step.want) {
+			t.Fatalf("after step %d the digest is %.30v, want %.30v", i, digest, step.want)
 		}
 	}
 	intent.markDeletionsSent(keyOf("web"))
@@ -45,25 +45,52 @@ func TestTheDigestIsSentOnlyForACompleteOutbox(t *testing.T) {
 	}
 }
 
-func TestAWriteThatStaysPendingStopsTheHeartbeat(t *testing.T) {
+func heartbeatOf(intent *outboxIntent, federation string, before wire.Stuck) (heartbeat wire.Heartbeat) {
+	intent.describe(&heartbeat, federation, before)
+	return heartbeat
+}
+
+func TestAWriteThatStaysPendingIsNamedAsStuck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		intent := newOutboxIntent()
-		stuck := func(federation string) bool { _, stuck := intent.stuck(federation); return stuck }
+		intent.await("one", nil)
+		intent.set(keyOf("db"), "one", publishing("db"))
+		intent.markWritten(keyOf("db"), "default")
+		onlyDB := heartbeatOf(intent, "default", nil).Digest
 		for range 2 {
-			intent.set(keyOf("web"), "", publishing("web"))
-			if stuck("default") {
-				t.Fatal("stuck too soon")
+			intent.set(keyOf("web"), "one", publishing("web"))
+			if stuck := heartbeatOf(intent, "default", nil).Stuck; stuck != nil {
+				t.Fatalf("%v is stuck too soon", stuck)
 			}
 			time.Sleep(stuckAfter * 2 / 3)
 		}
-		if !stuck("default") || stuck("other") {
-			t.Errorf("default is stuck: %t, other: %t", stuck("default"), stuck("other"))
+		heartbeat := heartbeatOf(intent, "default", nil)
+		if heartbeat.Stuck.String() != "shop/web" || heartbeatOf(intent, "other", nil).Stuck != nil {
+			t.Errorf("stuck in default: %v; in other: %v", heartbeat.Stuck, heartbeatOf(intent, "other", nil).Stuck)
+		}
+		if *heartbeat.Digest == *onlyDB || *heartbeat.DigestOfRest != *onlyDB {
+			t.Error("the digest must have the stuck Service, and the digest of the rest must not")
 		}
 		intent.markWritten(keyOf("web"), "default")
-		if stuck("default") {
-			t.Error("still stuck after the write")
+		if after := heartbeatOf(intent, "default", heartbeat.Stuck); after.Stuck != nil || after.DigestOfRest != nil {
+			t.Errorf("%v is stuck after the write", after.Stuck)
 		}
 	})
+}
+
+func TestAServiceStaysStuckAcrossARestart(t *testing.T) {
+	intent, before := newOutboxIntent(), wire.Stuck{"shop/web"}
+	for i, step := range []func(){
+		func() {},
+		func() { intent.await("one", []types.NamespacedName{keyOf("web"), keyOf("db")}) },
+		func() { intent.set(keyOf("web"), "one", publishing("web")) },
+		func() { intent.set(keyOf("db"), "one", publishing("db")) },
+	} {
+		step()
+		if stuck := heartbeatOf(intent, "default", before).Stuck; stuck.String() != "shop/web" {
+			t.Errorf("after step %d, %q are stuck", i, stuck)
+		}
+	}
 }
 
 func keyOf(name string) types.NamespacedName {

@@ -2,6 +2,8 @@ package outbox
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
 	"patchbay.dev/patchbay/internal/feature/clusterset/peer"
 	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/report"
@@ -28,6 +31,7 @@ type publisher struct {
 	// peers are asked only for the conflicts that an export reports.
 	peers    *peer.Peers
 	intent   *outboxIntent
+	moves    moves
 	resolver *resolver
 	trigger  queue.Trigger
 	// usingNodes has the keys of the Services that publish node addresses.
@@ -40,9 +44,11 @@ func (p *publisher) pass(ctx context.Context, key client.ObjectKey) report.Outco
 		return report.Outcome{Err: err}
 	}
 	want := export.Derive(in)
-	outcome := report.Outcome{Writes: p.write(ctx, in, want.Outboxes)}
-	reportGlobal(&outcome, in, want.Global)
-	reportExport(&outcome, in, want.Export)
+	outcome := report.Outcome{LookAgain: p.moves.keepOld(in, &want)}
+	outcome.Wrote(p.write(ctx, in, want.Outboxes).For(sharedBy(in)...))
+	unresolved := p.resolver.problems(key)
+	reportGlobal(&outcome, in, want.Global, unresolved)
+	reportExport(&outcome, in, want.Export, slices.Concat(unresolved, postponedProblems(outcome.Writes, want.Postponed)))
 	return outcome
 }
 
@@ -67,46 +73,46 @@ func (p *publisher) gather(ctx context.Context, key client.ObjectKey) (derive.In
 	return in, nil
 }
 
-// write brings a Service's part of every outbox up to date. The outboxes that it
-// leaves come last, since a peer may read both those and the ones that it enters.
-func (p *publisher) write(ctx context.Context, in derive.Inputs, outboxes map[string]wire.Outbox) (writes apply.Writes) {
-	owner := wire.PublishedOwner(in.Key)
-	p.intent.set(in.Key, federationSetID(in.Federations), outboxes)
-	for federation, outbox := range outboxes {
-		written := p.writeOutbox(ctx, in, federation, outbox)
-		if written.Without(apply.NameTaken).Succeeded() {
-			p.intent.markWritten(in.Key, federation)
+// write brings a Service's part of every outbox up to date. It writes to all at once, so that one that hangs delays no other.
+func (p *publisher) write(ctx context.Context, in derive.Inputs, wanted map[string]wire.Outbox) apply.Writes {
+	outboxes := maps.Clone(wanted)
+	for _, object := range slices.Concat(kube.Objects(in.Published), kube.Objects(in.OutboxSlices)) {
+		if federation, isOutbox := wire.FederationOf(object.GetNamespace()); isOutbox {
+			outboxes[federation] = wanted[federation]
 		}
-		writes = append(writes, written...)
 	}
-	left := func(federation string) bool {
-		_, wanted := outboxes[federation]
-		return !wanted
+	p.intent.set(in.Key, federationSetID(in.Federations), outboxes)
+	federations := slices.Sorted(maps.Keys(outboxes))
+	writes := make([]apply.Writes, len(federations))
+	var writing sync.WaitGroup
+	for i, federation := range federations {
+		writing.Go(func() {
+			writes[i] = p.writeOutbox(ctx, in, federation, outboxes[federation])
+			if writes[i].Succeeded() {
+				p.intent.markWritten(in.Key, federation)
+			}
+		})
 	}
-	writes = append(writes, apply.Prune(ctx, p.writer, owner, inOutboxes(in.Published, left), nil)...)
-	writes = append(writes, apply.Prune(ctx, p.writer, owner, inOutboxes(in.OutboxSlices, left), nil)...)
+	writing.Wait()
 	p.intent.markDeletionsSent(in.Key)
-	return writes
+	return slices.Concat(writes...)
 }
 
 func (p *publisher) writeOutbox(ctx context.Context, in derive.Inputs, federation string, want wire.Outbox) apply.Writes {
-	owner := wire.PublishedOwner(in.Key)
-	here := func(name string) bool { return name == federation }
-	stamp := func(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
-		return wire.Stamp(slice, time.Now())
-	}
+	owner, outbox := wire.PublishedOwner(in.Key), v1alpha1.OutboxNamespace(federation)
+	haveSlices, haveDefinitions := inNamespace(in.OutboxSlices, outbox), inNamespace(in.Published, outbox)
+	stamp := func(slice *discoveryv1.EndpointSlice) { wire.Stamp(slice, time.Now()) }
 	// Slices go first: an importer ignores them until their definition comes, and then has them all.
-	writes := p.writer.StampedSlices(ctx, owner, inOutboxes(in.OutboxSlices, here), want.Slices, stamp)
+	writes := p.writer.OutboxSlices(ctx, owner, haveSlices, want.Slices, stamp)
 	for _, definition := range want.Definitions {
 		_, written := apply.Object(ctx, p.writer, definition, func(next, want *v1alpha1.PublishedService) { next.Spec = want.Spec })
 		writes = append(writes, written...)
 	}
-	return append(writes, apply.Prune(ctx, p.writer, owner, inOutboxes(in.Published, here), want.Definitions)...)
+	// To peers, an object that is being deleted is gone.
+	return slices.Concat(writes, apply.Prune(ctx, p.writer, owner, haveDefinitions, want.Definitions),
+		apply.Terminating(haveSlices, want.Slices), apply.Terminating(haveDefinitions, want.Definitions))
 }
 
-func inOutboxes[P client.Object](objects []P, match func(federation string) bool) []P {
-	return model.Filter(objects, func(object P) bool {
-		federation, isOutbox := wire.FederationOf(object.GetNamespace())
-		return isOutbox && match(federation)
-	})
+func inNamespace[P client.Object](objects []P, namespace string) []P {
+	return model.Filter(objects, func(object P) bool { return object.GetNamespace() == namespace })
 }

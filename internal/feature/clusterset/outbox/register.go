@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
@@ -30,30 +29,34 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-const workers = 16
+const slots = 16
 
 // Register adds the outbox's controllers to the manager. reporter is for the publisher's passes.
-func Register(env feature.Env, cluster inputs.Cluster, peers *peer.Peers, reporter *report.Reporter) error {
+// What is put in the result shows on the Federations.
+func Register(env feature.Env, cluster inputs.Cluster, peers *peer.Peers, reporter *report.Reporter) (*ImportProblems, error) {
 	p := &publisher{cache: env.Client, writer: env.Writer, cluster: cluster, peers: peers, intent: newOutboxIntent()}
 	p.resolver = newResolver(env.Resolver.LookupNetIP, p.trigger.Add)
 	peers.OnChange(p.offersChanged)
 
 	federations := &federationReconciler{cache: env.Client, writer: env.Writer}
+	federations.imports = &ImportProblems{changed: federations.trigger.Add, byService: map[client.ObjectKey]importProblem{}}
 	federations.heartbeats = &heartbeatWriter{
 		client: env.Client, uncached: env.Uncached, cluster: cluster.Name, health: env.Health, intent: p.intent,
-		republish: p.trigger.AddBacklog, stateChanged: federations.trigger.Add,
+		republish:    func(keys ...client.ObjectKey) { p.trigger.AddAt(queue.Backlog, keys...) },
+		stateChanged: federations.trigger.Add, leases: map[string]*outboxLease{},
 	}
-	return errors.Join(
-		p.watch(env.Controller("outbox", workers)).Complete(env.Health.Gate(reporter.Reconciler(p.pass))),
+	return federations.imports, errors.Join(
+		p.watch(env.Controller("outbox", slots)).Complete(env.Health.Gate(reporter.Reconciler(p.pass))),
 		federations.register(env),
 		env.Manager.Add(federations.heartbeats),
+		env.Manager.AddReadyzCheck("heartbeat", federations.heartbeats.checkReady),
 		env.Manager.Add(p.resolver),
 	)
 }
 
 func (p *publisher) watch(b *builder.Builder) *builder.Builder {
 	return b.
-		Watches(&mcs.ServiceExport{}, &handler.EnqueueRequestForObject{}).
+		Watches(&mcs.ServiceExport{}, queue.EnqueueKeys(queue.Itself)).
 		Watches(&mcs.ServiceImport{}, queue.EnqueueKeys(p.ofImport), inputs.IgnoreImportStatus).
 		Watches(&corev1.Service{}, queue.EnqueueKeys(p.ofService)).
 		Watches(&discoveryv1.EndpointSlice{}, queue.EnqueueKeys(p.ofSlice)).
@@ -67,7 +70,7 @@ func (p *publisher) watch(b *builder.Builder) *builder.Builder {
 // offersChanged queues this cluster's exports of the same names, since their conflicts may have changed.
 // A peer's endpoints and liveness count too: they decide which of its definitions is used, if two federations differ.
 func (p *publisher) offersChanged(change peer.Change) {
-	change.Queue(&p.trigger, p.exported(context.Background(), change.Services...))
+	p.trigger.AddAt(change.Priority, p.exported(context.Background(), change.Services...)...)
 }
 
 func (p *publisher) exported(ctx context.Context, keys ...client.ObjectKey) []client.ObjectKey {

@@ -5,19 +5,22 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
+	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
 )
 
 // reportExport sets all of an export's conditions. It derives the import's findings
 // itself, so that the status is written once, and never waits for the importer.
-func reportExport(outcome *report.Outcome, in derive.Inputs, share export.Share) {
+// more are problems that only the controller can know.
+func reportExport(outcome *report.Outcome, in derive.Inputs, share export.Share, more []model.Problem) {
 	if in.Export == nil || in.Export.DeletionTimestamp != nil {
 		return
 	}
@@ -36,9 +39,9 @@ func reportExport(outcome *report.Outcome, in derive.Inputs, share export.Share)
 		}
 		report.Fail(&ready, share.Blocked...)
 		findings = merge.ImportFindings(in, share)
-		degraded = slices.Concat(share.Problems, findings.Blocked, findings.Problems)
+		degraded = slices.Concat(share.Problems, findings.Blocked, findings.Problems, more, report.Overrides(outcome.Writes))
 	}
-	if len(findings.Blocked) > 0 {
+	if len(findings.Blocked) > 0 && outcome.LookAgain == 0 {
 		outcome.LookAgain = report.BlockedRetry
 	}
 	outcome.Warn(in.Export, model.Filter(slices.Concat(share.Blocked, degraded), func(p model.Problem) bool { return p.Stalled })...)
@@ -66,7 +69,7 @@ func conflictCondition(conflicts []model.Problem) metav1.Condition {
 }
 
 // reportGlobal uses events, since a user's Service is never edited.
-func reportGlobal(outcome *report.Outcome, in derive.Inputs, share export.Share) {
+func reportGlobal(outcome *report.Outcome, in derive.Inputs, share export.Share, unresolved []model.Problem) {
 	if in.Service == nil {
 		return
 	}
@@ -75,6 +78,31 @@ func reportGlobal(outcome *report.Outcome, in derive.Inputs, share export.Share)
 		outcome.Warn(in.Service, *share.Invalid)
 	}
 	if share.Definition != nil {
-		outcome.Warn(in.Service, report.Refusals(outcome.Writes)...)
+		outcome.Warn(in.Service, unresolved...)
 	}
+}
+
+// sharedBy returns the objects with which a user has shared a Service.
+func sharedBy(in derive.Inputs) (objects []client.Object) {
+	if in.Export != nil {
+		objects = append(objects, in.Export)
+	}
+	// A Service that is no longer shared still shows what keeps it in an outbox.
+	if in.Service != nil && (in.Export == nil || derive.UsesGlobalMode(in.Service)) {
+		objects = append(objects, in.Service)
+	}
+	return objects
+}
+
+// postponedProblems says where a Service stays because its move is refused.
+func postponedProblems(writes apply.Writes, postponed []export.Departure) (problems []model.Problem) {
+	if !writes.Has(apply.Refused, apply.NameTaken) {
+		return nil
+	}
+	for _, departure := range postponed {
+		problems = model.AddOnce(problems, model.Waiting(v1alpha1.ReasonMovePending,
+			"it is still published to %s, so that peers keep their imports until the other outboxes take it", departure.Federation))
+	}
+	slices.SortFunc(problems, func(a, b model.Problem) int { return strings.Compare(a.Message, b.Message) })
+	return problems
 }

@@ -2,7 +2,9 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"net"
 	"net/netip"
 	"slices"
 	"strings"
@@ -10,7 +12,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 const (
@@ -21,7 +25,7 @@ const (
 type lookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
 
 // resolver follows load balancers' hostnames in the background, so that slow
-// DNS delays no Service. A failed lookup keeps the last answer.
+// DNS delays no Service. A failed lookup keeps the last answer, and is reported if the next fails too.
 type resolver struct {
 	lookup  lookupFunc
 	changed func(...types.NamespacedName)
@@ -31,12 +35,40 @@ type resolver struct {
 	hostnames map[types.NamespacedName][]string
 	answers   map[string][]netip.Addr
 	inFlight  map[string]bool
+	failures  map[string]lookupFailure
+}
+
+// lookupFailure counts a hostname's failed lookups in a row, and says why the last one failed.
+type lookupFailure struct {
+	count int
+	why   string
+}
+
+// reported returns why, or "" for a single failure.
+func (f lookupFailure) reported() string {
+	if f.count < 2 {
+		return ""
+	}
+	return f.why
+}
+
+// describeLookupError gives one cause the same words each time. The error itself may name a port.
+func describeLookupError(err error) string {
+	dnsErr, ok := errors.AsType[*net.DNSError](err)
+	switch {
+	case ok && dnsErr.IsNotFound:
+		return "no such host"
+	case ok && dnsErr.IsTimeout:
+		return "no answer in time"
+	}
+	return "the DNS server failed"
 }
 
 func newResolver(lookup lookupFunc, changed func(...types.NamespacedName)) *resolver {
 	return &resolver{
 		lookup: lookup, changed: changed, wake: make(chan struct{}, 1),
 		hostnames: map[types.NamespacedName][]string{}, answers: map[string][]netip.Addr{}, inFlight: map[string]bool{},
+		failures: map[string]lookupFailure{},
 	}
 }
 
@@ -62,6 +94,19 @@ func (r *resolver) addresses(key types.NamespacedName, hostnames []string) map[s
 		}
 	}
 	return answers
+}
+
+// problems says which of a Service's hostnames do not resolve.
+func (r *resolver) problems(key types.NamespacedName) (problems []model.Problem) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, hostname := range r.hostnames[key] {
+		if why := r.failures[hostname].reported(); why != "" {
+			problems = append(problems, model.Waiting(v1alpha1.ReasonLookupFailed,
+				"the load balancer's hostname %s does not resolve (%s), so the addresses last published stay; check its DNS record", hostname, why))
+		}
+	}
+	return problems
 }
 
 // Start implements manager.Runnable.
@@ -101,6 +146,7 @@ func (r *resolver) toResolve(refresh bool) []string {
 		}
 	}
 	maps.DeleteFunc(r.answers, func(hostname string, _ []netip.Addr) bool { return !used[hostname] })
+	maps.DeleteFunc(r.failures, func(hostname string, _ lookupFailure) bool { return !used[hostname] })
 	return toResolve
 }
 
@@ -114,14 +160,16 @@ func (r *resolver) resolve(ctx context.Context, hostname string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.inFlight, hostname)
+	failure, before := r.failures[hostname], r.answers[hostname]
 	if err != nil {
-		log.FromContext(ctx).V(1).Info("could not resolve a load balancer", "hostname", hostname, "error", err.Error())
+		r.failures[hostname] = lookupFailure{count: failure.count + 1, why: describeLookupError(err)}
+	} else {
+		r.answers[hostname] = answer
+		delete(r.failures, hostname)
+	}
+	if slices.Equal(before, r.answers[hostname]) && failure.reported() == r.failures[hostname].reported() {
 		return
 	}
-	if slices.Equal(answer, r.answers[hostname]) {
-		return
-	}
-	r.answers[hostname] = answer
 	for key, hostnames := range r.hostnames {
 		if slices.Contains(hostnames, hostname) {
 			r.changed(key)

@@ -122,7 +122,7 @@ func (p *Peers) close(s *subscription) {
 	p.mu.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.session, s.arrivals = nil, nil
+	s.session, s.arrivals, s.closed = nil, nil, true
 	p.notify(Change{Services: s.inbox.services("")})
 	series := prometheus.Labels{"peer": s.peer, "federation": s.federation}
 	metrics.PeerUp.Delete(series)

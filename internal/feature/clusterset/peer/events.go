@@ -2,7 +2,6 @@ package peer
 
 import (
 	"context"
-	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -12,7 +11,9 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
+	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
@@ -60,6 +61,17 @@ func handleEvents[P client.Object](
 	}
 }
 
+// priority puts a change to what is imported before a new Service, since those come in bursts.
+func (e outboxEvent[P]) priority(imported bool) queue.Priority {
+	switch {
+	case e.initial:
+		return queue.Backlog
+	case imported:
+		return queue.Live
+	}
+	return queue.Normal
+}
+
 func (s *subscription) onDefinition(e outboxEvent[*v1alpha1.PublishedService]) {
 	if e.after == nil {
 		s.markMissing(wire.DefinitionName(e.before.Name))
@@ -67,14 +79,34 @@ func (s *subscription) onDefinition(e outboxEvent[*v1alpha1.PublishedService]) {
 	}
 	definition, err := wire.DecodeDefinition(s.peer, e.after)
 	affected := s.observe(wire.DefinitionName(e.after.Name), e.after, content{definition: definition}, err)
-	s.notify(Change{Services: affected, Backlog: e.initial})
+	s.notify(Change{Services: affected, Priority: e.priority(e.before != nil)})
 }
 
 func (s *subscription) onSlice(e outboxEvent[*discoveryv1.EndpointSlice]) {
-	if e.after == nil {
-		s.markMissing(wire.SliceName(e.before.Name))
-		return
+	if e.before != nil {
+		delete(s.emptySlices, e.before.Name)
 	}
+	switch {
+	case e.after == nil:
+		s.markMissing(wire.SliceName(e.before.Name))
+	case e.initial && model.CountReady(e.after.Endpoints) == 0:
+		s.emptySlices[e.after.Name] = e
+	default:
+		s.observeSlice(e)
+	}
+}
+
+// observeEmptySlices comes after the rest of a first list, so that no slice is emptied before the one that replaces it is seen.
+func (s *subscription) observeEmptySlices() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.emptySlices {
+		s.observeSlice(e)
+	}
+	clear(s.emptySlices)
+}
+
+func (s *subscription) observeSlice(e outboxEvent[*discoveryv1.EndpointSlice]) {
 	slice, err := wire.DecodeSlice(s.peer, e.after)
 	if err == nil && !e.initial && s.arrivals != nil && s.arrivals[slice.Service].IsZero() {
 		if at := wire.PublishedAt(e.after); !at.IsZero() && (e.before == nil || !wire.PublishedAt(e.before).Equal(at)) {
@@ -82,11 +114,19 @@ func (s *subscription) onSlice(e outboxEvent[*discoveryv1.EndpointSlice]) {
 		}
 	}
 	affected := s.observe(wire.SliceName(e.after.Name), e.after, content{slice: slice}, err)
-	s.notify(Change{Services: affected, Backlog: e.initial})
+	imported := e.before != nil || !e.initial && err == nil && s.inbox.defines(slice.Service)
+	s.notify(Change{Services: affected, Priority: e.priority(imported)})
 }
 
-// observe puts an object in the inbox, and returns the Services that this affects.
+// observe puts an object in the inbox, and returns the Services that this affects. One that is being deleted counts as
+// gone, but stays up to date until a heartbeat confirms that.
 func (s *subscription) observe(name wire.Name, object client.Object, c content, refused error) []types.NamespacedName {
+	if object.GetDeletionTimestamp() != nil {
+		if s.inbox.entries[name] == nil {
+			return nil
+		}
+		defer s.markMissing(name)
+	}
 	owner, _ := owned.Of(object)
 	madeFor, _ := wire.ServiceOfOwner(owner)
 	wasRejected := s.inbox.rejected[name] != nil
@@ -112,19 +152,16 @@ func (s *subscription) onLease(e outboxEvent[*coordinationv1.Lease]) {
 	if heartbeat.Cluster != s.peer {
 		return
 	}
-	statusChanged := !s.heard || heartbeat.Version != s.version
-	s.drained, s.version = heartbeat.Drained, heartbeat.Version
+	s.setStuck(heartbeat.Stuck)
 	// A Lease that was only listed may have been left by a controller that died long ago.
-	if !e.initial && (e.before == nil || !wire.DecodeHeartbeat(e.before).RenewedAt.Equal(heartbeat.RenewedAt)) {
-		s.renew(time.Now())
-		if heartbeat.Digest != nil {
-			rejected := len(s.inbox.rejected)
-			s.notify(Change{Services: s.inbox.confirmDeletions(heartbeat.Digest)})
-			statusChanged = statusChanged || rejected != len(s.inbox.rejected)
+	renewed := !e.initial && (e.before == nil || !wire.DecodeHeartbeat(e.before).RenewedAt.Equal(heartbeat.RenewedAt))
+	if renewed {
+		rejected := len(s.inbox.rejected)
+		withdrawn := s.inbox.confirmDeletions(heartbeat)
+		s.notify(Change{Services: withdrawn, Priority: queue.PriorityOfChange(len(withdrawn))})
+		if rejected != len(s.inbox.rejected) {
+			s.queueStatus()
 		}
 	}
-	if statusChanged {
-		s.queueStatus()
-	}
-	s.updateLiveness(time.Now())
+	s.hear(heartbeat, renewed)
 }

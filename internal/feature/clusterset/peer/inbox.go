@@ -130,9 +130,23 @@ func (in *inbox) markAllMissing() {
 }
 
 // confirmDeletions forgets what is missing, where a heartbeat's digest shows that it was deleted on purpose.
-func (in *inbox) confirmDeletions(intended *wire.Digest) (affected []types.NamespacedName) {
+func (in *inbox) confirmDeletions(heartbeat wire.Heartbeat) (affected []types.NamespacedName) {
+	if heartbeat.Digest == nil || len(in.missing) == 0 {
+		return nil
+	}
+	// A stuck Service keeps its bucket from agreeing, so the others are also compared without it.
+	rest := in.present
+	if heartbeat.DigestOfRest != nil {
+		for _, e := range in.entries {
+			if e.digestService.Name != "" && heartbeat.Stuck.Has(e.digestService) {
+				rest.Toggle(e.digestService, e.name)
+			}
+		}
+	}
 	for _, e := range in.missing {
-		if key, _ := e.content.service(); in.present.AgreesOn(key, intended) {
+		key, _ := e.content.service()
+		if in.present.AgreesOn(key, heartbeat.Digest) ||
+			heartbeat.DigestOfRest != nil && !heartbeat.Stuck.Has(key) && rest.AgreesOn(key, heartbeat.DigestOfRest) {
 			affected = append(affected, in.forget(e)...)
 		}
 	}
@@ -203,6 +217,16 @@ func (in *inbox) setContent(e *entry, c content) (affected []types.NamespacedNam
 	}
 	in.byService[key][e.name] = e
 	return append(affected, key)
+}
+
+// defines reports whether the inbox has a definition of a Service.
+func (in *inbox) defines(key types.NamespacedName) bool {
+	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal} {
+		if in.byService[key][wire.DefinitionName(wire.PublishedName(key, mode))] != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // offers returns what the outbox holds for a Service, as copies of base, one for each mode.

@@ -22,12 +22,12 @@ func definitionOf(name string) content {
 	return content{definition: &v1alpha1.Definition{Namespace: "shop", Name: name, Mode: v1alpha1.ModeExport}}
 }
 
-func digestOf(names ...string) *wire.Digest {
+func digestOf(names ...string) wire.Heartbeat {
 	digest := &wire.Digest{}
 	for _, name := range names {
 		digest.Toggle(keyOf(path.Base(name)), wire.Name(name))
 	}
-	return digest
+	return wire.Heartbeat{Digest: digest}
 }
 
 func inboxOf(names ...string) *inbox {
@@ -90,7 +90,7 @@ func TestChurnDoesNotStarveAWithdrawal(t *testing.T) {
 			// At every heartbeat, 50 names are in flight that the importer has yet to see.
 			intended := digestOf()
 			for range 50 {
-				intended.Toggle(keyOf(fmt.Sprint(random.Int64())), "slice")
+				intended.Digest.Toggle(keyOf(fmt.Sprint(random.Int64())), "slice")
 			}
 			in.confirmDeletions(intended)
 		}
@@ -127,5 +127,28 @@ func TestOneServiceHasBoundedObjects(t *testing.T) {
 	}
 	if got := len(in.offers(keyOf("web"), derive.Offer{})[0].Slices); got != wire.MaxObjectsPerService || len(in.rejections(nil)) != 1 {
 		t.Errorf("%d slices were taken", got)
+	}
+}
+
+func TestAStuckServiceHoldsUpNoWithdrawalInItsBucket(t *testing.T) {
+	neighbour := ""
+	for i := 0; neighbour == ""; i++ {
+		if name := fmt.Sprint("s", i); !digestOf(name).Digest.AgreesOn(keyOf("web"), &wire.Digest{}) {
+			neighbour = name
+		}
+	}
+	in := inboxOf("web", neighbour)
+	in.markMissing(wire.Name(neighbour))
+	heartbeat := digestOf("web", "refused/web")
+	if in.confirmDeletions(heartbeat); !in.has(neighbour) {
+		t.Fatal("a Service was withdrawn though its bucket disagrees")
+	}
+	heartbeat.Stuck, heartbeat.DigestOfRest = wire.Stuck{"shop/web"}, digestOf().Digest
+	if in.confirmDeletions(heartbeat); in.has(neighbour) {
+		t.Error("the stuck Service holds up its neighbour")
+	}
+	in.markMissing("web")
+	if in.confirmDeletions(heartbeat); !in.has("web") {
+		t.Error("a failed write was taken for a withdrawal")
 	}
 }

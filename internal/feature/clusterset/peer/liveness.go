@@ -4,7 +4,11 @@ import (
 	"time"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 )
+
+// pausedAfter is how long between two looks at the clock shows that this process was not running.
+const pausedAfter = time.Second
 
 // liveness tracks a peer's state by when its heartbeat renewals arrive, on the local clock. It ignores the times that
 // the peer writes.
@@ -17,6 +21,10 @@ type liveness struct {
 	// silentUntilHeard is true of a peer that was silent before a restart. It stays silent until it is heard.
 	silentUntilHeard bool
 	drained          bool
+	stuck            wire.Stuck
+	// paused is how long this process has been stopped since lastHeard, as of lastLook. That is not the peer's silence.
+	paused   time.Duration
+	lastLook time.Time
 }
 
 // resume continues from a Peer's status. A peer that was not silent gets a full
@@ -25,7 +33,8 @@ func (l *liveness) resume(status v1alpha1.PeerFederationStatus, now time.Time) {
 	if l.heard && (status.State != v1alpha1.PeerSilent || l.state(now) != v1alpha1.PeerSilent) {
 		return
 	}
-	l.drained = status.State == v1alpha1.PeerDrained
+	l.drained, l.stuck = status.State == v1alpha1.PeerDrained, status.Stuck
+	l.paused, l.lastLook = 0, now
 	l.lastHeard, l.silentUntilHeard = now, status.State == v1alpha1.PeerSilent
 	if l.silentUntilHeard {
 		l.lastHeard = time.Time{}
@@ -35,11 +44,22 @@ func (l *liveness) resume(status v1alpha1.PeerFederationStatus, now time.Time) {
 	}
 }
 
-func (l *liveness) renew(now time.Time) { l.lastHeard, l.heard, l.silentUntilHeard = now, true, false }
+func (l *liveness) renew(now time.Time) {
+	l.lastHeard, l.heard, l.silentUntilHeard = now, true, false
+	l.paused, l.lastLook = 0, now
+}
+
+// look must be called more often than pausedAfter while the process runs.
+func (l *liveness) look(now time.Time) {
+	if gap := now.Sub(l.lastLook); gap > pausedAfter && !l.lastLook.IsZero() {
+		l.paused += gap
+	}
+	l.lastLook = now
+}
 
 func (l *liveness) state(now time.Time) v1alpha1.PeerState {
 	switch {
-	case l.silentUntilHeard || l.lastHeard.IsZero() || now.Sub(l.lastHeard) > l.staleAfter:
+	case l.silentUntilHeard || l.lastHeard.IsZero() || now.Sub(l.lastHeard)-l.paused > l.staleAfter:
 		return v1alpha1.PeerSilent
 	case l.drained:
 		return v1alpha1.PeerDrained

@@ -30,3 +30,28 @@ func TestLivenessAcrossARestart(t *testing.T) {
 		}
 	}
 }
+
+func TestOurOwnPauseIsNotThePeersSilence(t *testing.T) {
+	now, l := time.Now(), liveness{staleAfter: 5 * time.Second}
+	run := func(period time.Duration) v1alpha1.PeerState {
+		for end := now.Add(period); now.Before(end); now = now.Add(livenessEvery) {
+			l.look(now)
+		}
+		return l.state(now)
+	}
+	l.renew(now)
+	run(time.Second)
+	now = now.Add(time.Hour)
+	if soon, later := run(3*time.Second), run(2*time.Second); soon != v1alpha1.PeerLive || later != v1alpha1.PeerSilent {
+		t.Errorf("after a pause the peer is %s, and then %s", soon, later)
+	}
+	now = now.Add(time.Hour)
+	if state := run(time.Second); state != v1alpha1.PeerSilent {
+		t.Errorf("a pause made a silent peer %s", state)
+	}
+	now = now.Add(time.Hour)
+	l.renew(now)
+	if state := run(6 * time.Second); state != v1alpha1.PeerSilent {
+		t.Errorf("a pause before the last heartbeat keeps the peer %s", state)
+	}
+}

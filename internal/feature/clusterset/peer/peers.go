@@ -22,6 +22,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/kube/watch"
 )
 
 // livenessEvery is how often silence is looked for.
@@ -57,7 +58,8 @@ func Register(env feature.Env) (*Peers, error) {
 	onStandbyToo := queue.Options(1)
 	onStandbyToo.NeedLeaderElection, onStandbyToo.EnableWarmup = new(false), new(false)
 	return p, errors.Join(
-		env.Manager.Add(manager.RunnableFunc(p.lead)),
+		env.Manager.Add(p),
+		env.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error { return p.lead(ctx, env.Health) })),
 		env.Controller("peer-links", 1).WithOptions(onStandbyToo).
 			Watches(&v1alpha1.Peer{}, oneKey).Watches(&v1alpha1.Federation{}, oneKey).Watches(&corev1.Secret{}, oneKey).
 			Complete(env.Reporter.Reconciler(p.configure)),
@@ -69,17 +71,7 @@ func Register(env feature.Env) (*Peers, error) {
 // Change says that the offers of some Services have changed.
 type Change struct {
 	Services []types.NamespacedName
-	// Backlog means that this comes from a first sync, and probably needs nothing.
-	Backlog bool
-}
-
-// Queue adds keys to a trigger with the priority that the change deserves.
-func (c Change) Queue(trigger *queue.Trigger, keys []types.NamespacedName) {
-	if c.Backlog {
-		trigger.AddBacklog(keys...)
-	} else {
-		trigger.Add(keys...)
-	}
+	Priority queue.Priority
 }
 
 // OnChange adds a listener, before the manager starts. It must not block, nor call back into Peers.
@@ -94,8 +86,11 @@ func (p *Peers) notify(change Change) {
 	}
 }
 
-// lead runs on the leader: it restores what was imported, and then looks for silence.
-func (p *Peers) lead(ctx context.Context) error {
+// lead restores what was imported, when this replica becomes the leader.
+func (p *Peers) lead(ctx context.Context, health watch.Health) error {
+	if err := health.Await(ctx); err != nil {
+		return err
+	}
 	if err := p.configure(ctx, client.ObjectKey{}).Err; err != nil {
 		return err
 	}
@@ -103,7 +98,15 @@ func (p *Peers) lead(ctx context.Context) error {
 		return err
 	}
 	close(p.restored)
-	p.notify(Change{Services: p.Services(metav1.NamespaceAll), Backlog: true})
+	p.notify(Change{Services: p.Services(metav1.NamespaceAll), Priority: queue.Backlog})
+	return nil
+}
+
+// NeedLeaderElection returns false, so that a standby knows its peers' states too.
+func (p *Peers) NeedLeaderElection() bool { return false }
+
+// Start looks for silence until ctx ends. It implements manager.Runnable.
+func (p *Peers) Start(ctx context.Context) error {
 	ticker := time.NewTicker(livenessEvery)
 	defer ticker.Stop()
 	for {
@@ -112,9 +115,15 @@ func (p *Peers) lead(ctx context.Context) error {
 			return nil
 		case <-ticker.C:
 		}
+		leading := false
+		select {
+		case <-p.restored:
+			leading = true
+		default:
+		}
 		p.configuring.Lock()
 		for _, s := range p.all() {
-			s.tick(time.Now())
+			s.tick(leading)
 		}
 		p.configuring.Unlock()
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/metrics"
 	"patchbay.dev/patchbay/internal/kube/report"
@@ -77,7 +78,7 @@ func (s *subscription) currentStatus(federation *v1alpha1.Federation, hasSecret 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sub := subscriptionStatus{
-		status:  v1alpha1.PeerFederationStatus{Name: s.federation, State: s.state},
+		status:  v1alpha1.PeerFederationStatus{Name: s.federation, State: s.state, Stuck: s.outOfDate()},
 		version: s.version, loaded: session != nil && s.loaded,
 		rejections: s.inbox.rejections(func(namespace string) bool { return policy.Selects(federation.Spec.ImportInto, namespace, nil) }),
 	}
@@ -126,6 +127,13 @@ func (p *Peers) wantedStatus(peer *v1alpha1.Peer, applied configVersion, statuse
 	if len(rejections) > 0 {
 		degraded = append([]model.Problem{model.Stalled(v1alpha1.ReasonRejectedData, "%d objects are refused in whole or in part: %s",
 			len(rejections), strings.Join(rejections[:min(3, len(rejections))], "; "))}, degraded...)
+	}
+	for _, sub := range statuses {
+		if stuck := wire.Stuck(sub.status.Stuck); len(stuck) > 0 {
+			degraded = append(degraded, model.Waiting(v1alpha1.ReasonServicesStuck,
+				"%s cannot keep %s up to date in federation %s, so for those it gets traffic only as a last resort; run 'patchbay check' there",
+				peer.Name, stuck.Summary(), sub.status.Name))
+		}
 	}
 	if loaded {
 		report.While(&status.Conditions, peer.Generation, v1alpha1.ConditionDegraded, degraded)

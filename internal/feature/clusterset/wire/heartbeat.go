@@ -22,6 +22,9 @@ type Heartbeat struct {
 	Drained   bool
 	// Digest is nil until the exporter has derived every Service once.
 	Digest *Digest
+	// Stuck names the Services that the heartbeat does not vouch for. If there are any, DigestOfRest is Digest without them.
+	Stuck        Stuck
+	DigestOfRest *Digest
 }
 
 // HeartbeatKey names the Lease in a federation's outbox.
@@ -41,16 +44,25 @@ func EncodeHeartbeat(lease *coordinationv1.Lease, federation string, heartbeat H
 	if heartbeat.Digest != nil {
 		lease.Annotations[v1alpha1.AnnotationDigest] = heartbeat.Digest.String()
 	}
+	delete(lease.Annotations, v1alpha1.AnnotationStuck)
+	delete(lease.Annotations, v1alpha1.AnnotationDigestOfRest)
+	if len(heartbeat.Stuck) > 0 {
+		lease.Annotations[v1alpha1.AnnotationStuck] = heartbeat.Stuck.String()
+	}
+	if heartbeat.DigestOfRest != nil {
+		lease.Annotations[v1alpha1.AnnotationDigestOfRest] = heartbeat.DigestOfRest.String()
+	}
 }
 
 // DecodeHeartbeat reads a Lease. What is missing or does not parse is left at its zero value.
 func DecodeHeartbeat(lease *coordinationv1.Lease) Heartbeat {
 	digest, _ := ParseDigest(lease.Annotations[v1alpha1.AnnotationDigest])
+	rest, _ := ParseDigest(lease.Annotations[v1alpha1.AnnotationDigestOfRest])
 	return Heartbeat{
 		Cluster:   ptr.Deref(lease.Spec.HolderIdentity, ""),
 		Version:   model.Sanitize(lease.Annotations[v1alpha1.AnnotationVersion]),
 		RenewedAt: ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time,
 		Drained:   model.IsTrue(lease.Annotations[v1alpha1.AnnotationDrain]),
-		Digest:    digest,
+		Digest:    digest, Stuck: ParseStuck(lease.Annotations[v1alpha1.AnnotationStuck]), DigestOfRest: rest,
 	}
 }

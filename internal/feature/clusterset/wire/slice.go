@@ -106,12 +106,9 @@ func EncodeSlice(cluster, federation string, slice *Slice) *discoveryv1.Endpoint
 	return object
 }
 
-// Stamp returns an encoded slice with the time of writing, from which importers measure propagation.
-func Stamp(object *discoveryv1.EndpointSlice, now time.Time) *discoveryv1.EndpointSlice {
-	stamped := *object
-	stamped.ObjectMeta = *object.ObjectMeta.DeepCopy()
-	stamped.Annotations[v1alpha1.AnnotationPublishedAt] = now.UTC().Format(time.RFC3339Nano)
-	return &stamped
+// Stamp gives an encoded slice the time of writing, from which importers measure propagation.
+func Stamp(object *discoveryv1.EndpointSlice, now time.Time) {
+	object.Annotations[v1alpha1.AnnotationPublishedAt] = now.UTC().Format(time.RFC3339Nano)
 }
 
 // PublishedAt returns the time that Stamp wrote, or zero.

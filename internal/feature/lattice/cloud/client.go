@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -15,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
@@ -34,6 +36,8 @@ type Options struct {
 	RequestsPerSecond int
 	// Backoff is the first pause after a failed or throttled request. Default: 250 ms.
 	Backoff time.Duration
+	// MayCall, if set, is asked just before each request, which is not sent if it returns an error.
+	MayCall func() error
 }
 
 // Client manages one installation's target groups. It is safe for concurrent use.
@@ -64,7 +68,7 @@ func New(ctx context.Context, options Options) *Client {
 	backoff := cmp.Or(options.Backoff, 250*time.Millisecond)
 	c.api = vpclattice.NewFromConfig(loaded, func(o *vpclattice.Options) {
 		o.Credentials = credentialErrorWrapper{loaded.Credentials}
-		o.HTTPClient = newRateLimitedClient(loaded.HTTPClient, cmp.Or(max(options.RequestsPerSecond, 0), 5), backoff)
+		o.HTTPClient = newRateLimitedClient(guarded(loaded.HTTPClient, options.MayCall), cmp.Or(max(options.RequestsPerSecond, 0), 5), backoff)
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
 			// rateLimitedClient already limits retries. The SDK's own retry quota, once used up, would hide the
 			// original error.
@@ -76,6 +80,18 @@ func New(ctx context.Context, options Options) *Client {
 		})
 	})
 	return c
+}
+
+func guarded(next aws.HTTPClient, mayCall func() error) aws.HTTPClient {
+	if mayCall == nil {
+		return next
+	}
+	return smithyhttp.ClientDoFunc(func(request *http.Request) (*http.Response, error) {
+		if err := mayCall(); err != nil {
+			return nil, err
+		}
+		return next.Do(request)
+	})
 }
 
 // credentialErrorWrapper wraps failures to get credentials in errNoCredentials, to tell them from Lattice's errors.

@@ -29,7 +29,7 @@ import (
 	"patchbay.dev/patchbay/internal/model"
 )
 
-const groupWorkers = 4
+const groupSlots = 4
 
 // groupReconciler reconciles LatticeTargetGroups.
 type groupReconciler struct {
@@ -41,11 +41,11 @@ type groupReconciler struct {
 }
 
 func (r *groupReconciler) register(env feature.Env) error {
-	options := queue.Options(groupWorkers)
+	options := queue.Options(groupSlots)
 	// A thousand targets take 32 calls, under a rate limit that the workers share.
 	options.ReconciliationTimeout = 5 * time.Minute
 	enqueue := handler.EnqueueRequestsFromMapFunc(r.affectedBy)
-	return env.Controller("lattice", groupWorkers).WithOptions(options).
+	return env.Controller("lattice", groupSlots).WithOptions(options).
 		For(&v1alpha1.LatticeTargetGroup{}).
 		Watches(&v1alpha1.LatticeTargetGroup{}, enqueue, ignoreGroupStatus).
 		Watches(&corev1.Service{}, enqueue).

@@ -33,7 +33,6 @@ func registerLegacyFinalizer(env feature.Env) error {
 		if outcome.Writes.Succeeded() {
 			log.FromContext(ctx).Info("removed a finalizer from a terminating Service", "finalizer", legacyFinalizer)
 		}
-		outcome.Warn(service, report.Refusals(outcome.Writes)...)
 		return outcome
 	}
 	return env.Controller("lattice-legacy-finalizer", 1).

@@ -36,7 +36,7 @@ func Register(ctx context.Context, env feature.Env) error {
 		}
 	}
 	if !settings.Enabled {
-		return registerDisabled(env)
+		return env.Manager.Add(disabledLoop(env))
 	}
 
 	var system corev1.Namespace
@@ -45,7 +45,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	}
 	aws := cloud.New(ctx, cloud.Options{
 		Cluster: derive.Cluster{Name: env.Settings.ClusterName, ID: string(system.UID)},
-		Region:  settings.Region, RequestsPerSecond: settings.RequestsPerSecond,
+		Region:  settings.Region, RequestsPerSecond: settings.RequestsPerSecond, MayCall: env.MayWrite,
 	})
 	resync := defaultResync
 	if settings.ResyncInterval.Duration > 0 {

@@ -20,13 +20,16 @@ var byGate = kube.NewIndex("patchbay.lattice.gate", func(pod *corev1.Pod) []stri
 	return nil
 })
 
-// ControllerKinds adds Pods, which the controller may read only while the feature is on.
+// ControllerKinds adds Pods while the feature is on. While it is off, it needs at most Services.
 func ControllerKinds(installed settings.Settings) []kube.Kind {
 	// Register reports settings that do not decode.
-	if own, _ := ReadSettings(installed); !own.Enabled {
-		return nil
+	switch own, _ := ReadSettings(installed); {
+	case own.Enabled:
+		return slices.Concat(Kinds, []kube.Kind{{Object: &corev1.Pod{}, Transform: slimPod, Indexes: []kube.Index{byGate}}})
+	case own.RemoveLegacyFinalizer:
+		return []kube.Kind{kube.Services}
 	}
-	return []kube.Kind{{Object: &corev1.Pod{}, Transform: slimPod, Indexes: []kube.Index{byGate}}}
+	return nil
 }
 
 // GatedPods returns the Pods of a namespace that declare the readiness gate.

@@ -14,6 +14,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/ports/derive"
 	"patchbay.dev/patchbay/internal/feature/ports/inputs"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
@@ -31,7 +32,8 @@ func (r *reconciler) pass(ctx context.Context, service client.ObjectKey) (outcom
 		return report.Outcome{Err: err}
 	}
 	want := derive.Ports(in.Service, in.Attachments)
-	if want.NeedsRelease || len(want.Changes) > 0 {
+	allowed := func(change derive.Change) bool { return r.pacer.allows(service, change) }
+	if want.NeedsRelease || slices.ContainsFunc(want.Changes, allowed) {
 		// Someone else owns the Service. The cache is enough to see that a write is needed, but the write itself must
 		// be computed from a live read.
 		in, err = inputs.Gather(ctx, r.uncached, service)
@@ -80,7 +82,7 @@ func (r *reconciler) prepare(ctx context.Context, in *inputs.Inputs) (writes app
 	}
 	next, written := r.writer.ManagedFields(ctx, in.Service, entries)
 	in.Service = cmp.Or(next, in.Service)
-	return append(writes, written...)
+	return append(writes, written.For(kube.Objects(in.Attachments)...)...)
 }
 
 // writePorts makes the changes that the pacer allows, one by one. It updates in with the results.

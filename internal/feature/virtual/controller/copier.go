@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -27,8 +26,8 @@ import (
 type refusals map[client.ObjectKey]refusal
 
 type refusal struct {
-	want *corev1.Service
-	err  error
+	want   *corev1.Service
+	writes apply.Writes
 }
 
 // copier writes one pass's Services and slices, in either direction.
@@ -86,7 +85,7 @@ func (c *copier) service(ctx context.Context, source, want *corev1.Service) (*co
 	key := client.ObjectKeyFromObject(want)
 	if last, ok := c.previouslyRefused[key]; ok && equality.Semantic.DeepEqual(last.want, want) {
 		c.refused[key] = last
-		return nil, apply.NotAttempted(last.err)
+		return nil, last.writes
 	}
 	service, writes := c.writer.Service(ctx, want)
 	if isIPFamilyError(writes.Err()) {
@@ -94,8 +93,8 @@ func (c *copier) service(ctx context.Context, source, want *corev1.Service) (*co
 			service, writes = c.writer.Service(ctx, other)
 		}
 	}
-	if err := writes.Err(); isRefusal(err) && !apierrors.IsNotFound(err) {
-		c.refused[key] = refusal{want, err}
+	if writes.Has(apply.Refused) && !apierrors.IsNotFound(writes.Err()) {
+		c.refused[key] = refusal{want, writes.Only(apply.Refused).AsRepeated()}
 	}
 	return service, writes
 }
@@ -114,7 +113,7 @@ func (c *copier) finish(ctx context.Context, have []*discoveryv1.EndpointSlice) 
 			kept = append(kept, slice)
 		}
 	}
-	writes := apply.Prune(ctx, c.writer, c.owner, have, slices.Concat(c.wanted, kept))
+	writes := c.writer.PruneSlices(ctx, c.owner, have, slices.Concat(c.wanted, kept))
 	if c.created != nil {
 		awaitChange(ctx, c.cache, client.ObjectKeyFromObject(c.created), "")
 	}
@@ -131,13 +130,6 @@ func awaitChange(ctx context.Context, cache client.Reader, key client.ObjectKey,
 		}
 		return service.ResourceVersion != oldVersion, nil
 	})
-}
-
-// isRefusal tells a refusal from an outage. A full node port range and a failing webhook are both answered 500.
-func isRefusal(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && !apierrors.IsServerTimeout(err) && !apierrors.IsTooManyRequests(err) &&
-		status.ErrStatus.Code <= http.StatusInternalServerError
 }
 
 func isIPFamilyError(err error) bool {

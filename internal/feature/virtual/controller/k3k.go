@@ -50,7 +50,7 @@ func (r *k3kReconciler) pass(ctx context.Context, key client.ObjectKey) (outcome
 	// Report problems as events, since there is no VirtualCluster to put a condition on.
 	for _, service := range made {
 		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.DeletionTimestamp == nil {
-			outcome.Warn(service, slices.Concat(state.problems, state.inTenant.problems)...)
+			outcome.Warn(service, slices.Concat(state.problems, state.inTenant.problems, state.inTenant.overrides)...)
 		}
 	}
 	return outcome

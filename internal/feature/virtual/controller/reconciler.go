@@ -75,7 +75,8 @@ func (r *reconciler) status(ctx context.Context, cluster *v1alpha1.VirtualCluste
 		report.Ready(&status.Conditions, cluster.Generation, "the tenant's Services and the host's are in step", problems...)
 		if settled {
 			status.ServicesFromHost = state.inTenant.copies
-			report.While(&status.Conditions, cluster.Generation, v1alpha1.ConditionDegraded, degradedProblems(state.onHost.notices))
+			degraded := append(degradedProblems(state.onHost.notices), state.inTenant.overrides...)
+			report.While(&status.Conditions, cluster.Generation, v1alpha1.ConditionDegraded, degraded)
 		}
 	}))
 	return outcome

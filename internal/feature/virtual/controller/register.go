@@ -26,7 +26,7 @@ import (
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
-const workers = 4
+const slots = 4
 
 // host is the host cluster, which every tenant shares.
 type host struct{ feature.Env }
@@ -39,7 +39,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	}
 	h, enqueue := &host{env}, handler.EnqueueRequestsFromMapFunc
 	r := &reconciler{host: h, tenants: newTenants(ctx, h), k3kDiscovery: settings.K3kDiscovery}
-	err = errors.Join(env.Manager.Add(r.tenants), env.Controller("virtualcluster", workers).
+	err = errors.Join(env.Manager.Add(r.tenants), env.Controller("virtualcluster", slots).
 		For(&v1alpha1.VirtualCluster{}).
 		Watches(&corev1.Service{}, enqueue(h.clustersAffectedBy)).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue(h.clustersAffectedBy)).
@@ -50,7 +50,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	}
 
 	k3k := &k3kReconciler{host: h, tenants: newTenants(ctx, h)}
-	return errors.Join(env.Manager.Add(k3k.tenants), env.Controller("k3k", workers).
+	return errors.Join(env.Manager.Add(k3k.tenants), env.Controller("k3k", slots).
 		Watches(&corev1.Service{}, enqueue(k3kClusterOf)).
 		Watches(&v1alpha1.VirtualCluster{}, enqueue(k3kClusterOf)).
 		WatchesRawSource(&k3k.tenants.changes).

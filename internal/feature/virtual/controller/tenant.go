@@ -61,6 +61,8 @@ type setup struct {
 // passResult is what one pass of a loop found.
 type passResult struct {
 	problems []model.Problem
+	// overrides are set by tenantSyncer. They leave the VirtualCluster Ready.
+	overrides []model.Problem
 	// notices are set by hostSyncer. copies is set by tenantSyncer, and counts the fromHost Services.
 	notices []derive.Notice
 	copies  int32
@@ -113,7 +115,11 @@ type tenant struct {
 func startTenant(ctx context.Context, h *host, key client.ObjectKey, changed func()) *tenant {
 	ctx, stop := context.WithCancel(log.IntoContext(ctx, log.FromContext(ctx).WithValues("tenant", key.String())))
 	t := &tenant{host: h, key: key, ctx: ctx, stop: stop, changed: changed, toHost: newLoop(), toTenant: newLoop()}
-	t.running.Go(func() { t.toHost.run(ctx, (&hostSyncer{tenant: t}).run) })
+	t.running.Go(func() {
+		reporter := h.Reporter.Fork()
+		defer reporter.Forget(key)
+		t.toHost.run(ctx, (&hostSyncer{tenant: t, reporter: reporter}).run)
+	})
 	t.running.Go(func() { t.toTenant.run(ctx, (&tenantSyncer{tenant: t}).run) })
 	return t
 }
@@ -176,7 +182,8 @@ func (t *tenant) storeResult(slot *passResult, next passResult) {
 	t.mu.Unlock()
 	sameNotice := func(a, b derive.Notice) bool { return a.Source.UID == b.Source.UID && a.Problem == b.Problem }
 	if last.setup != next.setup || last.session != next.session || last.clean != next.clean || last.copies != next.copies ||
-		!slices.Equal(last.problems, next.problems) || !slices.EqualFunc(last.notices, next.notices, sameNotice) {
+		!slices.Equal(last.problems, next.problems) || !slices.Equal(last.overrides, next.overrides) ||
+		!slices.EqualFunc(last.notices, next.notices, sameNotice) {
 		t.changed()
 	}
 }

@@ -31,7 +31,8 @@ const (
 // hostSyncer writes to the host. It reads only caches.
 type hostSyncer struct {
 	*tenant
-	refused refusals
+	reporter *report.Reporter
+	refused  refusals
 	// refusedSince is when each tenant Service first had an address refused. It is nil until the tenant has answered.
 	refusedSince map[types.UID]time.Time
 	// reported is the setup whose result was last stored.
@@ -45,7 +46,7 @@ func (s *hostSyncer) run(ctx context.Context, retry bool) report.Retry {
 	if retry {
 		s.refused = nil
 	}
-	return s.Reporter.Report(ctx, s.pass(ctx))
+	return s.reporter.Report(ctx, s.key, s.pass(ctx))
 }
 
 func (s *hostSyncer) pass(ctx context.Context) (outcome report.Outcome) {
@@ -117,12 +118,12 @@ func (s *hostSyncer) sync(ctx context.Context, result passResult, pods []*corev1
 	c := newCopier(s.Client, s.Writer, owner, s.refused)
 	for _, hosted := range plan.Hosted {
 		_, writes := c.copy(ctx, hosted.Source, hosted.Service, hosted.Slices)
-		if isRefusal(writes.Err()) || writes.Has(apply.NameTaken) {
+		if writes.Has(apply.Refused, apply.NameTaken) {
 			hosted.Problems = append(hosted.Problems, model.Waiting(v1alpha1.ReasonHostRefused, "the host refused it: %v", writes.Err()))
 			writes = writes.Without(apply.Stale).AsHandled()
 		}
 		outcome.Wrote(writes)
-		for _, problem := range hosted.Problems {
+		for _, problem := range append(hosted.Problems, report.Overrides(writes)...) {
 			notices = append(notices, derive.Notice{Source: hosted.Source, Problem: problem})
 		}
 	}
@@ -169,5 +170,5 @@ func (h *host) deleteHostCopies(ctx context.Context, key client.ObjectKey) apply
 	if err := errors.Join(servicesErr, slicesErr); err != nil {
 		return apply.NotAttempted(err)
 	}
-	return append(apply.Prune(ctx, h.Writer, owner, hostServices, nil), apply.Prune(ctx, h.Writer, owner, hostSlices, nil)...)
+	return append(apply.Prune(ctx, h.Writer, owner, hostServices, nil), h.Writer.PruneSlices(ctx, owner, hostSlices, nil)...)
 }

@@ -54,19 +54,21 @@ func (s *tenantSyncer) run(ctx context.Context, retry bool) report.Retry {
 		s.refused = nil
 	}
 	outcome := s.pass(ctx, result, k3k)
-	// A tenant that refuses events must not be able to fill the host's log.
-	return s.remote.reporter.Report(logr.NewContext(ctx, logr.Discard()), outcome)
+	return s.remote.reporter.Report(ctx, s.key, outcome)
 }
 
 // newClients returns the clients for a session. Their field managers name the VirtualCluster or k3k cluster, so that
 // the status they write can be found and removed later.
 func (s *tenantSyncer) newClients(session *remote.Session, k3k client.ObjectKey) *tenantClients {
 	writer := apply.New(client.WithFieldOwner(session.Client, derive.StatusManager(s.key)))
+	events := report.NewRemoteEvents(session.Client, session.Reader)
+	// A tenant that refuses events must not be able to fill the host's log.
+	session.Go(func(ctx context.Context) { _ = events.Start(logr.NewContext(ctx, logr.Discard())) })
 	return &tenantClients{
 		Session:   session,
 		writer:    writer,
 		k3kWriter: apply.New(client.WithFieldOwner(session.Client, derive.K3kManager(k3k))),
-		reporter:  s.Reporter.InCluster(writer, report.NewEvents(session.Client, session.Reader)),
+		reporter:  s.Reporter.InCluster(writer, events),
 	}
 }
 
@@ -75,12 +77,13 @@ func (s *tenantSyncer) pass(ctx context.Context, result passResult, k3k client.O
 	if result.setup.cluster != nil {
 		outcome.Wrote(s.syncFromHost(ctx, &result))
 	}
-	if failed := outcome.Writes.Unhandled(); isRefusal(failed.Err()) {
+	if failed := outcome.Writes.Unhandled(); failed.Has(apply.Refused) {
 		result.problems = append(result.problems,
 			model.Waiting(v1alpha1.ReasonTenantRefused, "the tenant refused a write: %v", failed.Err()))
 	} else {
 		result.problems = append(result.problems, report.Failures(failed)...)
 	}
+	result.overrides = report.Overrides(outcome.Writes)
 	result.clean = outcome.Writes.Succeeded()
 	// Do not report on a new spec until it has been applied.
 	if !outcome.Writes.Has(apply.Stale) || s.reported == result.setup {

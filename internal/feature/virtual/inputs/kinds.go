@@ -13,6 +13,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/virtual/derive"
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // bySource indexes VirtualClusters by the host Services that they copy into their tenant.
@@ -69,7 +70,7 @@ func PodKind(namespace string, selector labels.Selector) kube.Kind {
 // slimTenantService is a cache transform. Of the managed fields, it keeps the Apply entries,
 // as for any Service, and the record of the status that Patchbay wrote.
 func slimTenantService(object any) (any, error) {
-	if service, ok := object.(*corev1.Service); ok {
+	if service, ok := object.(*corev1.Service); ok && !owned.NeedsManagedFields(service) {
 		service.ManagedFields = slices.Clone(slices.DeleteFunc(service.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Operation != metav1.ManagedFieldsOperationApply && !strings.HasPrefix(entry.Manager, v1alpha1.Manager+"/")
 		}))

@@ -21,6 +21,8 @@ type Result struct {
 	Shares
 	// Outboxes has what belongs in each federation's outbox.
 	Outboxes map[string]wire.Outbox
+	// Postponed are the federations that the Service is yet to leave.
+	Postponed []Departure
 }
 
 // Own returns this cluster's side of a Service, without the work of encoding it. Reach and its problems are left out.

@@ -86,7 +86,7 @@ func whyNotExportable(in derive.Inputs) *model.Problem {
 func shareGlobal(in derive.Inputs) Share {
 	global, problems := derive.GlobalSwitch(in.Service)
 	share := Share{Problems: problems}
-	ours := derive.Delegate(in.Service)
+	ours := derive.Delegate(in.Service) || derive.AppliedDelegate(in.Service)
 	if !global && !ours {
 		return share
 	}

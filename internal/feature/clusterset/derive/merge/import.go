@@ -13,6 +13,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // Import is what is wanted for an exported Service. Its zero value wants nothing.
@@ -67,7 +68,7 @@ func planImport(in derive.Inputs, own export.Share, sources []route.Source) (res
 		derived = nil
 	}
 	if live != nil && !owner.MayRepair(live) {
-		live, result.Blocked = nil, nameTaken("ServiceImport", in.Key.Name)
+		live, result.Blocked = nil, nameTaken("ServiceImport", in.Import)
 		// Do not add endpoints for another implementation's ServiceImport, but keep updating any of our objects that
 		// already carry traffic.
 		if derived == nil && len(in.ImportSlices) == 0 {
@@ -88,7 +89,7 @@ func planImport(in derive.Inputs, own export.Share, sources []route.Source) (res
 	case merged.Headless:
 		derived = nil
 	case derived == nil && in.Derived != nil:
-		result.Blocked = append(result.Blocked, nameTaken("Service", service.Name)...)
+		result.Blocked = append(result.Blocked, nameTaken("Service", in.Derived)...)
 		return result
 	case derived == nil && live != nil && len(live.Spec.IPs) > 0 && len(live.Spec.IPs) == len(live.Spec.IPFamilies):
 		// The derived Service was deleted. Recreate it with the same address, which clients may still be using.
@@ -132,9 +133,9 @@ func existingIsHeadless(live *mcs.ServiceImport, derived *corev1.Service) *bool 
 	return nil
 }
 
-func nameTaken(kind, name string) []model.Problem {
+func nameTaken(kind string, object metav1.Object) []model.Problem {
 	return []model.Problem{model.Stalled(v1alpha1.ReasonNameTaken,
-		"%s %s was not made by Patchbay and is left alone; delete it to let Patchbay make its own", kind, name)}
+		"%s %s is an object that %s, and is left alone; delete it to let Patchbay make its own", kind, object.GetName(), owned.WhyForeign(object))}
 }
 
 func serviceImport(in derive.Inputs, merged *v1alpha1.Definition, service *corev1.Service, sources []route.Source) *mcs.ServiceImport {

@@ -1,0 +1,72 @@
+package owned
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+)
+
+// TakenOver reports whether someone has applied their own manifest to a Service. Patchbay's marks survive such an
+// apply, so the marks alone do not show that the Service is still Patchbay's.
+func TakenOver(object metav1.Object) bool {
+	service, ok := object.(*corev1.Service)
+	if !ok {
+		return false
+	}
+	// Helm 3 and Argo CD can adopt an object without leaving a last-applied annotation or an Apply entry in its
+	// managed fields, so look for their own annotations too.
+	for _, key := range []string{"meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id"} {
+		if _, ok := service.Annotations[key]; ok {
+			return true
+		}
+	}
+	role, _, _ := strings.Cut(service.Annotations[v1alpha1.AnnotationOwner], "/")
+	// These have endpoints only from Patchbay. A manifest that has its annotation is its own output, applied again.
+	copied := Role(role) == Import || Role(role) == Host || Role(role) == Tenant
+	if manifest, applied := service.Annotations[corev1.LastAppliedConfigAnnotation]; applied {
+		ownOutput := strings.Contains(manifest, `"`+v1alpha1.AnnotationOwner+`"`)
+		if !ownOutput || !copied && (Role(role) != App || !appliedUnchanged(service, manifest)) {
+			return true
+		}
+	}
+	// A tool that applies only a label or a status has not taken the Service over.
+	return slices.ContainsFunc(service.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return appliedByOtherTool(entry, "spec") && (!copied || !hasField(entry, v1alpha1.AnnotationOwner))
+	})
+}
+
+// appliedUnchanged reports whether a client-side apply was of "kubectl get -o yaml", with its UID and the same spec.
+func appliedUnchanged(service *corev1.Service, manifest string) bool {
+	ours, others := false, false
+	for _, entry := range service.ManagedFields {
+		if hasField(entry, "spec") {
+			isOurs := strings.HasPrefix(entry.Manager, v1alpha1.Manager)
+			ours, others = ours || isOurs, others || !isOurs
+		}
+	}
+	return ours && !others && strings.Contains(manifest, `"uid":"`+string(service.UID)+`"`)
+}
+
+// AnnotationAppliedByOther reports whether an annotation comes from a manifest that someone else applied to the Service.
+func AnnotationAppliedByOther(service *corev1.Service, annotation string) bool {
+	for _, entry := range service.ManagedFields {
+		if appliedByOtherTool(entry, annotation) {
+			return true
+		}
+	}
+	return strings.Contains(service.Annotations[corev1.LastAppliedConfigAnnotation], `"`+annotation+`"`)
+}
+
+func appliedByOtherTool(entry metav1.ManagedFieldsEntry, field string) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" &&
+		!strings.HasPrefix(entry.Manager, v1alpha1.Manager) && hasField(entry, field)
+}
+
+func hasField(entry metav1.ManagedFieldsEntry, field string) bool {
+	return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
+}
