@@ -92,9 +92,14 @@ func (f failoverFixture) westAvoidsEast() func() error {
 	return all(f.neverWithheld(), imports(west, f.ns, "both", "10.2.0.1"))
 }
 
+// shortStaleAfter makes west call east silent after 5 s, until the test ends.
+func shortStaleAfter(t *testing.T) {
+	editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
+}
+
 func TestASilentPeersEndpointsAreWithheld(t *testing.T) {
 	f := newFailoverFixture(t)
-	editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
+	shortStaleAfter(t)
 	ip := waitForImport(t, west, f.ns, "both").Spec.IPs
 	for _, outage := range []struct {
 		name, reason string
@@ -122,7 +127,7 @@ func TestTheImporterRestartsDuringAnOutage(t *testing.T) {
 	f := newFailoverFixture(t)
 	serve(t, east, globalService(f.ns, "shared"), "10.1.0.9")
 	harness.Eventually(t, west.HasAddresses(f.ns, "shared", "10.1.0.9"))
-	editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
+	shortStaleAfter(t)
 	eastProxy.Refuse(t)
 	defer eastProxy.Heal(t)
 	harness.Eventually(t, f.westAvoidsEast())
@@ -182,6 +187,8 @@ func TestReach(t *testing.T) {
 	harness.Eventually(t, imports(west, ns, "web", "10.201.0.1:http=80", "10.201.0.2:http=80"))
 	dns.records.Store("lb.example.test.", "10.201.0.3")
 	harness.Eventually(t, imports(west, ns, "web", "10.201.0.1", "10.201.0.3"))
+	dns.records.Delete("lb.example.test.")
+	harness.Eventually(t, all(web.exportHasCondition("Degraded", "True", "LookupFailed"), imports(west, ns, "web", "10.201.0.1", "10.201.0.3")))
 
 	web.scale(t)
 	harness.Eventually(t, all(imports(west, ns, "web"), west.HasAddresses(ns, "web")))

@@ -28,7 +28,7 @@ var (
 	east, west, north *harness.Cluster
 	controllers       = map[*harness.Cluster]*harness.Controller{}
 	// eastProxy is the proxy through which the other clusters reach east.
-	eastProxy *harness.Proxy
+	eastProxy *harness.FaultProxy
 	dns       *dnsServer
 )
 
@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 			c.Install(t)
 			controllers[c] = c.StartController(t, "--dns-server", dns.address)
 		}
-		eastProxy = east.Proxy(t)
+		eastProxy = east.FaultProxy(t)
 		env.Join(t, "east", "west", "north", "--address", "east="+eastProxy.URL)
 	})
 }
@@ -122,6 +122,34 @@ func (b *backend) exportHasCondition(conditionType string, status metav1.Conditi
 		}
 		return hasCondition(b.export.Status.Conditions, conditionType, status, reason)
 	}
+}
+
+// exportSays checks that a condition of the ServiceExport has some text in its message.
+func (b *backend) exportSays(conditionType, text string) func() error {
+	return all(b.Has(b.export), func() error { return conditionSays(b.export.Status.Conditions, conditionType, text) })
+}
+
+func importSays(c *harness.Cluster, namespace, name, conditionType, text string) func() error {
+	object := importOf(namespace, name)
+	return all(c.Has(object), func() error { return conditionSays(object.Status.Conditions, conditionType, text) })
+}
+
+func federationSays(c *harness.Cluster, conditionType, text string) func() error {
+	object := &v1alpha1.Federation{ObjectMeta: harness.Meta("", v1alpha1.DefaultFederation)}
+	return all(c.Has(object), func() error { return conditionSays(object.Status.Conditions, conditionType, text) })
+}
+
+func federationHasCondition(c *harness.Cluster, conditionType string, status metav1.ConditionStatus, reason string) func() error {
+	object := &v1alpha1.Federation{ObjectMeta: harness.Meta("", v1alpha1.DefaultFederation)}
+	return all(c.Has(object), func() error { return hasCondition(object.Status.Conditions, conditionType, status, reason) })
+}
+
+// conditionSays checks for some text in a condition's message or, if text is empty, that there is no such condition.
+func conditionSays(conditions []metav1.Condition, conditionType, text string) error {
+	if c := meta.FindStatusCondition(conditions, conditionType); (c == nil) != (text == "") || c != nil && !strings.Contains(c.Message, text) {
+		return fmt.Errorf("want %s to say %q, have %+v", conditionType, text, conditions)
+	}
+	return nil
 }
 
 func hasCondition(conditions []metav1.Condition, conditionType string, status metav1.ConditionStatus, reason string) error {

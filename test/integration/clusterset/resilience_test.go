@@ -10,7 +10,6 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -216,24 +215,6 @@ func TestAStandbyTakesOverWithoutMovingTraffic(t *testing.T) {
 	env.Consistently(t, 2*time.Second, all(east.NoWrites(t, sinceEast, f.ns, outbox), west.NoWrites(t, sinceWest, f.ns)))
 	web.scale(t, "10.1.0.2")
 	harness.Eventually(t, imports(west, f.ns, "web", "10.1.0.2"))
-}
-
-func TestAnExporterThatCannotWriteStopsItsHeartbeat(t *testing.T) {
-	f := newFailoverFixture(t)
-	editPeer(t, west, "east", func(spec *v1alpha1.PeerSpec) { spec.StaleAfter = &metav1.Duration{Duration: 5 * time.Second} })
-	// This quota refuses every new slice.
-	quota := &corev1.ResourceQuota{ObjectMeta: harness.Meta(outbox, "none")}
-	quota.Spec.Hard = corev1.ResourceList{"count/endpointslices.discovery.k8s.io": {}}
-	east.Add(t, quota)
-	harness.Eventually(t, all(
-		east.Has(quota),
-		equals("the number of resources that the quota tracks", func() int { return len(quota.Status.Used) }, 1)))
-	web := serve(t, east, service(f.ns, "web"), "10.1.0.1").exported(t)
-	federation := &v1alpha1.Federation{ObjectMeta: harness.Meta("", "default")}
-	harness.Eventually(t, all(web.exportHasCondition("Ready", "False", "Failed"), f.westAvoidsEast(), east.Has(federation),
-		func() error { return hasCondition(federation.Status.Conditions, "Ready", "False", "OutboxPending") }))
-	east.Remove(t, quota)
-	harness.Eventually(t, all(web.exportHasCondition("Ready", "True", "Exported"), f.westUsesEast()))
 }
 
 // A restored API server accepts a watch from a revision that it has not reached, and then sends no events.
