@@ -22,7 +22,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [get, create]
+    verbs: [get, create, update]
   # Only for the NodePorts backends.
   - apiGroups: [""]
     resources: [nodes]

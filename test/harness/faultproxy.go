@@ -48,6 +48,7 @@ type FaultProxy struct {
 	held            *HeldWrites
 	lastWrite       string
 	lastWriteTime   time.Time
+	lastEventTime   time.Time
 	// endWatches is set by HideOutage. Watches that the API server has ended stay open until it is closed.
 	endWatches chan struct{}
 }
@@ -83,7 +84,7 @@ func (p *FaultProxy) Inject(fault Fault, fraction float64) {
 	p.fault, p.fraction = fault, fraction
 }
 
-// Delay delays each request for a resource, such as "peers".
+// Delay delays each request for a resource, such as "peers" or "NAMESPACE/services".
 func (p *FaultProxy) Delay(resource string, delay time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -175,16 +176,27 @@ func (p *FaultProxy) delayWatchEnd(r *http.Request) {
 	}
 }
 
-// LastWrite returns the latest write request, not counting Leases, and the time at which it arrived.
+// LastWrite returns the latest write request, not counting Leases and events, and the time at which it arrived.
 func (p *FaultProxy) LastWrite() (string, time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.lastWrite, p.lastWriteTime
 }
 
+// LastEvent is when an event was last written.
+func (p *FaultProxy) LastEvent() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.lastEventTime
+}
+
 func (p *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
-	if r.Method != http.MethodGet && !strings.HasPrefix(r.URL.Path, "/apis/coordination.k8s.io/") {
+	switch {
+	case r.Method == http.MethodGet, strings.HasPrefix(r.URL.Path, "/apis/coordination.k8s.io/"):
+	case strings.Contains(r.URL.Path+"/", "/events/"):
+		p.lastEventTime = time.Now()
+	default:
 		p.lastWrite, p.lastWriteTime = r.Method+" "+r.URL.Path, time.Now()
 	}
 	fault, injected := p.fault, p.fraction > 0 && p.rng.Float64() < p.fraction
@@ -196,7 +208,7 @@ func (p *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if held != nil && r.Method != http.MethodGet && strings.Contains(r.URL.Path, held.inPath) {
 		held.wait(r)
 	}
-	if path.Base(r.URL.Path) == delayedResource {
+	if strings.HasSuffix(r.URL.Path, "/"+delayedResource) {
 		time.Sleep(delay)
 	}
 	switch {

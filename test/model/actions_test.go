@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/test/harness"
@@ -35,6 +36,11 @@ var actions = []struct {
 	{"assign a load balancer address", 6, (*scenario).assignAddress},
 	{"replace steady backends", 10, (*scenario).replaceSteadyBackends},
 	{"move steady traffic", 8, (*scenario).moveSteadyTraffic},
+	{"move a steady Service to another federation", 3, (*scenario).moveSteadyFederation},
+	{"rotate credentials", 1, (*scenario).rotate},
+	{"edit a target group", 5, (*scenario).editTargetGroup},
+	{"start or end a host Pod", 4, (*scenario).toggleHostPod},
+	{"publish junk", 1, (*scenario).publishJunk},
 	{"tamper with a generated object", 10, (*scenario).tamper},
 }
 
@@ -46,7 +52,7 @@ func (s *scenario) runAction() {
 	}
 	for {
 		action, c := actions[pick(s, weighted...)], pick(s, s.clusters...)
-		if c.down {
+		if c.down || c == s.silent.to {
 			continue
 		}
 		if description := action.do(s, c); description != "" {
@@ -59,11 +65,15 @@ func (s *scenario) runAction() {
 
 func pick[T any](s *scenario, choices ...T) T { return choices[s.rng.IntN(len(choices))] }
 
+func shuffle[T any](s *scenario, items []T) {
+	s.rng.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}
+
 func (s *scenario) oneIn(n int) bool { return s.rng.IntN(n) == 0 }
 
 func (s *scenario) randomPorts() []corev1.ServicePort {
 	return pick(s, []corev1.ServicePort{httpPort}, []corev1.ServicePort{webPort},
-		[]corev1.ServicePort{httpPort, metricsPort}, []corev1.ServicePort{metricsPort})
+		[]corev1.ServicePort{httpPort, metricsPort}, []corev1.ServicePort{metricsPort}, []corev1.ServicePort{httpPort, dnsPort})
 }
 
 // randomServiceName picks the namespace and name of a Service that this cluster's users might create.
@@ -100,11 +110,14 @@ func (s *scenario) applyService(c *cluster) string {
 	case shop, depot, team:
 		kinds = append(append(kinds, kinds...), headless, headless, corev1.ServiceTypeExternalName)
 	}
+	if namespace == shop || namespace == depot {
+		kinds = append(kinds, corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeLoadBalancer)
+	}
 	kind := pick(s, kinds...)
 	next := service(namespace, name, kind)
 	next.Spec.Ports = s.randomPorts()
 	if (namespace == shop || namespace == depot) && s.oneIn(2) {
-		next.Annotations[v1alpha1.AnnotationGlobal] = "true"
+		next.Annotations[v1alpha1.AnnotationGlobal] = pick(s, "true", "true", "true", "true", typo)
 		s.addRandomPreference(next.Annotations)
 	}
 	if namespace == tenant && !s.oneIn(5) {
@@ -114,6 +127,10 @@ func (s *scenario) applyService(c *cluster) string {
 		c.deleteUserObject(old)
 	}
 	c.apply(next)
+	if live := userObject[*corev1.Service](c, namespace, name); namespace != tenant && live != nil &&
+		live.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		c.setBalancerAddress(live)
+	}
 	return fmt.Sprintf("%s/%s %s %v %v %v", namespace, name, kind, portNumbers(next), next.Labels, next.Annotations)
 }
 
@@ -128,21 +145,32 @@ func (s *scenario) editEndpoints(c *cluster) string {
 	if namespace == data || namespace == apps {
 		return ""
 	}
-	slice := s.newSlice(c, namespace, name, pick(s, "a", "b"), s.rng.IntN(3), s.rng.IntN(2))
+	ready, unready := s.rng.IntN(3), s.rng.IntN(2)
+	if namespace == depot && s.oneIn(8) {
+		ready = 1000 - unready
+	}
+	slice := s.newSlice(c, namespace, name, pick(s, "a", "b"), ready, unready)
+	if ready > 0 && s.oneIn(6) {
+		address := &slice.Endpoints[unready].Addresses[0]
+		*address = strings.Replace(*address, "10.0.", "10.200.", 1) // outside allowedCIDRs
+	}
 	if s.oneIn(5) {
 		c.deleteUserObject(slice)
 		return "delete " + namespace + "/" + slice.Name
 	}
 	c.apply(slice)
-	return fmt.Sprint(namespace, "/", slice.Name, " ", readyAddresses(slice))
+	return fmt.Sprintf("%s/%s %.100s", namespace, slice.Name, fmt.Sprint(readyAddresses(slice)))
 }
 
 func (s *scenario) export(c *cluster) string {
 	namespace := pick(s, shop, shop, depot)
 	export := harness.Export(namespace, pick(s, serviceNames[namespace]...))
 	s.addRandomPreference(export.Annotations)
-	if s.oneIn(5) {
-		export.Annotations[v1alpha1.AnnotationReach] = string(v1alpha1.ReachNodePort)
+	if s.oneIn(3) {
+		export.Annotations[v1alpha1.AnnotationReach] = string(pick(s, v1alpha1.ReachNodePort, v1alpha1.ReachLoadBalancer))
+	}
+	if s.oneIn(3) {
+		export.Annotations[v1alpha1.AnnotationFederations] = pick(s, s.federations(c)...)
 	}
 	c.apply(export)
 	return fmt.Sprint(namespace, "/", export.Name, " ", export.Annotations)
@@ -166,7 +194,7 @@ func (s *scenario) relabel(c *cluster) string {
 
 func (s *scenario) drain(c *cluster) string {
 	drained := s.oneIn(3)
-	c.apply(federation(drained))
+	s.setDrained(c, drained)
 	return fmt.Sprint("drained=", drained)
 }
 
@@ -178,10 +206,24 @@ func (s *scenario) joinOrLeave(c *cluster) string {
 	return fmt.Sprint("north joined=", s.joined[c])
 }
 
+func (s *scenario) rotate(c *cluster) string {
+	if !s.joined[c] || s.north.down {
+		return ""
+	}
+	s.join(c, s.north, "--rotate")
+	return "with north"
+}
+
 func (s *scenario) editWorkload(c *cluster) string {
 	d := &appsv1.Deployment{ObjectMeta: harness.Meta(apps, pick(s, "a", "b", "c"))}
+	workload := func() client.Object {
+		if d.Name == "c" {
+			return &appsv1.StatefulSet{ObjectMeta: d.ObjectMeta, Spec: appsv1.StatefulSetSpec{Selector: d.Spec.Selector, Template: d.Spec.Template}}
+		}
+		return d
+	}
 	if s.oneIn(4) {
-		c.deleteUserObject(d)
+		c.deleteUserObject(workload())
 		return "delete " + d.Name
 	}
 	if !s.oneIn(6) {
@@ -196,7 +238,7 @@ func (s *scenario) editWorkload(c *cluster) string {
 			{Name: p.Name, ContainerPort: p.Port, Protocol: p.Protocol},
 		},
 	}}
-	c.apply(d)
+	c.apply(workload())
 	return fmt.Sprint(d.Name, " ", d.Labels, " ", p.Port)
 }
 
@@ -244,13 +286,23 @@ func (s *scenario) randomSteadyService(c *cluster) *corev1.Service {
 func (s *scenario) replaceSteadyBackends(c *cluster) string {
 	service := s.randomSteadyService(c)
 	next := s.newSlice(c, service.Namespace, service.Name, pick(s, "a", "b"), 1+s.rng.IntN(2), s.rng.IntN(2))
-	c.apply(next)
-	for _, old := range userObjectsIn[*discoveryv1.EndpointSlice](c, service.Namespace) {
-		if old.Name != next.Name && old.Labels[discoveryv1.LabelServiceName] == service.Name {
-			c.deleteUserObject(old)
-		}
+	if len(service.Spec.IPFamilies) > 1 && s.oneIn(2) {
+		next = inIPv6(next)
 	}
+	c.replaceSlices(next)
 	return fmt.Sprint(next.Namespace, "/", next.Name, " ", readyAddresses(next))
+}
+
+// moveSteadyFederation must not disturb west's import. Only a confined fault may be on: one that hides the new outbox
+// from west, and not the old, would.
+func (s *scenario) moveSteadyFederation(c *cluster) string {
+	if c != s.east || !s.calm {
+		return ""
+	}
+	export := harness.Export(steady, "sole")
+	export.Annotations[v1alpha1.AnnotationFederations] = pick(s, s.federations(c)...)
+	c.apply(export)
+	return fmt.Sprint(export.Annotations)
 }
 
 // moveSteadyTraffic makes north the preferred cluster for a steady Service, with or without a ready endpoint, or

@@ -11,23 +11,29 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/demo/sandbox"
+	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 	"patchbay.dev/patchbay/test/harness"
 )
 
 // cluster is one cluster, with the objects that its users have written.
 type cluster struct {
 	*harness.Cluster
-	process
-	t     *testing.T
-	index int
+	replicas []*replica
+	aws      *latticetest.Server
+	t        *testing.T
+	index    int
 	// down is true while the API server is stopped.
 	down        bool
 	userObjects objectMap
+	// missingKind has no CRD, and frozen are the features that cannot work without it.
+	missingKind reflect.Type
+	frozen      []string
 
 	backup          sandbox.Backup
 	backedUpObjects objectMap
@@ -69,10 +75,15 @@ func userObjectsIn[P client.Object](c *cluster, namespace string) (objects []P) 
 
 func (c *cluster) nodeAddress() string { return fmt.Sprint("192.0.2.", c.index+1) }
 
+func (c *cluster) balancerAddress() string { return fmt.Sprint("192.0.2.", c.index+101) }
+
 // apply applies a manifest, as a GitOps tool would. A Service may be rejected as invalid, because it can be applied
-// over an incompatible one that Patchbay generated.
+// over an incompatible one that Patchbay generated. A fault may also have left no room for it, or no CRD.
 func (c *cluster) apply(object client.Object) {
 	c.t.Helper()
+	if reflect.TypeOf(object) == c.missingKind {
+		return
+	}
 	c.checkUntouched(object)
 	kind, err := c.GroupVersionKindFor(object)
 	harness.Must(c.t, err)
@@ -84,7 +95,7 @@ func (c *cluster) apply(object client.Object) {
 		answer := emptyWithName(object)
 		err := c.Patch(c.t.Context(), answer, client.RawPatch(types.ApplyPatchType, manifest),
 			client.FieldOwner("user"), client.ForceOwnership)
-		if isService && apierrors.IsInvalid(err) {
+		if isService && apierrors.IsInvalid(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") {
 			return nil
 		}
 		if err == nil && answer.GetDeletionTimestamp() == nil {
@@ -92,6 +103,16 @@ func (c *cluster) apply(object client.Object) {
 		}
 		return err
 	})
+}
+
+// replaceSlices applies a slice, and then deletes the Service's others.
+func (c *cluster) replaceSlices(next *discoveryv1.EndpointSlice) {
+	c.apply(next)
+	for _, old := range c.userSlices(next.Namespace, next.Labels[discoveryv1.LabelServiceName]) {
+		if old.Name != next.Name && old.AddressType == next.AddressType {
+			c.deleteUserObject(old)
+		}
+	}
 }
 
 // deleteUserObject deletes an object if a user wrote it.

@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"slices"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -32,9 +33,10 @@ type activeFault struct {
 
 // Each batch of 20 faults is injected in random order, so four rounds include every kind.
 var faults = []fault{
-	{"SIGKILL", 3, (*scenario).kill},
+	{"SIGKILL", 2, (*scenario).kill},
+	{"SIGSTOP", 1, (*scenario).pause},
 	{"API server restart", 1, (*scenario).stopAPIServer},
-	{"cut link", 3, linkFault(func(s *scenario, proxy *harness.FaultProxy) { proxy.Refuse(s.t) })},
+	{"cut link", 2, linkFault(func(s *scenario, proxy *harness.FaultProxy) { proxy.Refuse(s.t) })},
 	{"hanging link", 2, linkFault(func(s *scenario, proxy *harness.FaultProxy) { proxy.Hang(s.t) })},
 	{"429s", 1, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.Throttle, 0.5) })},
 	{"500s", 2, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.Fail, 0.5) })},
@@ -44,6 +46,7 @@ var faults = []fault{
 	{"deleted outbox namespace", 1, instantFault(func(s *scenario, c *cluster) { c.Remove(s.t, harness.Namespace(outbox)) })},
 	{"etcd restart for a backup", 1, instantFault(func(_ *scenario, c *cluster) { c.backUp() })},
 	{"restore from a backup", 1, instantFault((*scenario).restore)},
+	{"restore behind a hung link", 1, (*scenario).restoreBehindHungLink},
 }
 
 var outbox = v1alpha1.OutboxNamespace(v1alpha1.DefaultFederation)
@@ -53,9 +56,7 @@ func (s *scenario) injectNextFault(step int) {
 		for _, f := range faults {
 			s.pendingFaults = append(s.pendingFaults, slices.Repeat([]fault{f}, f.count)...)
 		}
-		s.rng.Shuffle(len(s.pendingFaults), func(i, j int) {
-			s.pendingFaults[i], s.pendingFaults[j] = s.pendingFaults[j], s.pendingFaults[i]
-		})
+		shuffle(s, s.pendingFaults)
 	}
 	f := s.pendingFaults[0]
 	s.pendingFaults = s.pendingFaults[1:]
@@ -131,13 +132,35 @@ func instantFault(do func(*scenario, *cluster)) func(*scenario, link) (activeFau
 	}
 }
 
+// kill ends the leader or, if there is none, the other replica too.
 func (s *scenario) kill(l link) (activeFault, bool) {
-	c := l.to
-	if c == s.neverKilled || c.killed {
+	r := l.to.leader()
+	if i := slices.IndexFunc(l.to.replicas, func(r *replica) bool { return !r.held }); r == nil && i >= 0 {
+		r = l.to.replicas[i]
+	}
+	if r == nil || l.to == s.neverKilled {
 		return activeFault{}, false
 	}
-	c.kill()
-	return activeFault{end: func() { c.killed = false; c.restartIfExited() }}, true
+	r.kill()
+	r.held = true
+	return activeFault{end: func() { r.held = false; r.restartIfExited() }}, true
+}
+
+// pause stops every replica that runs. It may or may not last for longer than the leader's Lease.
+func (s *scenario) pause(l link) (activeFault, bool) {
+	var resumes []func()
+	for _, r := range l.to.replicas {
+		if !r.held && r.Running() {
+			resume := r.Pause(s.t)
+			r.held = true
+			resumes = append(resumes, func() { resume(); r.held = false })
+		}
+	}
+	return activeFault{end: func() {
+		for _, resume := range resumes {
+			resume()
+		}
+	}}, len(resumes) > 0
 }
 
 func (s *scenario) stopAPIServer(l link) (activeFault, bool) {
@@ -159,10 +182,20 @@ func (s *scenario) wipeOutbox(c *cluster) {
 	}
 }
 
-// restore leaves the controllers running. A real restore takes minutes, during which a hanging connection would time
-// out. This one takes seconds, so it first ends the faults on links to the cluster.
+// restore leaves the controllers running.
 func (s *scenario) restore(c *cluster) {
-	s.endFaults(func(a activeFault) bool { return a.link.to == c })
 	c.restore()
-	s.restored = true
+	s.restored, s.restoredAt = true, time.Now()
+}
+
+// restoreBehindHungLink keeps one controller from seeing its watches end until the link heals.
+func (s *scenario) restoreBehindHungLink(l link) (activeFault, bool) {
+	if l.to.down {
+		return activeFault{}, false
+	}
+	hung, ok := linkFault(func(s *scenario, proxy *harness.FaultProxy) { proxy.Hang(s.t) })(s, l)
+	if ok {
+		s.restore(l.to)
+	}
+	return hung, ok
 }

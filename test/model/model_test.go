@@ -3,6 +3,7 @@
 package model_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -12,18 +13,22 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"patchbay.dev/patchbay/test/harness"
 )
 
 var (
-	seed       = flag.Uint64("seed", 1, "the seed of the actions and faults; 0 picks one")
-	rounds     = flag.Int("rounds", 4, fmt.Sprintf("rounds of %d actions and %d faults", actionsPerRound, faultsPerRound))
-	finalQuiet = flag.Duration("rest", 5*time.Second, "how long no controller may write after the last round")
+	seed         = flag.Uint64("seed", 1, "the seed of the actions and faults; 0 picks one")
+	rounds       = flag.Int("rounds", 4, "rounds of actions, faults and confined faults")
+	onlyConfined = flag.String("confined", "", "use only the confined faults whose names have this text")
+	finalQuiet   = flag.Duration("rest", 5*time.Second, "how long no controller may write after the last round")
 )
 
 const (
-	actionsPerRound = 100
-	faultsPerRound  = 5
+	actionsPerRound  = 100
+	faultsPerRound   = 5
+	episodesPerRound = 3
 	// quietPerRound is how long the controllers must go without a write before the next round starts.
 	quietPerRound = time.Second
 )
@@ -34,27 +39,34 @@ func TestModel(t *testing.T) {
 	}
 	t.Logf("seed %d; repeat with: make soak SEED=%[1]d ROUNDS=%d", *seed, *rounds)
 	s := newScenario(t, rand.New(rand.NewPCG(*seed, 0)))
-	s.waitForConvergence(quietPerRound)
+	s.waitFor(nil, quietPerRound)
 	invariants := s.watchInvariants()
 	for _, c := range s.clusters {
 		c.backUp()
 	}
 	for round := range *rounds {
-		// In each half of the run one controller is never killed, so that a leak has time to show.
+		// In each half of the run one cluster's controllers are never killed, so that a leak has time to show.
 		s.neverKilled = s.clusters[2*round / *rounds]
 		began := time.Now()
 		s.runRound()
 		s.endAllFaults()
 		recovered := time.Now()
-		s.waitForConvergence(quietPerRound)
+		s.waitFor(nil, quietPerRound)
+		converged := time.Since(recovered)
+		for range episodesPerRound {
+			s.runEpisode()
+		}
 		invariants.checkNotRecreated()
 		t.Logf("round %d: ran in %.0f s, converged after %.0f s; %s",
-			round+1, recovered.Sub(began).Seconds(), time.Since(recovered).Seconds(), s.checkControllers())
+			round+1, recovered.Sub(began).Seconds(), converged.Seconds(), s.checkControllers())
 		if t.Failed() {
 			return
 		}
 	}
-	s.waitForConvergence(*finalQuiet)
+	// This rest is not tried again, so even a slow loop of writes fails it. A restore takes events with it, which come back.
+	since := time.Now()
+	time.Sleep(*finalQuiet)
+	harness.Must(t, errors.Join(s.checkNoWrites(since, since.Sub(s.restoredAt) > time.Minute), s.compareWithOracle(nil)))
 	invariants.checkNotRecreated()
 	t.Logf("actions: %s", summarizeCounts(s.actions))
 	t.Logf("faults: %s", summarizeCounts(s.faults))
@@ -83,8 +95,9 @@ func (s *scenario) runRound() {
 	}
 }
 
-// waitForConvergence waits until every cluster matches the oracle, and then stays that way for a period with no writes.
-func (s *scenario) waitForConvergence(period time.Duration) {
+// waitFor waits until every cluster matches the oracle but for what is excused, and then stays that way for a period
+// with no writes.
+func (s *scenario) waitFor(excused excuse, quiet time.Duration) {
 	slow := time.After(20 * time.Second)
 	harness.Eventually(s.t, func() (err error) {
 		defer func() {
@@ -97,25 +110,32 @@ func (s *scenario) waitForConvergence(period time.Duration) {
 			}
 		}()
 		for _, c := range s.clusters {
-			c.restartIfExited()
+			err = errors.Join(err, c.checkReplicas())
 		}
-		if err := s.compareWithOracle(); err != nil {
+		if err := errors.Join(err, s.compareWithOracle(excused)); err != nil || quiet == 0 {
 			return err
 		}
 		since := time.Now()
-		time.Sleep(period)
-		for link, proxy := range s.proxies {
-			if write, at := proxy.LastWrite(); at.After(since) {
-				return fmt.Errorf("%s's controller still writes to %s after converging: %s",
-					link.from.Name, link.to.Name, write)
-			}
-		}
-		return s.compareWithOracle()
+		time.Sleep(quiet)
+		return errors.Join(s.checkNoWrites(since, true), s.compareWithOracle(excused))
 	})
 }
 
+func (s *scenario) checkNoWrites(since time.Time, norEvents bool) error {
+	for link, proxy := range s.proxies {
+		write, at := proxy.LastWrite()
+		if event := proxy.LastEvent(); norEvents && event.After(at) {
+			write, at = "an event", event
+		}
+		if at.After(since) {
+			return fmt.Errorf("%s's controller still writes to %s after converging: %s", link.from.Name, link.to.Name, write)
+		}
+	}
+	return nil
+}
+
 // compareWithOracle returns an error that lists every difference between the clusters and the oracle.
-func (s *scenario) compareWithOracle() error {
+func (s *scenario) compareWithOracle(excused excuse) error {
 	seen := map[*cluster]*clusterView{}
 	for _, c := range s.clusters {
 		var err error
@@ -126,15 +146,16 @@ func (s *scenario) compareWithOracle() error {
 	}
 	var wrong []string
 	for _, c := range s.clusters {
-		got, want := seen[c].facts, s.expectedState(c, seen[s.east].balancers)
-		for subject, fact := range got {
-			if !slices.Contains(want[subject], fact) {
-				wrong = append(wrong, fmt.Sprintf("%s: %s is %q, want one of %q", c.Name, subject, fact, want[subject]))
+		got, want := seen[c].facts, s.expectedState(c, seen[s.east])
+		for subject := range sets.KeySet(got).Union(sets.KeySet(want)) {
+			fact, found := got[subject]
+			// An event outlives its problem.
+			oldWarning := strings.HasPrefix(subject, "warning ") && want[subject] == nil
+			if !found {
+				fact = "missing"
 			}
-		}
-		for subject, facts := range want {
-			if _, ok := got[subject]; !ok {
-				wrong = append(wrong, fmt.Sprintf("%s: %s is missing, want one of %q", c.Name, subject, facts))
+			if !want.allows(subject, fact) && !oldWarning && (excused == nil || !excused(c, subject)) {
+				wrong = append(wrong, fmt.Sprintf("%s: %s is %.500q, want one of %.500q", c.Name, subject, fact, want[subject]))
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"fmt"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -25,15 +26,23 @@ const (
 
 	// A namespace with one of the first two labels does not export, or does not import.
 	noExport, noImport = "no-export", "no-import"
-	hostLabel          = "host"
-	attachedPrefix     = "attached-"
+	// typo is a value of the global annotation that does not parse.
+	typo           = "ture"
+	hostLabel      = "host"
+	attachedPrefix = "attached-"
 )
 
 // A port's name determines its number. Port 80 has two names, so that clusters can disagree.
 var httpPort, webPort, metricsPort = port("http", 80), port("web", 80), port("metrics", 9090)
 
+var dnsPort = port("dns", 53)
+
 func port(name string, number int32) corev1.ServicePort {
-	return corev1.ServicePort{Name: name, Protocol: corev1.ProtocolTCP, Port: number, TargetPort: intstr.FromInt32(number)}
+	protocol := corev1.ProtocolTCP
+	if name == "dns" {
+		protocol = corev1.ProtocolUDP
+	}
+	return corev1.ServicePort{Name: name, Protocol: protocol, Port: number, TargetPort: intstr.FromInt32(number)}
 }
 
 func service(namespace, name string, kind corev1.ServiceType) *corev1.Service {
@@ -56,7 +65,7 @@ func (s *scenario) newSlice(c *cluster, namespace, name, suffix string, ready, u
 		addresses = append(addresses, s.nextAddress())
 	}
 	backing := harness.Service(namespace, name)
-	backing.Spec.Ports = []corev1.ServicePort{httpPort, webPort, metricsPort}
+	backing.Spec.Ports = []corev1.ServicePort{httpPort, webPort, metricsPort, dnsPort}
 	slice := harness.Slice(backing, suffix, addresses...)
 	for i := range unready {
 		slice.Endpoints[i].Conditions.Ready = new(false)
@@ -67,25 +76,34 @@ func (s *scenario) newSlice(c *cluster, namespace, name, suffix string, ready, u
 	return slice
 }
 
+// inIPv6 turns a slice into one of the other family.
+func inIPv6(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
+	slice.Name, slice.AddressType = slice.Name+"6", discoveryv1.AddressTypeIPv6
+	for _, endpoint := range slice.Endpoints {
+		endpoint.Addresses[0] = netip.MustParseAddr("fd00::" + endpoint.Addresses[0]).String()
+	}
+	return slice
+}
+
 func (s *scenario) nextAddress() string {
 	s.addresses++
 	return fmt.Sprintf("10.%d.%d.%d", s.addresses>>16, s.addresses>>8&255, s.addresses&255)
 }
 
-func federation(drained bool) *v1alpha1.Federation {
+func federation(name string, drained bool) *v1alpha1.Federation {
 	without := func(label string) *metav1.LabelSelector {
 		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: label, Operator: metav1.LabelSelectorOpDoesNotExist},
 		}}
 	}
-	f := &v1alpha1.Federation{ObjectMeta: harness.Meta("", v1alpha1.DefaultFederation)}
+	f := &v1alpha1.Federation{ObjectMeta: harness.Meta("", name)}
 	f.Spec.ExportFrom, f.Spec.ImportInto = without(noExport), without(noImport)
 	f.Annotations[v1alpha1.AnnotationDrain] = fmt.Sprint(drained)
 	return f
 }
 
 func virtualCluster(namespace string, kind corev1.ServiceType) *v1alpha1.VirtualCluster {
-	return &v1alpha1.VirtualCluster{
+	virtual := &v1alpha1.VirtualCluster{
 		ObjectMeta: harness.Meta(namespace, "north"),
 		Spec: v1alpha1.VirtualClusterSpec{
 			KubeconfigSecretRef: v1alpha1.SecretKeyReference{Name: "north", Key: "kubeconfig"},
@@ -95,4 +113,8 @@ func virtualCluster(namespace string, kind corev1.ServiceType) *v1alpha1.Virtual
 			},
 		},
 	}
+	if toHost := virtual.Spec.ToHost; namespace == spare {
+		toHost.AllowedCIDRs, toHost.PodSelector = nil, toHost.Selector
+	}
+	return virtual
 }

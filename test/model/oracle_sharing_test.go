@@ -3,6 +3,7 @@ package model_test
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +35,7 @@ func (c *cluster) contribution(mode v1alpha1.Mode, namespace, name string, toPee
 		return nil
 	}
 	part := &contribution{cluster: c, routes: c.ownRoutes(service), meta: service.ObjectMeta, headless: isHeadless(service)}
-	global := service.Annotations[v1alpha1.AnnotationGlobal] != ""
+	global := service.Annotations[v1alpha1.AnnotationGlobal] == "true"
 	if mode == v1alpha1.ModeGlobal {
 		if !global {
 			return nil
@@ -46,18 +47,61 @@ func (c *cluster) contribution(mode v1alpha1.Mode, namespace, name string, toPee
 		return nil
 	}
 	part.meta = export.ObjectMeta
-	if !toPeer || export.Annotations[v1alpha1.AnnotationReach] == "" {
+	reach := v1alpha1.Reach(export.Annotations[v1alpha1.AnnotationReach])
+	if !toPeer || reach == "" {
 		return part
 	}
-	reachable := service.Spec.Type == corev1.ServiceTypeNodePort && !global && len(part.addresses) > 0
+	serving := len(part.addresses) > 0
 	part.routes = routesOf(service.Spec.Ports, nil)
-	if reachable {
-		part.addresses = []string{c.nodeAddress()}
-		for _, port := range service.Spec.Ports {
-			part.ports[port.Port] = []string{fmt.Sprint(c.nodeAddress(), ":", port.NodePort)}
+	if !serving || !canBeReached(service, reach) {
+		return part
+	}
+	part.addresses = []string{c.nodeAddress()}
+	if reach == v1alpha1.ReachLoadBalancer {
+		part.addresses = []string{c.balancerAddress()}
+	}
+	for _, port := range service.Spec.Ports {
+		number := port.NodePort
+		if reach == v1alpha1.ReachLoadBalancer {
+			number = port.Port
 		}
+		part.ports[port.Port] = []string{fmt.Sprint(part.addresses[0], ":", number)}
 	}
 	return part
+}
+
+func canBeReached(service *corev1.Service, reach v1alpha1.Reach) bool {
+	kind := service.Spec.Type
+	return reach == "" || service.Annotations[v1alpha1.AnnotationGlobal] != "true" &&
+		(kind == corev1.ServiceTypeLoadBalancer || kind == corev1.ServiceTypeNodePort && reach == v1alpha1.ReachNodePort)
+}
+
+func expectExport(e expectation, c *cluster, namespace, name string) {
+	export, service := userObject[*mcs.ServiceExport](c, namespace, name), userObject[*corev1.Service](c, namespace, name)
+	if export == nil {
+		return
+	}
+	fact := "not Ready"
+	if service != nil && service.Spec.Type != corev1.ServiceTypeExternalName && c.allows(namespace, noExport) &&
+		canBeReached(service, v1alpha1.Reach(export.Annotations[v1alpha1.AnnotationReach])) {
+		fact = "Ready"
+	}
+	e.set("export "+namespace+"/"+name, fact)
+}
+
+// sharedWith returns the federations that a contribution is published to.
+func (s *scenario) sharedWith(part *contribution, namespace string) []string {
+	if part == nil || !part.allows(namespace, noExport) {
+		return nil
+	}
+	if only := part.meta.Annotations[v1alpha1.AnnotationFederations]; only != "" {
+		return []string{only}
+	}
+	return s.federations(part.cluster)
+}
+
+func isAllowed(address string) bool {
+	return slices.ContainsFunc(allowedCIDRs, func(cidr string) bool { return netip.MustParsePrefix(cidr).Contains(netip.MustParseAddr(address)) })
 }
 
 // contributions returns a cluster's own contribution and those that it receives from peers. It adds the
@@ -66,12 +110,14 @@ func (s *scenario) contributions(
 	e expectation, c *cluster, mode v1alpha1.Mode, namespace, name string,
 ) (own *contribution, remote []*contribution) {
 	own = c.contribution(mode, namespace, name, false)
-	if own != nil && c.allows(namespace, noExport) {
-		e.set(fmt.Sprintf("published %s %s/%s", mode, namespace, name), "exists")
+	for _, federation := range s.sharedWith(own, namespace) {
+		e.set(fmt.Sprintf("published %s %s/%s in %s", mode, namespace, name, v1alpha1.OutboxNamespace(federation)), "exists")
 	}
+	member := func(federation string) bool { return slices.Contains(s.federations(c), federation) }
 	for _, other := range s.clusters {
 		part := other.contribution(mode, namespace, name, true)
-		if part != nil && s.arePeers(c, other) && other.allows(namespace, noExport) && c.allows(namespace, noImport) {
+		if s.arePeers(c, other) && slices.ContainsFunc(s.sharedWith(part, namespace), member) && c.allows(namespace, noImport) {
+			part.routes = part.only(isAllowed)
 			remote = append(remote, part)
 			e.set(fmt.Sprintf("received %s %s/%s from %s", mode, namespace, name, other.Name), "exists")
 		}
@@ -87,10 +133,11 @@ func (s *scenario) expectImport(e expectation, c *cluster, namespace, name strin
 	if userObject[*mcs.ServiceImport](c, namespace, name) != nil {
 		return
 	}
-	merged := selectBackends(c, effectivePreference(own, contributions), portsOf(contributions), contributions)
+	merged := s.selectBackends(c, effectivePreference(own, contributions), portsOf(contributions), contributions)
 	// While exports disagree on being headless, the import keeps whichever type it had.
 	for _, part := range contributions {
 		e["import "+namespace+"/"+name] = append(e["import "+namespace+"/"+name], merged.describe(part.headless))
+		e.set("conditions of import "+namespace+"/"+name, "Ready")
 	}
 }
 
@@ -100,7 +147,7 @@ func (s *scenario) expectGlobal(e expectation, c *cluster, namespace, name strin
 	local, sources := own, append(slices.Clone(remote), own)
 	if service == nil {
 		// The cluster gets a delegate. Local slices with the same Service name are its endpoints too.
-		everyPort := routesOf([]corev1.ServicePort{httpPort, metricsPort}, c.userSlices(namespace, name))
+		everyPort := routesOf([]corev1.ServicePort{httpPort, metricsPort, dnsPort}, c.userSlices(namespace, name))
 		local, sources = &contribution{cluster: c, routes: everyPort}, remote
 	} else if own == nil {
 		return
@@ -109,7 +156,7 @@ func (s *scenario) expectGlobal(e expectation, c *cluster, namespace, name strin
 	if service != nil {
 		numbers = portsOf([]*contribution{own})
 	}
-	merged := selectBackends(c, effectivePreference(own, sources), numbers, append(slices.Clone(remote), local))
+	merged := s.selectBackends(c, effectivePreference(own, sources), numbers, append(slices.Clone(remote), local))
 	// Kubernetes manages the local endpoints, so Patchbay cannot withhold them.
 	for _, number := range numbers {
 		backends := slices.Concat(merged.ports[number], local.ports[number])
@@ -164,19 +211,20 @@ func (p preference) tierOf(part *contribution, here *cluster) string {
 	return "*"
 }
 
-// selectBackends fills each port one preference tier at a time. It uses drained peers only if nothing else is ready.
-func selectBackends(here *cluster, p preference, numbers []int32, contributions []*contribution) routes {
+// selectBackends fills each port one preference tier at a time. It uses drained peers only if nothing else is ready, and
+// a silent one only after those.
+func (s *scenario) selectBackends(here *cluster, p preference, numbers []int32, contributions []*contribution) routes {
 	r := routes{ports: map[int32][]string{}}
 	for _, part := range contributions {
 		r.addresses = append(r.addresses, part.addresses...)
 	}
-	fill := func(number int32, drained bool) (backends []string) {
+	fill := func(number int32, state v1alpha1.PeerState) (backends []string) {
 		for _, tier := range p.tiers {
 			if len(backends) >= p.minReady {
 				break
 			}
 			for _, part := range contributions {
-				if p.tierOf(part, here) == tier && drained == (part.cluster != here && part.drained()) {
+				if p.tierOf(part, here) == tier && s.stateOf(here, part.cluster) == state {
 					backends = append(backends, part.ports[number]...)
 				}
 			}
@@ -184,9 +232,10 @@ func selectBackends(here *cluster, p preference, numbers []int32, contributions 
 		return backends
 	}
 	for _, number := range numbers {
-		r.ports[number] = fill(number, false)
-		if len(r.ports[number]) == 0 {
-			r.ports[number] = fill(number, true)
+		for _, state := range []v1alpha1.PeerState{v1alpha1.PeerLive, v1alpha1.PeerDrained, v1alpha1.PeerSilent} {
+			if len(r.ports[number]) == 0 {
+				r.ports[number] = fill(number, state)
+			}
 		}
 	}
 	return r

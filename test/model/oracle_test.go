@@ -1,8 +1,10 @@
 package model_test
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,37 +21,63 @@ type expectation map[string][]string
 
 func (e expectation) set(subject, fact string) { e[subject] = []string{fact} }
 
-// expectedState returns what a cluster should contain. balancers has the addresses that the host's load balancer has
-// assigned, by the name of the tenant's Service.
-func (s *scenario) expectedState(c *cluster, balancers map[string]string) expectation {
+// allows compares a fact without its explanation, which follows because.
+func (e expectation) allows(subject, fact string) bool {
+	fact, _, _ = strings.Cut(fact, because)
+	return slices.Contains(e[subject], fact)
+}
+
+// expectedState returns what a cluster should contain. Of the host, it reads only its Pods and the addresses that its
+// load balancer has assigned.
+func (s *scenario) expectedState(c *cluster, host *clusterView) expectation {
 	e := expectation{}
 	expectApps(e, c)
-	s.expectVirtual(e, c, balancers)
+	s.expectVirtual(e, c, host)
+	expectTargetGroups(e, c)
 	// A user's own Service overrides whatever Patchbay would have made of that name.
-	for _, namespace := range []string{shop, depot, steady, apps, ports, tenant, team, data} {
+	for _, namespace := range []string{shop, depot, steady, apps, ports, tenant, team, data, k3k, cloud} {
 		for _, service := range userObjectsIn[*corev1.Service](c, namespace) {
 			e.set("Service "+namespace+"/"+service.Name, describe(service, c.ownRoutes(service)))
+			if service.Annotations[v1alpha1.AnnotationGlobal] == typo {
+				e.set("warning InvalidAnnotation on "+namespace+"/"+service.Name, "exists")
+			}
 		}
+	}
+	for _, name := range s.federations(c) {
+		e.set("Federation "+name, "Ready")
 	}
 	expectAttachments(e, c)
 	for namespace, list := range map[string][]string{
-		shop: serviceNames[shop], depot: serviceNames[depot], steady: {"sole", "both", "bare", "global"},
+		shop: append([]string{steady}, serviceNames[shop]...), depot: serviceNames[depot], steady: {"sole", "both", "bare", "global", "dual"},
 	} {
 		for _, name := range list {
+			expectExport(e, c, namespace, name)
 			s.expectImport(e, c, namespace, name)
 			s.expectGlobal(e, c, namespace, name)
 		}
 	}
 	for _, other := range s.clusters {
 		if s.arePeers(c, other) {
-			state := "Live"
-			if other.drained() {
-				state = "Drained"
+			state, ready := s.stateOf(c, other), "Ready"
+			if state == v1alpha1.PeerSilent {
+				ready = "not Ready"
 			}
-			e.set("Peer "+other.Name, state)
+			e.set("Peer "+other.Name, string(state))
+			e.set("conditions of Peer "+other.Name, ready)
 		}
 	}
 	return e
+}
+
+// stateOf is how one cluster should see another, or itself.
+func (s *scenario) stateOf(here, other *cluster) v1alpha1.PeerState {
+	switch {
+	case s.silent == link{here, other}:
+		return v1alpha1.PeerSilent
+	case here != other && other.drained():
+		return v1alpha1.PeerDrained
+	}
+	return v1alpha1.PeerLive
 }
 
 func (c *cluster) userSlices(namespace, name string) []*discoveryv1.EndpointSlice {
@@ -69,16 +97,25 @@ func (c *cluster) drained() bool {
 
 func expectApps(e expectation, c *cluster) {
 	services := map[string]*corev1.Service{}
+	var templates []corev1.PodTemplateSpec
 	for _, d := range userObjectsIn[*appsv1.Deployment](c, apps) {
+		templates = append(templates, d.Spec.Template)
+	}
+	for _, set := range userObjectsIn[*appsv1.StatefulSet](c, apps) {
+		templates = append(templates, set.Spec.Template)
+	}
+	for _, d := range templates {
 		app, version := d.Labels[v1alpha1.LabelApp], d.Labels[v1alpha1.LabelVersion]
 		if app == "" {
 			continue
 		}
-		for name, selector := range map[string]map[string]string{app: {v1alpha1.LabelApp: app}, app + "-" + version: d.Labels} {
+		for name, selector := range map[string]map[string]string{
+			app: {v1alpha1.LabelApp: app}, app + "-" + version: {v1alpha1.LabelApp: app, v1alpha1.LabelVersion: version},
+		} {
 			if services[name] == nil {
 				services[name] = &corev1.Service{Spec: corev1.ServiceSpec{Selector: selector}}
 			}
-			p := d.Spec.Template.Spec.Containers[0].Ports[0]
+			p := d.Spec.Containers[0].Ports[0]
 			services[name].Spec.Ports = append(services[name].Spec.Ports, port(p.Name, p.ContainerPort))
 		}
 	}
@@ -105,25 +142,51 @@ func expectAttachments(e expectation, c *cluster) {
 	}
 }
 
-func (s *scenario) expectVirtual(e expectation, c *cluster, balancers map[string]string) {
+func expectTargetGroups(e expectation, c *cluster) {
+	if c.aws == nil {
+		return
+	}
+	groups := userObjectsIn[*v1alpha1.LatticeTargetGroup](c, cloud)
+	e.set("the number of groups in AWS", strconv.Itoa(len(groups)))
+	for _, group := range groups {
+		targets := c.ownRoutes(userObject[*corev1.Service](c, cloud, "web")).ports[httpPort.Port]
+		e.set("target group "+group.Name, fmt.Sprint(slices.Sorted(slices.Values(targets)), " Ready"))
+	}
+}
+
+func (s *scenario) expectVirtual(e expectation, c *cluster, host *clusterView) {
 	switch c {
 	case s.east:
 		inTeam := userObjectsIn[*v1alpha1.VirtualCluster](c, team)
 		for _, virtual := range append(inTeam, userObjectsIn[*v1alpha1.VirtualCluster](c, spare)...) {
-			e.set("VirtualCluster in "+virtual.Namespace, "exists")
+			e.set("VirtualCluster in "+virtual.Namespace, s.virtualClusterState(virtual))
 			for _, service := range userObjectsIn[*corev1.Service](s.north, tenant) {
-				if service.Labels[hostLabel] != "" && service.Spec.Type == virtual.Spec.ToHost.Types[0] {
-					e.set("host Service in "+virtual.Namespace+" for "+service.Name,
-						describe(service, s.north.ownRoutes(service)))
+				if service.Labels[hostLabel] == "" || service.Spec.Type != virtual.Spec.ToHost.Types[0] {
+					continue
 				}
+				r := s.north.ownRoutes(service)
+				if virtual.Spec.ToHost.PodSelector != nil {
+					r = r.only(func(address string) bool { return host.get(&corev1.Pod{}, spare, address) != nil })
+				}
+				e.set("host Service in "+virtual.Namespace+" for "+service.Name, describe(service, r))
 			}
 		}
 	case s.north:
-		for name, address := range balancers {
+		for name, address := range host.balancers {
 			e.set("load balancer of "+name, address)
 		}
 		for _, service := range userObjectsIn[*corev1.Service](s.east, team) {
 			e.set("Service "+data+"/"+service.Name, describe(service, s.east.ownRoutes(service)))
 		}
 	}
+}
+
+// virtualClusterState is Ready unless an entry of fromHost has no Service, or one in its way.
+func (s *scenario) virtualClusterState(virtual *v1alpha1.VirtualCluster) string {
+	for _, entry := range virtual.Spec.FromHost {
+		if userObject[*corev1.Service](s.east, team, entry.Service) == nil || userObject[*corev1.Service](s.north, data, entry.Service) != nil {
+			return "not Ready"
+		}
+	}
+	return "Ready"
 }

@@ -28,7 +28,7 @@ func routesOf(ports []corev1.ServicePort, backing []*discoveryv1.EndpointSlice) 
 		for _, address := range readyAddresses(slice) {
 			r.addresses = append(r.addresses, address)
 			for _, port := range ports {
-				sameName := func(p discoveryv1.EndpointPort) bool { return *p.Name == port.Name }
+				sameName := func(p discoveryv1.EndpointPort) bool { return *p.Name == port.Name && *p.Protocol == port.Protocol }
 				if i := slices.IndexFunc(slice.Ports, sameName); i >= 0 {
 					r.ports[port.Port] = append(r.ports[port.Port], fmt.Sprint(address, ":", *slice.Ports[i].Port))
 				}
@@ -36,6 +36,18 @@ func routesOf(ports []corev1.ServicePort, backing []*discoveryv1.EndpointSlice) 
 		}
 	}
 	return r
+}
+
+// only returns the routes to the addresses that keep accepts.
+func (r routes) only(keep func(address string) bool) routes {
+	kept := routes{ports: map[int32][]string{}}
+	kept.addresses = slices.DeleteFunc(slices.Clone(r.addresses), func(address string) bool { return !keep(address) })
+	for number, backends := range r.ports {
+		kept.ports[number] = slices.DeleteFunc(slices.Clone(backends), func(backend string) bool {
+			return !keep(backend[:strings.LastIndex(backend, ":")])
+		})
+	}
+	return kept
 }
 
 func (r routes) describe(headless bool) string {

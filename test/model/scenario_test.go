@@ -10,10 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/demo/sandbox"
+	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 	"patchbay.dev/patchbay/test/harness"
 )
 
@@ -29,7 +31,15 @@ const (
 	tenant      = "tenant"        // north's Services for its host, east
 	team, spare = "team", "spare" // east's, each with a VirtualCluster for north
 	data        = "data"          // north's copies of team's Services
+	k3k         = "k3k"           // a Service of north's, and the copy that k3k made of it in east
+	cloud       = "cloud"         // west's, for Lattice
 )
+
+// pair is a second federation, of east and west.
+const pair = "pair"
+
+// allowedCIDRs are those of every Peer. Some endpoints are outside them.
+var allowedCIDRs = []string{"10.0.0.0/9", "192.0.2.0/24", "fd00::/8"}
 
 // scenario is the state of a run on three clusters. East and west are always peers. North joins and leaves each, and is
 // also east's tenant.
@@ -45,13 +55,19 @@ type scenario struct {
 	// joined has the clusters that north is a peer of.
 	joined map[*cluster]bool
 	// restored is true while a backup may have undone a join or a leave.
-	restored bool
-	// neverKilled is the cluster whose controller currently gets no SIGKILL.
+	restored   bool
+	restoredAt time.Time
+	// neverKilled is the cluster whose controllers currently get no SIGKILL.
 	neverKilled *cluster
 
-	pendingFaults []fault
-	activeFaults  []activeFault
-	addresses     int
+	// silent, if set, is a cluster that does not hear another. calm is true while no fault but a confined one is on.
+	silent link
+	calm   bool
+
+	pendingConfined []confinedFault
+	pendingFaults   []fault
+	activeFaults    []activeFault
+	addresses       int
 
 	history         []string
 	actions, faults map[string]int
@@ -63,7 +79,7 @@ type link struct{ from, to *cluster }
 func newScenario(t *testing.T, rng *rand.Rand) *scenario {
 	var options []sandbox.Options
 	for _, name := range []string{"east", "west", "north"} {
-		options = append(options, sandbox.Options{Name: name, APIServerFlags: []string{"--audit-log-path="}})
+		options = append(options, sandbox.Options{Name: name, Families: sandbox.DualStack, APIServerFlags: []string{"--audit-log-path="}})
 	}
 	s := &scenario{
 		t: t, rng: rng, env: harness.StartWith(t, options...),
@@ -77,29 +93,54 @@ func newScenario(t *testing.T, rng *rand.Rand) *scenario {
 	for _, from := range s.clusters {
 		for _, to := range s.clusters {
 			s.proxies[link{from, to}] = to.FaultProxy(t)
+			s.proxies[link{from, to}].Seed(rng.Uint64())
 		}
 	}
+	s.west.aws = startAWS(t)
 	for _, c := range s.clusters {
-		c.Install(t, "virtualClusters.secretAccess.all=true", "virtualClusters.k3kDiscovery=true")
+		c.Install(t, "virtualClusters.secretAccess.all=true", "virtualClusters.k3kDiscovery=true",
+			fmt.Sprint("lattice.enabled=", c.aws != nil), "lattice.requestsPerSecond=100", "lattice.resyncInterval=5s")
 		c.Add(t, harness.Node("node", c.nodeAddress()))
-		for _, name := range []string{shop, depot, steady, apps, ports, tenant, team, spare, data} {
+		for _, name := range []string{shop, depot, steady, apps, ports, tenant, team, spare, data, k3k, cloud} {
 			c.apply(harness.Namespace(name))
 		}
-		c.apply(federation(false))
-		c.startController(s.proxies[link{c, c}].URL)
+		s.setDrained(c, false)
+		c.startReplicas(s.proxies[link{c, c}].URL, s.west.aws.Env())
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the last round:\n%s", strings.Join(s.history, "\n"))
 		}
 	})
-	s.join(s.east, s.west)
+	s.join(s.east, s.west, "--federation="+v1alpha1.DefaultFederation, "--federation="+pair)
 	s.setJoined(s.east, true)
 	s.setJoined(s.west, true)
 	s.addTenant()
 	s.addSteady()
 	s.addLookalikes()
+	s.west.apply(service(cloud, "web", corev1.ServiceTypeClusterIP))
 	return s
+}
+
+// startAWS starts the stand-in for Lattice, in which each transition takes a tenth of a second.
+func startAWS(t *testing.T) *latticetest.Server {
+	aws := latticetest.Start(t)
+	go wait.Until(aws.Advance, 100*time.Millisecond, t.Context().Done())
+	return aws
+}
+
+// federations are those that a cluster is in.
+func (s *scenario) federations(c *cluster) []string {
+	if c == s.north {
+		return []string{v1alpha1.DefaultFederation}
+	}
+	return []string{v1alpha1.DefaultFederation, pair}
+}
+
+func (s *scenario) setDrained(c *cluster, drained bool) {
+	for _, name := range s.federations(c) {
+		c.apply(federation(name, drained))
+	}
 }
 
 func (s *scenario) logStep(format string, args ...any) {
@@ -110,12 +151,14 @@ func (s *scenario) arePeers(a, b *cluster) bool {
 	return a != b && (a != s.north || s.joined[b]) && (b != s.north || s.joined[a])
 }
 
-func (s *scenario) join(a, b *cluster) {
-	s.env.Join(s.t, a.Name, b.Name, "--wait=false",
-		"--address="+a.Name+"="+s.proxies[link{b, a}].URL, "--address="+b.Name+"="+s.proxies[link{a, b}].URL)
+func (s *scenario) join(a, b *cluster, flags ...string) {
+	s.env.Join(s.t, append(flags, a.Name, b.Name, "--wait=false",
+		"--address="+a.Name+"="+s.proxies[link{b, a}].URL, "--address="+b.Name+"="+s.proxies[link{a, b}].URL)...)
 	for _, l := range []link{{a, b}, {b, a}} {
 		peer := &v1alpha1.Peer{ObjectMeta: harness.Meta("", l.to.Name)}
-		l.from.Edit(s.t, peer, func() { peer.Spec.StaleAfter = &metav1.Duration{Duration: staleAfter} })
+		l.from.Edit(s.t, peer, func() {
+			peer.Spec.StaleAfter, peer.Spec.AllowedCIDRs = &metav1.Duration{Duration: staleAfter}, allowedCIDRs
+		})
 	}
 }
 
@@ -144,6 +187,14 @@ func (s *scenario) addTenant() {
 		virtual.Spec.FromHost = append(virtual.Spec.FromHost, v1alpha1.FromHost{Service: name, To: data + "/" + name})
 	}
 	s.east.apply(virtual)
+
+	s.east.Add(s.t, &corev1.Secret{
+		ObjectMeta: harness.Meta(k3k, "k3k-north-kubeconfig"), Data: map[string][]byte{"kubeconfig.yaml": kubeconfig},
+	})
+	synced := service(k3k, "synced", corev1.ServiceTypeLoadBalancer)
+	synced.Labels["k3k.io/clusterName"], synced.Annotations["k3k.io/namespace"], synced.Annotations["k3k.io/name"] = "north", k3k, "web"
+	s.east.apply(synced)
+	s.north.apply(service(k3k, "web", corev1.ServiceTypeLoadBalancer))
 }
 
 func (s *scenario) addSteady() {
@@ -158,6 +209,13 @@ func (s *scenario) addSteady() {
 	add(s.east, service(steady, "both", corev1.ServiceTypeClusterIP), true)
 	add(s.west, service(steady, "both", corev1.ServiceTypeClusterIP), true)
 	add(s.west, service(steady, "bare", headless), true)
+	for _, c := range []*cluster{s.east, s.west} {
+		add(c, service(shop, steady, corev1.ServiceTypeClusterIP), true)
+		dual := service(steady, "dual", corev1.ServiceTypeClusterIP)
+		dual.Spec.IPFamilyPolicy, dual.Spec.Ports = new(corev1.IPFamilyPolicyRequireDualStack), []corev1.ServicePort{httpPort, dnsPort}
+		c.apply(inIPv6(s.newSlice(c, steady, dual.Name, "a", 1, 0)))
+		add(c, dual, true)
+	}
 	global := service(steady, "global", corev1.ServiceTypeClusterIP)
 	global.Annotations[v1alpha1.AnnotationGlobal] = "true"
 	add(s.west, global, false)

@@ -61,6 +61,9 @@ func (s *scenario) assignAddress(c *cluster) string {
 	}
 	draw, address := s.rng.Int(), s.nextAddress()
 	generated := c.listGenerated(&corev1.ServiceList{}, client.InNamespace(team))
+	synced := harness.Service(k3k, "synced")
+	harness.Eventually(s.t, c.Has(synced))
+	generated = append(generated, synced)
 	service, _ := generated[draw%len(generated)].(*corev1.Service)
 	service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
 	c.ignoreRace(c.Status().Update(s.t.Context(), service))

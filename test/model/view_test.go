@@ -3,11 +3,13 @@ package model_test
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,7 +19,11 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 )
 
-const derivedService = "multicluster.kubernetes.io/derived-service"
+const (
+	derivedService = "multicluster.kubernetes.io/derived-service"
+	// because comes between a fact and the controller's words for it, which the oracle does not predict.
+	because = " because "
+)
 
 // clusterView is what a cluster actually contains, described in the same form as an expectation.
 type clusterView struct {
@@ -25,7 +31,7 @@ type clusterView struct {
 	objects map[objectID]client.Object
 	slices  []*discoveryv1.EndpointSlice
 	facts   map[string]string
-	// balancers has the address of each host Service that has one, by the name of the tenant's.
+	// balancers has the address of each host Service that has one, by the NAMESPACE/NAME of the tenant's.
 	balancers map[string]string
 }
 
@@ -38,9 +44,14 @@ func (c *cluster) readView() (*clusterView, error) {
 		&corev1.NamespaceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &appsv1.DeploymentList{},
 		&mcs.ServiceExportList{}, &mcs.ServiceImportList{}, &v1alpha1.FederationList{}, &v1alpha1.PeerList{},
 		&v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{}, &v1alpha1.VirtualClusterList{},
-		&v1alpha1.PortAttachmentList{},
+		&v1alpha1.PortAttachmentList{}, &v1alpha1.LatticeTargetGroupList{}, &appsv1.StatefulSetList{}, &corev1.PodList{},
+		&corev1.EventList{},
 	} {
-		if err := c.List(c.t.Context(), list); err != nil {
+		var options []client.ListOption
+		if _, events := list.(*corev1.EventList); events {
+			options = append(options, client.MatchingFields{"reason": v1alpha1.ReasonInvalidAnnotation})
+		}
+		if err := c.List(c.t.Context(), list, options...); err != nil && (c.missingKind == nil || !apierrors.IsNotFound(err)) {
 			return nil, err
 		}
 		if err := meta.EachListItem(list, v.add); err != nil {
@@ -53,7 +64,33 @@ func (c *cluster) readView() (*clusterView, error) {
 	for _, object := range v.objects {
 		v.addFacts(object)
 	}
+	if c.aws != nil {
+		v.addFact("the number of groups in AWS", strconv.Itoa(c.aws.GroupCount()))
+	}
 	return v, nil
+}
+
+// hasFact returns an error unless the description of a subject has some text.
+func (c *cluster) hasFact(subject, text string) error {
+	v, err := c.readView()
+	if err == nil && !strings.Contains(v.facts[subject], text) {
+		return fmt.Errorf("%s: %s is %q, which does not say %q", c.Name, subject, v.facts[subject], text)
+	}
+	return err
+}
+
+// describeConditions says whether an object is Ready. It is Degraded only for the reasons that a fault causes.
+func describeConditions(conditions []metav1.Condition, generation int64) string {
+	ready, degraded := meta.FindStatusCondition(conditions, "Ready"), meta.FindStatusCondition(conditions, "Degraded")
+	switch {
+	case ready == nil || ready.ObservedGeneration != generation:
+		return "not yet seen"
+	case ready.Status != metav1.ConditionTrue:
+		return "not Ready" + because + ready.Message
+	case degraded != nil && slices.Contains([]string{"Overridden", "WriteFailed", "MovePending", "ServicesStuck"}, degraded.Reason):
+		return "Degraded" + because + degraded.Message
+	}
+	return "Ready"
 }
 
 func (v *clusterView) add(item runtime.Object) error {
@@ -86,24 +123,32 @@ func (v *clusterView) addFacts(object client.Object) {
 	case *mcs.ServiceImport:
 		if v.userObjects[idOf(o)] == nil {
 			v.addFact("import "+o.Namespace+"/"+o.Name, v.describeImport(o))
+			v.addFact("conditions of import "+o.Namespace+"/"+o.Name, describeConditions(o.Status.Conditions, o.Generation))
+		}
+	case *mcs.ServiceExport:
+		v.addFact("export "+o.Namespace+"/"+o.Name, describeConditions(o.Status.Conditions, o.Generation))
+	case *v1alpha1.Federation:
+		v.addFact("Federation "+o.Name, describeConditions(o.Status.Conditions, o.Generation))
+	case *v1alpha1.LatticeTargetGroup:
+		group, _ := v.aws.Group(o.Status.ARN)
+		v.addFact("target group "+o.Name, fmt.Sprint(group.Registered(), " ", describeConditions(o.Status.Conditions, o.Generation)))
+	case *corev1.Event:
+		if service := v.get(&corev1.Service{}, o.Namespace, o.InvolvedObject.Name); service != nil && service.GetUID() == o.InvolvedObject.UID {
+			v.facts["warning "+o.Reason+" on "+o.Namespace+"/"+service.GetName()] = "exists"
 		}
 	case *discoveryv1.EndpointSlice:
 		if v.userObjects[idOf(o)] == nil && o.Labels[discoveryv1.LabelManagedBy] == v1alpha1.Manager && !v.ownerExists(o) {
 			v.addFact(idOf(o).String(), "left over")
 		}
 	case *v1alpha1.PublishedService:
-		v.addFact(fmt.Sprintf("published %s %s/%s", o.Spec.Mode, o.Spec.Namespace, o.Spec.Name), "exists")
+		v.addFact(fmt.Sprintf("published %s %s/%s in %s", o.Spec.Mode, o.Spec.Namespace, o.Spec.Name, o.Namespace), "exists")
 	case *v1alpha1.ReceivedService:
 		v.addFact(fmt.Sprintf("received %s %s/%s from %s", o.Spec.Mode, o.Namespace, o.Spec.Name, o.Spec.Cluster), "exists")
 	case *v1alpha1.Peer:
-		fact := string(o.Status.State)
-		ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady)
-		if ready != nil && ready.Status != metav1.ConditionTrue {
-			fact += ": " + ready.Message
-		}
-		v.addFact("Peer "+o.Name, fact)
+		v.addFact("Peer "+o.Name, string(o.Status.State))
+		v.addFact("conditions of Peer "+o.Name, describeConditions(o.Status.Conditions, o.Generation))
 	case *v1alpha1.VirtualCluster:
-		v.addFact("VirtualCluster in "+o.Namespace, "exists")
+		v.addFact("VirtualCluster in "+o.Namespace, describeConditions(o.Status.Conditions, o.Generation))
 	case *v1alpha1.PortAttachment:
 		reason := "not yet seen"
 		ready := meta.FindStatusCondition(o.Status.Conditions, v1alpha1.ConditionReady)
@@ -132,12 +177,16 @@ func (v *clusterView) addServiceFacts(service *corev1.Service) {
 	case role == "host":
 		v.addFact("host Service in "+service.Namespace+" for "+source, describe(service, v.routes(service)))
 		if len(ingress) > 0 {
-			v.balancers[source] = ingress[0].IP
+			v.balancers[tenant+"/"+source] = ingress[0].IP
 		}
 	default:
 		v.addFact(idOf(service).String(), describe(service, v.routes(service)))
-		if len(ingress) > 0 {
-			v.addFact("load balancer of "+service.Name, ingress[0].IP)
+		switch {
+		case len(ingress) == 0 || service.Namespace == shop || service.Namespace == depot:
+		case service.Name == "synced":
+			v.balancers[k3k+"/web"] = ingress[0].IP
+		default:
+			v.addFact("load balancer of "+service.Namespace+"/"+service.Name, ingress[0].IP)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -78,6 +77,9 @@ func (w Writes) Without(result Result) Writes {
 	return model.Filter(w, func(write Write) bool { return write.Result != result })
 }
 
+// mostErrors is how many fit in a message.
+const mostErrors = 10
+
 // Err joins the errors of the writes that failed. Stale and Overridden are not failures.
 func (w Writes) Err() error {
 	var errs []error
@@ -88,7 +90,14 @@ func (w Writes) Err() error {
 	}
 	// A cache lists in no fixed order, and a status that holds these words must not be rewritten for that.
 	slices.SortFunc(errs, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
-	return errors.Join(errs...)
+	var joined error
+	for i, err := range errs[:min(len(errs), mostErrors)] {
+		if i > 0 {
+			err = fmt.Errorf("%w; %w", joined, err)
+		}
+		joined = err
+	}
+	return joined
 }
 
 // For returns the writes, to be shown on the objects that a user wrote. With none, it changes nothing.

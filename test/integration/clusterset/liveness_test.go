@@ -80,7 +80,7 @@ func TestALeaderThatWasPausedPastItsLeaseStartsNoWrite(t *testing.T) {
 	if old.Wait(t) == nil {
 		t.Error("the old leader did not exit with an error")
 	}
-	if write, at := proxy.LastWrite(); at.After(woke) || heartbeats.Waiting()+heartbeats.Abandoned() > 0 {
+	if write, at := proxy.LastWrite(); at.After(woke) || proxy.LastEvent().After(woke) || heartbeats.Waiting()+heartbeats.Abandoned() > 0 {
 		t.Errorf("the old leader sent %d writes to the outbox; its last other write was %s at %s", heartbeats.Abandoned(), write, at)
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/demo/sandbox"
-	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/test/harness"
 )
 
@@ -42,14 +41,35 @@ func TestAnExportIsPublishedInItsNewFederationBeforeItLeavesTheOld(t *testing.T)
 	env.Consistently(t, 5*time.Second, served)
 
 	allow()
-	old := &v1alpha1.PublishedService{
-		ObjectMeta: harness.Meta(outbox, wire.PublishedName(client.ObjectKeyFromObject(web.service), v1alpha1.ModeExport)),
-	}
 	harness.Eventually(t, func() error {
 		harness.Must(t, served())
-		return all(east.Lacks(old), north.Lacks(importOf(ns, "web")), web.exportHasCondition("Ready", "True", "Exported"))()
+		return all(east.Lacks(definitionInOutbox(web)), north.Lacks(importOf(ns, "web")), web.exportHasCondition("Ready", "True", "Exported"))()
 	})
 	env.Consistently(t, time.Second, served)
+}
+
+func TestAMoveDuringAnOutageKeepsTheImport(t *testing.T) {
+	joinSecondFederation(t, "later")
+	ns := env.Namespace(t)
+	web := serve(t, east, service(ns, "web"), "10.1.0.1").exported(t, v1alpha1.AnnotationFederations, "default")
+	served := imports(west, ns, "web", "10.1.0.1")
+	harness.Eventually(t, all(served, imports(north, ns, "web", "10.1.0.1")))
+	sameImport := unchanged(t, west, waitForImport(t, west, ns, "web"))
+
+	eastProxy.Refuse(t)
+	web.annotate(t, v1alpha1.AnnotationFederations, "later")
+	harness.Eventually(t, east.Lacks(definitionInOutbox(web)))
+	// The old outbox is read again well before the new one.
+	eastProxy.Delay(v1alpha1.OutboxNamespace("later")+"/endpointslices", 2*time.Second)
+	defer eastProxy.Delay("", 0)
+	eastProxy.Heal(t)
+	record := func() error {
+		var records v1alpha1.ReceivedServiceList
+		harness.Must(t, all(served, sameImport)())
+		harness.Must(t, west.List(t.Context(), &records, client.InNamespace(ns)))
+		return equals("the record's federations", func() []string { return records.Items[0].Spec.Federations }, []string{"later"})()
+	}
+	harness.Eventually(t, all(record, north.Lacks(importOf(ns, "web"))))
 }
 
 func TestAnOutboxThatHangsDelaysNoOtherHeartbeat(t *testing.T) {

@@ -73,6 +73,8 @@ func TestWhatAWebhookFillsInCausesNoWritesAtRest(t *testing.T) {
 	same := unchanged(t, east, outboxObjects(t, web)[0])
 	restart(t, east)
 	env.Consistently(t, time.Second, same)
+	east.Remove(t, web.export)
+	harness.Eventually(t, noServicesLeft(west, ns))
 }
 
 func TestWhatAWebhookAltersIsReported(t *testing.T) {
@@ -91,7 +93,7 @@ func TestWhatAWebhookAltersIsReported(t *testing.T) {
 			mutate(t, west, ns, "services", test.change)
 			web := serve(t, east, service(ns, "web"), "10.1.0.1").exported(t)
 			harness.Eventually(t, importSays(west, ns, "web", test.condition, test.text))
-			harness.ExpectOutput(t, west.Try("status", "-n", ns, "-o", "json"), 0, `"health": "Warning"`)
+			harness.ExpectOutput(t, west.Try("status", "-n", ns, "-o", "json"), 0, test.text)
 			west.Settle(t, 3*time.Second, ns)
 			east.Remove(t, web.export)
 			harness.Eventually(t, all(west.Lacks(importOf(ns, "web")), noServicesLeft(west, ns)))
@@ -113,7 +115,7 @@ func TestAPolicyThatSetsManagedByChangesNothing(t *testing.T) {
 	since := west.Settle(t, 2*time.Second, ns)
 	restart(t, west)
 	env.Consistently(t, time.Second, all(works, west.NoWrites(t, since, ns)))
-	harness.ExpectOutput(t, west.Try("uninstall", "--dry-run"), 0, "Service "+ns+"/global", "ServiceImport "+ns+"/web")
+	harness.ExpectOutput(t, west.Try("uninstall", "--purge", "--dry-run"), 0, "Service "+ns+"/global", "ServiceImport "+ns+"/web")
 
 	east.Remove(t, before.export, exported.export, global.service)
 	harness.Eventually(t, all(noServicesLeft(west, ns), west.Lacks(importOf(ns, "web")), west.Lacks(importOf(ns, "before"))))

@@ -52,11 +52,10 @@ func stuckInEast(want ...string) func() error {
 // watchLastEndpoints returns a function that waits for a Service's slice to be deleted from east's outbox, and says how
 // many endpoints it had by then. That is all that a peer which cannot confirm the deletion has.
 func watchLastEndpoints(t *testing.T, b *backend) func() int {
-	name := wire.PublishedName(client.ObjectKeyFromObject(b.service), v1alpha1.ModeExport)
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	t.Cleanup(cancel)
 	events, err := east.Watch(ctx, &discoveryv1.EndpointSliceList{}, client.InNamespace(outbox),
-		client.MatchingLabels{discoveryv1.LabelServiceName: name})
+		client.MatchingLabels{discoveryv1.LabelServiceName: definitionInOutbox(b).Name})
 	harness.Must(t, err)
 	t.Cleanup(events.Stop)
 	return func() int {
@@ -92,7 +91,8 @@ func TestOnlyTheServiceThatTheOutboxRefusesIsStuck(t *testing.T) {
 	harness.Must(t, controllers[east].MetricIs(`patchbay_stuck_services{federation="default"}`, 1)())
 
 	t.Log("the commands know")
-	harness.ExpectOutput(t, env.Try("explain", "bastion", "-n", other, "--contexts=east,west"), 1, "no bastions", "ServicesStuck")
+	harness.ExpectOutput(t, env.Try("explain", "bastion", "-n", other, "--contexts=east,west"), 0,
+		"First broken link: Outbox in east", "no bastions", "east cannot keep "+other+"/bastion up to date")
 	harness.ExpectOutput(t, west.Try("status", "-n", other), 0, "east=0/1(silent)")
 	if out := west.Try("status", "-n", f.ns, "-o", "json").Stdout; strings.Count(out, "ServicesStuck") != 1 {
 		t.Errorf("only the Peer should be said to have stuck Services: %s", out)
@@ -158,12 +158,16 @@ func TestEachWayToBeStuck(t *testing.T) {
 		imports(west, ns, "conflict", "10.1.0.2"), imports(west, ns, "hangs", "10.1.0.2"), imports(west, ns, "terminating", "10.1.0.1")))
 }
 
+func definitionInOutbox(b *backend) *v1alpha1.PublishedService {
+	name := wire.PublishedName(client.ObjectKeyFromObject(b.service), v1alpha1.ModeExport)
+	return &v1alpha1.PublishedService{ObjectMeta: harness.Meta(outbox, name)}
+}
+
 func outboxObjects(t *testing.T, b *backend) []client.Object {
 	t.Helper()
-	name := wire.PublishedName(client.ObjectKeyFromObject(b.service), v1alpha1.ModeExport)
-	found, err := listSlices(east, outbox, discoveryv1.LabelServiceName, name)
+	found, err := listSlices(east, outbox, discoveryv1.LabelServiceName, definitionInOutbox(b).Name)
 	harness.Must(t, err)
-	return []client.Object{&found[0], &v1alpha1.PublishedService{ObjectMeta: harness.Meta(outbox, name)}}
+	return []client.Object{&found[0], definitionInOutbox(b)}
 }
 
 // holdWithFinalizer keeps objects from going until release is called, or the test ends.

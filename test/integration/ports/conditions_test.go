@@ -2,10 +2,12 @@ package ports_test
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/model/owned"
@@ -103,4 +105,30 @@ func TestTheLastPortIsKeptUntilThereIsAnother(t *testing.T) {
 	})
 	harness.Eventually(t, host.Lacks(attachment))
 	waitForPorts(t, service, "api:443")
+}
+
+func TestWhatAdmissionDoesIsShownOrAccepted(t *testing.T) {
+	t.Parallel()
+	service := tenantService(env.Namespace(t), "")
+	host.Add(t, service)
+	onWrites := func(resource string, handle admission.HandlerFunc) (remove func()) {
+		return host.AddWebhook(t, harness.Webhook{
+			Namespace: service.Namespace, Resources: []string{resource}, Match: harness.ByController, Handle: handle,
+		})
+	}
+	allowFinalizer, allowPorts := onWrites("portattachments", harness.Deny("no finalizers")), onWrites("services", harness.Deny("no ports"))
+	onWrites("services", harness.Mutate(func(s *corev1.Service) {
+		for i := range s.Spec.Ports {
+			s.Spec.Ports[i].AppProtocol = new("tcp")
+		}
+	}))
+	attachment := newAttachment(service, "addon", port("agent", 8132))
+	host.Add(t, attachment)
+	harness.Eventually(t, host.HasWarning(attachment, v1alpha1.ReasonWriteFailed, "no finalizers"))
+	allowFinalizer()
+	waitForReason(t, attachment, v1alpha1.ReasonWriteFailed, "no ports")
+	allowPorts()
+	waitForReady(t, attachment)
+	since := time.Now()
+	env.Consistently(t, 2*time.Second, host.NoWrites(t, since, service.Namespace))
 }

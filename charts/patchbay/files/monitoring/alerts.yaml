@@ -16,6 +16,27 @@ groups:
         annotations:
           summary: No Patchbay replica is the leader.
           description: Peers get no heartbeat, and take this cluster out of rotation. Run patchbay check.
+      - alert: PatchbayFeatureFrozen
+        expr: min without (instance, pod) (patchbay_feature_up{job="patchbay-metrics"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The {{ $labels.feature }} feature cannot watch its own cluster, and changes nothing.
+          description: A CRD or a permission may be missing. Run patchbay check.
+      - alert: PatchbayHeartbeatStopped
+        expr: max without (instance, pod) (patchbay_heartbeat_up{job="patchbay-metrics"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: This cluster has no heartbeat in federation {{ $labels.federation }}.
+          description: Peers take it out of rotation. Run kubectl describe federation {{ $labels.federation }}.
+      - alert: PatchbayServicesStuck
+        expr: max without (instance, pod) (patchbay_stuck_services{job="patchbay-metrics"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The outbox of federation {{ $labels.federation }} cannot be written for {{ $value }} Services.
+          description: For those, peers use this cluster only as a last resort. Run patchbay status -A.
       - alert: PatchbayPeerSilent
         expr: max without (instance, pod) (patchbay_peer_up{job="patchbay-metrics"}) == 0
         for: 2m

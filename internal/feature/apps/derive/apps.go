@@ -204,6 +204,9 @@ func (in Input) nameConflict(want *corev1.Service, wanted []*corev1.Service) str
 	case ours:
 		return "was made by Patchbay for " + owner.String() + "; rename the app or the version"
 	}
+	if have.Annotations[v1alpha1.AnnotationOwner] != "" && !owned.TakenOver(have) {
+		return "is an object that " + owned.WhyForeign(have) + ", and is left alone; delete it to have it generated"
+	}
 	return "is not Patchbay's and is left alone; delete it to have it generated, or rename the app or the version"
 }
 

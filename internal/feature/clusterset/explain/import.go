@@ -34,15 +34,20 @@ func (v *serviceView) addImportSteps(steps *inspect.Steps) bool {
 		v.addProblemSteps(steps, inspect.LinkImport, v.want.Import.Blocked)
 		return false
 	}
-	verdict, details := v.preferenceVerdict()
-	steps.Add(linkPreference, verdict, details...)
+	verdict, exists := v.importVerdict()
+	// Endpoints are known from the imported slices, so an import that cannot be written must not be blamed on its source.
+	if verdict.Health == inspect.HealthFailed && len(v.imported) == 0 {
+		steps.Add(inspect.LinkImport, verdict)
+		return false
+	}
+	preference, details := v.preferenceVerdict()
+	steps.Add(linkPreference, preference, details...)
 	problems := v.want.Import.Problems
 	if v.isGlobal() {
 		problems = v.want.Attached.Problems
 	}
 	notAboutPreference := func(p model.Problem) bool { return p.Reason != v1alpha1.ReasonInvalidPreference }
 	v.addProblemSteps(steps, inspect.LinkImport, model.Filter(problems, notAboutPreference))
-	verdict, exists := v.importVerdict()
 	steps.Add(inspect.LinkImport, verdict)
 	if exists && !v.isGlobal() {
 		v.addReportedWarning(steps, inspect.LinkImport, v.in.Import.Status.Conditions)
@@ -164,6 +169,9 @@ func (v *serviceView) importVerdict() (inspect.Verdict, bool) {
 	}
 	if !v.isGlobal() {
 		verdict = v.conditionVerdict(v.in.Import.Status.Conditions, string(mcs.ServiceImportConditionReady), verdict)
+		if verdict.Health == inspect.HealthFailed && verdict.Reason == string(mcs.ServiceImportReasonPending) {
+			verdict = v.problemVerdict(model.Problem{Reason: v1alpha1.ReasonWriteFailed, Message: verdict.Message})
+		}
 	}
 	return verdict, true
 }

@@ -88,6 +88,12 @@ func (p *Peers) open(peer *v1alpha1.Peer, federation string) *subscription {
 	s := &subscription{
 		subscriptionID: id, opened: time.Now(), notify: p.notify, statuses: &p.statuses, inbox: newInbox(), state: v1alpha1.PeerSilent,
 	}
+	s.otherOutboxSyncing = func() bool {
+		return slices.ContainsFunc(p.subscriptionsTo(id.peer), func(other *subscription) bool {
+			session, _ := other.link.State()
+			return other != s && session == nil
+		})
+	}
 	if status, ok := peer.StatusIn(federation); ok {
 		s.resume(status, time.Now())
 	}

@@ -2,6 +2,7 @@ package peer
 
 import (
 	"context"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -155,7 +156,8 @@ func (s *subscription) onLease(e outboxEvent[*coordinationv1.Lease]) {
 	s.setStuck(heartbeat.Stuck)
 	// A Lease that was only listed may have been left by a controller that died long ago.
 	renewed := !e.initial && (e.before == nil || !wire.DecodeHeartbeat(e.before).RenewedAt.Equal(heartbeat.RenewedAt))
-	if renewed {
+	// While this outbox was not being read, a Service may have moved from it to another that has yet to be.
+	if renewed && (time.Since(s.attached) > handoverTimeout || !s.otherOutboxSyncing()) {
 		rejected := len(s.inbox.rejected)
 		withdrawn := s.inbox.confirmDeletions(heartbeat)
 		s.notify(Change{Services: withdrawn, Priority: queue.PriorityOfChange(len(withdrawn))})

@@ -38,6 +38,8 @@ type subscription struct {
 	// notify is told of changes to the peer's offers, and statuses queues its Peer.
 	notify   func(Change)
 	statuses *queue.Trigger
+	// otherOutboxSyncing reports whether the same peer has an outbox that is not being followed yet.
+	otherOutboxSyncing func() bool
 
 	mu     sync.Mutex
 	closed bool

@@ -175,3 +175,10 @@ func (s *Server) Edit(arn string, change func(*Group)) {
 func (s *Server) Remove(arn string) {
 	s.Edit(arn, func(group *Group) { delete(s.groups, group.Name) })
 }
+
+// GroupCount is the number of groups that exist.
+func (s *Server) GroupCount() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.groups)
+}

@@ -7,6 +7,9 @@ tests:
       - {series: 'patchbay_build_info{job="patchbay-metrics", pod="a"}', values: 1+0x40}
       - {series: 'leader_election_master_status{job="patchbay-metrics", pod="a"}', values: 1+0x40}
       - {series: 'leader_election_master_status{job="patchbay-metrics", pod="b"}', values: 0+0x40}
+      - {series: 'patchbay_feature_up{job="patchbay-metrics", feature="lattice"}', values: 1+0x39 0}
+      - {series: 'patchbay_heartbeat_up{job="patchbay-metrics", federation="default"}', values: 1+0x39 0}
+      - {series: 'patchbay_stuck_services{job="patchbay-metrics", federation="default"}', values: 0+0x38 1 1}
       - {series: 'patchbay_peer_up{job="patchbay-metrics", peer="west", federation="default"}', values: 1+0x38 0 0}
       - {series: 'patchbay_peer_rejected_objects{job="patchbay-metrics", peer="west"}', values: 0+0x40}
       - {series: 'patchbay_conflicts{job="patchbay-metrics", mode="Export"}', values: 0+0x40}
@@ -22,6 +25,9 @@ tests:
     interval: 1m
     input_series:
       - {series: 'leader_election_master_status{job="patchbay-metrics", pod="a"}', values: 0+0x40}
+      - {series: 'patchbay_feature_up{job="patchbay-metrics", feature="lattice"}', values: 0+0x40}
+      - {series: 'patchbay_heartbeat_up{job="patchbay-metrics", federation="default"}', values: 0+0x40}
+      - {series: 'patchbay_stuck_services{job="patchbay-metrics", federation="default"}', values: 1+0x40}
       - {series: 'patchbay_peer_up{job="patchbay-metrics", peer="west", federation="default"}', values: 0+0x40}
       - {series: 'patchbay_peer_rejected_objects{job="patchbay-metrics", peer="west"}', values: 2+0x40}
       - {series: 'patchbay_conflicts{job="patchbay-metrics", mode="Export"}', values: 2+0x40}
@@ -35,6 +41,9 @@ tests:
         exp_samples:
           - {labels: '{alertname="PatchbayDown"}', value: 1}
           - {labels: '{alertname="PatchbayNoLeader"}', value: 1}
+          - {labels: '{alertname="PatchbayFeatureFrozen"}', value: 1}
+          - {labels: '{alertname="PatchbayHeartbeatStopped"}', value: 1}
+          - {labels: '{alertname="PatchbayServicesStuck"}', value: 1}
           - {labels: '{alertname="PatchbayPeerSilent"}', value: 1}
           - {labels: '{alertname="PatchbayPeerDataRejected"}', value: 1}
           - {labels: '{alertname="PatchbayConflicts"}', value: 1}

@@ -1,0 +1,44 @@
+package apps_test
+
+import (
+	"strings"
+	"testing"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/test/harness"
+)
+
+func TestARefusedDeletionIsShown(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	v1, v2 := revision(ns, "shop", "v1", port("http", 8080)), revision(ns, "shop", "v2", port("http", 8080))
+	east.Add(t, v1, v2)
+	app, first := waitForPorts(t, ns, "shop", http8080), waitForPorts(t, ns, "shop-v1", http8080)
+	waitForPorts(t, ns, "shop-v2", http8080)
+	allow := east.AddWebhook(t, harness.Webhook{Namespace: ns, Resources: []string{"services"}, Handle: harness.Deny("frozen")})
+	east.Remove(t, v1)
+	waitForWarning(t, east, v2, v1alpha1.ReasonWriteFailed, "frozen")
+	// With no workload left, the Service itself says so.
+	east.Remove(t, v2)
+	waitForWarning(t, east, app, v1alpha1.ReasonWriteFailed, "frozen")
+	allow()
+	harness.Eventually(t, east.Lacks(app))
+	harness.Eventually(t, east.Lacks(first))
+}
+
+func TestApplyingAnAppServicesOwnOutputIsATakeoverOnlyWithAChange(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	d := revision(ns, "shop", "v1", port("http", 8080))
+	east.Add(t, d)
+	changed, same := waitForPorts(t, ns, "shop", http8080), waitForPorts(t, ns, "shop-v1", http8080)
+	for name, port := range map[string]string{"shop": "port: 80\n", "shop-v1": "port: 8080\n"} {
+		output := east.Kubectl(t, "", "get", "service", name, "-n", ns, "-o", "yaml")
+		harness.ExpectOutput(t, east.Kubectl(t, strings.Replace(output.Stdout, "port: 8080\n", port, 1), "apply", "-f", "-"), 0)
+	}
+	harness.Must(t, east.Reload(changed))
+	waitForWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop ")
+	east.Remove(t, d)
+	harness.Eventually(t, east.Lacks(same))
+	expectUnchanged(t, changed)
+}
