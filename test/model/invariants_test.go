@@ -90,7 +90,9 @@ func (inv *invariants) keepsVirtualIPs(c *cluster) func(map[types.UID]client.Obj
 				now.Spec.Type != mcs.ClusterSetIP {
 				continue
 			}
-			if len(was.Spec.IPs) > 0 && !slices.Equal(was.Spec.IPs, now.Spec.IPs) {
+			// A second family comes and goes with the exports that have it.
+			common := min(len(was.Spec.IPs), max(1, len(now.Spec.IPs)))
+			if len(now.Spec.IPs) < common || !slices.Equal(was.Spec.IPs[:common], now.Spec.IPs[:common]) {
 				inv.fail("the virtual IP of %s in %s changed from %v to %v", idOf(now), c.Name, was.Spec.IPs, now.Spec.IPs)
 			}
 		}

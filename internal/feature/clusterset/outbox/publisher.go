@@ -87,7 +87,7 @@ func (p *publisher) write(ctx context.Context, in derive.Inputs, wanted map[stri
 	var writing sync.WaitGroup
 	for i, federation := range federations {
 		writing.Go(func() {
-			writes[i] = p.writeOutbox(ctx, in, federation, outboxes[federation])
+			writes[i] = p.writeOutbox(ctx, in, federation, wanted)
 			if writes[i].Succeeded() {
 				p.intent.markWritten(in.Key, federation)
 			}
@@ -98,12 +98,19 @@ func (p *publisher) write(ctx context.Context, in derive.Inputs, wanted map[stri
 	return slices.Concat(writes...)
 }
 
-func (p *publisher) writeOutbox(ctx context.Context, in derive.Inputs, federation string, want wire.Outbox) apply.Writes {
-	owner, outbox := wire.PublishedOwner(in.Key), v1alpha1.OutboxNamespace(federation)
+func (p *publisher) writeOutbox(ctx context.Context, in derive.Inputs, federation string, wanted map[string]wire.Outbox) apply.Writes {
+	owner, outbox, want := wire.PublishedOwner(in.Key), v1alpha1.OutboxNamespace(federation), wanted[federation]
 	haveSlices, haveDefinitions := inNamespace(in.OutboxSlices, outbox), inNamespace(in.Published, outbox)
 	stamp := func(slice *discoveryv1.EndpointSlice) { wire.Stamp(slice, time.Now()) }
+	// A slice is not emptied if its Service is still in another outbox: a peer that reads both might use the empty one.
+	moved := func(slice *discoveryv1.EndpointSlice) bool {
+		hasMode := func(o wire.Outbox) bool { return o.HasMode(wire.ModeOf(slice)) }
+		return !hasMode(want) && slices.ContainsFunc(slices.Collect(maps.Values(wanted)), hasMode)
+	}
+	writes := p.writer.PruneSlices(ctx, owner, model.Filter(haveSlices, moved), nil)
+	haveSlices = slices.DeleteFunc(haveSlices, moved)
 	// Slices go first: an importer ignores them until their definition comes, and then has them all.
-	writes := p.writer.OutboxSlices(ctx, owner, haveSlices, want.Slices, stamp)
+	writes = append(writes, p.writer.OutboxSlices(ctx, owner, haveSlices, want.Slices, stamp)...)
 	for _, definition := range want.Definitions {
 		_, written := apply.Object(ctx, p.writer, definition, func(next, want *v1alpha1.PublishedService) { next.Spec = want.Spec })
 		writes = append(writes, written...)

@@ -6,6 +6,8 @@
 package wire
 
 import (
+	"slices"
+
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -30,6 +32,11 @@ const (
 type Outbox struct {
 	Definitions []*v1alpha1.PublishedService
 	Slices      []*discoveryv1.EndpointSlice
+}
+
+// HasMode reports whether the Service is shared in a mode.
+func (o Outbox) HasMode(mode v1alpha1.Mode) bool {
+	return slices.ContainsFunc(o.Definitions, func(definition *v1alpha1.PublishedService) bool { return definition.Spec.Mode == mode })
 }
 
 // Names are the entries that the outbox's digest should have for the Service.

@@ -18,7 +18,7 @@ import (
 var stateRank = map[v1alpha1.PeerState]int{v1alpha1.PeerLive: 0, v1alpha1.PeerDrained: 1, v1alpha1.PeerSilent: 2}
 
 // sourcesOf returns one source for each peer. If a peer has offers in several federations, it uses the most complete
-// one, and among equals the healthiest.
+// one, and among equals the healthiest. One with no endpoints comes last, since it may be a withdrawal.
 func sourcesOf(offers []derive.Offer) []route.Source {
 	incompleteness := func(offer derive.Offer) int {
 		switch {
@@ -29,9 +29,15 @@ func sourcesOf(offers []derive.Offer) []route.Source {
 		}
 		return 0
 	}
+	emptiness := func(offer derive.Offer) int {
+		if slices.ContainsFunc(offer.Slices, func(slice *wire.Slice) bool { return len(slice.Endpoints) > 0 }) {
+			return 0
+		}
+		return 1
+	}
 	offers = slices.SortedFunc(slices.Values(offers), func(a, b derive.Offer) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), incompleteness(a)-incompleteness(b),
-			stateRank[a.State]-stateRank[b.State], cmp.Compare(a.Federation, b.Federation))
+			stateRank[a.State]-stateRank[b.State], emptiness(a)-emptiness(b), cmp.Compare(a.Federation, b.Federation))
 	})
 	var sources []route.Source
 	for _, offer := range offers {
