@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [verify lint, test, test-race, fuzz, dist]
+        targets: [verify lint, test, soak SEED=2 ROUNDS=4, test-race, fuzz, dist]
     steps:
       - uses: actions/checkout@v5
         with:

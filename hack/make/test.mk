@@ -20,7 +20,7 @@ SEED ?= 0
 ROUNDS ?= 100
 
 .PHONY: soak
-soak: programs ## Run the model test for ROUNDS of 100 actions and 5 faults; SEED=0 picks a seed
+soak: programs ## Run the model test for ROUNDS rounds; SEED=0 picks a seed
 	go test -count 1 -v -timeout 0 ./test/model -seed $(SEED) -rounds $(ROUNDS) -rest 40s
 
 .PHONY: test-browser

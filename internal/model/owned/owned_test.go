@@ -29,6 +29,14 @@ func TestOwnsAndMayRepair(t *testing.T) {
 		{"label lost", func(s *corev1.Service) { s.Labels = nil }, false, true},
 		{"annotation lost", func(s *corev1.Service) { s.Annotations = nil }, false, true},
 		{"another manager", func(s *corev1.Service) { s.Labels[v1alpha1.LabelManagedBy] = "Helm" }, false, false},
+		{"another manager, set by admission", func(s *corev1.Service) {
+			s.Labels[v1alpha1.LabelManagedBy] = "platform"
+			applied(v1alpha1.Manager, "", `{"f:app.kubernetes.io/managed-by":{}}`)(s)
+		}, true, true},
+		{"another manager, set by a user", func(s *corev1.Service) {
+			s.Labels[v1alpha1.LabelManagedBy] = "me"
+			applied("kubectl-label", "", `{"f:app.kubernetes.io/managed-by":{}}`)(s)
+		}, false, false},
 		{"another owner", func(s *corev1.Service) { Owner{Role: App, Name: "web"}.Mark(s) }, false, false},
 		{"client-side apply", func(s *corev1.Service) {
 			s.Annotations[corev1.LastAppliedConfigAnnotation] = "{}"
@@ -44,6 +52,42 @@ func TestOwnsAndMayRepair(t *testing.T) {
 		test.change(service)
 		if owner.Owns(service) != test.delete || owner.MayRepair(service) != test.repair {
 			t.Errorf("%s: Owns is %t, MayRepair is %t", test.name, owner.Owns(service), owner.MayRepair(service))
+		}
+	}
+}
+
+func TestWhichManifestsTakeAServiceOver(t *testing.T) {
+	const (
+		own      = `{"metadata":{"name":"web"}}`
+		output   = `{"metadata":{"annotations":{"patchbay.dev/owner":"x"},"uid":"1"}}`
+		stripped = `{"metadata":{"annotations":{"patchbay.dev/owner":"x"}}}`
+	)
+	for _, test := range []struct {
+		role     Role
+		manifest string
+		// specBy are the field managers of the spec.
+		specBy    []string
+		takenOver bool
+	}{
+		{Import, own, nil, true},
+		{Import, stripped, []string{"kubectl"}, false},
+		{Host, output, nil, false},
+		{Tenant, output, nil, false},
+		{Global, output, []string{v1alpha1.Manager}, true},
+		{App, output, []string{v1alpha1.Manager}, false},
+		{App, output, []string{v1alpha1.Manager, "kubectl"}, true},
+		{App, output, nil, true},
+		{App, stripped, []string{v1alpha1.Manager}, true},
+	} {
+		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{UID: "1"}}
+		Owner{Role: test.role, Name: "web"}.Mark(service)
+		service.Annotations[corev1.LastAppliedConfigAnnotation] = test.manifest
+		for _, manager := range test.specBy {
+			service.ManagedFields = append(service.ManagedFields,
+				metav1.ManagedFieldsEntry{Manager: manager, Operation: "Update", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{}}`)})
+		}
+		if TakenOver(service) != test.takenOver {
+			t.Errorf("%+v: TakenOver is %t", test, !test.takenOver)
 		}
 	}
 }

@@ -32,9 +32,9 @@ func TestApplyingAnAppServicesOwnOutputIsATakeoverOnlyWithAChange(t *testing.T) 
 	d := revision(ns, "shop", "v1", port("http", 8080))
 	east.Add(t, d)
 	changed, same := waitForPorts(t, ns, "shop", http8080), waitForPorts(t, ns, "shop-v1", http8080)
-	for name, port := range map[string]string{"shop": "port: 80\n", "shop-v1": "port: 8080\n"} {
+	for name, affinity := range map[string]string{"shop": "sessionAffinity: ClientIP", "shop-v1": "sessionAffinity: None"} {
 		output := east.Kubectl(t, "", "get", "service", name, "-n", ns, "-o", "yaml")
-		harness.ExpectOutput(t, east.Kubectl(t, strings.Replace(output.Stdout, "port: 8080\n", port, 1), "apply", "-f", "-"), 0)
+		harness.ExpectOutput(t, east.Kubectl(t, strings.Replace(output.Stdout, "sessionAffinity: None", affinity, 1), "apply", "-f", "-"), 0)
 	}
 	harness.Must(t, east.Reload(changed))
 	waitForWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop ")

@@ -88,7 +88,7 @@ func (p *publisher) write(ctx context.Context, in derive.Inputs, wanted map[stri
 	for i, federation := range federations {
 		writing.Go(func() {
 			writes[i] = p.writeOutbox(ctx, in, federation, wanted)
-			if writes[i].Succeeded() {
+			if writes[i].Succeeded() && !writes[i].Has(apply.Overridden) {
 				p.intent.markWritten(in.Key, federation)
 			}
 		})
