@@ -59,6 +59,8 @@ type update[P client.Object] struct {
 	verb string
 	// want identifies what the update is for.
 	want func() fingerprint
+	// yields is true if the update ends a fight by giving in, so it need not wait as a repair would.
+	yields bool
 	// plan returns a stored object as it should be, and whether that differs. The result may share memory with anything.
 	plan func(stored P) (next P, differs bool)
 	// send is given a copy of the plan, which it overwrites with the API server's reply.
@@ -74,7 +76,7 @@ func converge[P client.Object](w *Writer, have P, u update[P]) (P, Writes) {
 		return have, unsettled(have, past)
 	}
 	id := u.want()
-	repair := past.want == id
+	repair := past.want == id && !u.yields
 	var before difference
 	if repair || past.admitted != 0 {
 		before = differenceOf(have, next)
@@ -98,7 +100,7 @@ func converge[P client.Object](w *Writer, have P, u update[P]) (P, Writes) {
 	w.histories.update(key, func(h *history) {
 		if repair {
 			h.repairs, h.repaired = h.repairs+1, before.fields
-		} else if time.Since(h.repairAt()) > settleTime {
+		} else if u.yields || time.Since(h.repairAt()) > settleTime {
 			h.repairs = 0
 		}
 		h.want, h.writtenAt, h.admitted, h.altered = id, time.Now(), admitted, altered

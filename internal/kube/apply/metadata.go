@@ -2,17 +2,14 @@ package apply
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
-	"patchbay.dev/patchbay/internal/model/copyfilter"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
@@ -87,39 +84,4 @@ func mergeKeys(have, want map[string]string, earlier []string, theirs map[string
 	maps.Copy(have, want)
 	maps.Copy(have, theirs)
 	return have
-}
-
-// theirKeys are labels and annotations that Patchbay would copy to an object, with the other values that someone else
-// has given them. They are left alone, and out of the record, for as long as they differ.
-type theirKeys struct{ labels, annotations map[string]string }
-
-// keysOfOthers returns the keys that someone else set first and, if contested, those that someone keeps changing.
-func keysOfOthers(have, want client.Object, contested bool) theirKeys {
-	if have.GetAnnotations()[v1alpha1.AnnotationCopiedKeys] == "" {
-		return theirKeys{} // without a record, nothing shows who set a key
-	}
-	find := func(have, want map[string]string, ours func() []string) map[string]string {
-		theirs := map[string]string{}
-		for key, wanted := range want {
-			value, set := have[key]
-			if set && value != wanted && !copyfilter.IsOwnershipKey(key) && (contested || !slices.Contains(ours(), key)) {
-				theirs[key] = value
-			}
-		}
-		return theirs
-	}
-	return theirKeys{
-		labels:      find(have.GetLabels(), want.GetLabels(), func() []string { return recordedKeys(have).Labels }),
-		annotations: find(have.GetAnnotations(), want.GetAnnotations(), func() []string { return recordedKeys(have).Annotations }),
-	}
-}
-
-func (t theirKeys) report(object client.Object) Writes {
-	keys := slices.Concat(slices.Sorted(maps.Keys(t.labels)), slices.Sorted(maps.Keys(t.annotations)))
-	if len(keys) == 0 {
-		return nil
-	}
-	return Writes{newWrite(object, Overridden, fmt.Errorf(
-		"%s: another writer has set %s to another value, which is left alone; set it in one place only",
-		describe(object), strings.Join(keys, ", ")))}
 }

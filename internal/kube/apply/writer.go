@@ -69,7 +69,7 @@ func createOrUpdate[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, ha
 	past := w.histories.get(historyKey{writeKey: keyOf(want)})
 	theirs := keysOfOthers(have, want, past.contested() && past.want == id())
 	stored, writes := converge(w, have, update[P]{
-		verb: "update", want: id,
+		verb: "update", want: id, yields: theirs.givenUp,
 		plan: func(stored P) (P, bool) {
 			next := clone(stored)
 			mergeMetadata(next, want, theirs)
