@@ -17,8 +17,8 @@ import (
 func create[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want, next P) (P, Writes) {
 	key, id := historyKey{writeKey: keyOf(want)}, fingerprintOf(want)
 	past := w.histories.get(key)
-	if wait := time.Until(past.repairAt()); wait > 0 && past.want == id {
-		write := contested(want, past, wait)
+	if past.want == id && time.Now().Before(past.repairAt()) {
+		write := w.postponeRepair(key, want, past)
 		write.Result = Refused
 		return nil, Writes{write}
 	}
@@ -30,12 +30,10 @@ func create[T any, P kube.Pointer[T]](ctx context.Context, w *Writer, want, next
 		return nil, append(writes, w.undoCreate(ctx, next, id)...)
 	}
 	w.histories.update(key, func(h *history) {
-		if h.want == id {
-			h.repairs, h.repaired = h.repairs+1, ""
-		}
-		h.want, h.writtenAt = id, time.Now()
+		h.wrote(id, h.want == id, "")
+		past = *h
 	})
-	return next, writes
+	return next, append(writes, unsettled(next, past)...)
 }
 
 // undoCreate deletes an object whose marks admission has removed, since no later pass could tell that it is Patchbay's.
@@ -88,7 +86,7 @@ func converge[P client.Object](w *Writer, have P, u update[P]) (P, Writes) {
 		}
 		repair = false
 	case repair && time.Now().Before(past.repairAt()):
-		return have, Writes{contested(have, past, time.Until(past.repairAt()))}
+		return have, Writes{w.postponeRepair(key, have, past)}
 	}
 
 	stored := clone(next) // the reply is decoded into it
@@ -98,12 +96,11 @@ func converge[P client.Object](w *Writer, have P, u update[P]) (P, Writes) {
 	}
 	admitted, altered := admissionsWork(stored, u)
 	w.histories.update(key, func(h *history) {
-		if repair {
-			h.repairs, h.repaired = h.repairs+1, before.fields
-		} else if u.yields || time.Since(h.repairAt()) > settleTime {
+		if u.yields {
 			h.repairs = 0
 		}
-		h.want, h.writtenAt, h.admitted, h.altered = id, time.Now(), admitted, altered
+		h.wrote(id, repair, before.fields)
+		h.admitted, h.altered = admitted, altered
 		past = *h
 	})
 	return stored, append(writes, unsettled(stored, past)...)
@@ -126,7 +123,7 @@ func admissionsWork[P client.Object](stored P, u update[P]) (admitted fingerprin
 // unsettled reports what is still wrong with an object that needs no write now. A fight is reported until a repair has
 // lasted, or a condition would flap with each one.
 func unsettled(object client.Object, past history) (writes Writes) {
-	if wait := settleTime - time.Since(past.writtenAt); past.contested() && wait > 0 {
+	if wait := settleTime - time.Since(past.undoneAt); past.contested() && wait > 0 {
 		writes = append(writes, contested(object, past, wait))
 	}
 	if wait := alteredRetry - time.Since(past.writtenAt); past.altered != nil && wait > 0 {
@@ -135,6 +132,11 @@ func unsettled(object client.Object, past history) (writes Writes) {
 		writes = append(writes, write)
 	}
 	return writes
+}
+
+func (w *Writer) postponeRepair(key historyKey, object client.Object, past history) Write {
+	w.histories.update(key, func(h *history) { h.undoneAt = time.Now() })
+	return contested(object, past, time.Until(past.repairAt()))
 }
 
 func contested(object client.Object, past history, wait time.Duration) Write {

@@ -35,11 +35,13 @@ type history struct {
 	// repairs counts the writes that only put back what had been written before, and repaired names the last one's fields.
 	repairs  int
 	repaired string
+	// repairedAt is the time of the last repair, and undoneAt when the object was last found to need one.
+	repairedAt, undoneAt time.Time
 
 	// admitted is how the stored object differed from the last update. altered says how, unless admission only added to it.
 	admitted fingerprint
 	altered  error
-	// irreplaceable is a Service that admission changed, as it was created, in a way that no update can undo.
+	// irreplaceable is a Service that admission changes, as it is created, in a way that no update can undo.
 	irreplaceable fingerprint
 
 	// failure is the last write, if it failed. failedWant is what it was for.
@@ -55,9 +57,20 @@ func (h history) contested() bool { return h.repairs >= freeRepairs }
 // repairAt is the earliest time for the next repair.
 func (h history) repairAt() time.Time {
 	if !h.contested() {
-		return h.writtenAt
+		return time.Time{}
 	}
-	return h.writtenAt.Add(doubled(minRepairPause, h.repairs-freeRepairs, maxRepairPause))
+	return h.repairedAt.Add(doubled(minRepairPause, h.repairs-freeRepairs, maxRepairPause))
+}
+
+// wrote records a write that succeeded. If it was a repair, fields names what it put back, or is empty for all.
+func (h *history) wrote(want fingerprint, repair bool, fields string) {
+	now := time.Now()
+	if repair {
+		h.repairs, h.repaired, h.repairedAt, h.undoneAt = h.repairs+1, fields, now, now
+	} else if now.Sub(h.undoneAt) > settleTime {
+		h.repairs = 0
+	}
+	h.want, h.writtenAt = want, now
 }
 
 func doubled(first time.Duration, times int, most time.Duration) time.Duration {

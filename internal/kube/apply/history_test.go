@@ -79,10 +79,11 @@ func TestRepairsSlowDownAndRealChangesDoNot(t *testing.T) {
 		if writes := s.run(t, 10, 3, nil); !writes.Has(apply.Overridden) {
 			t.Errorf("before a repair has lasted, a pass gives %v", writes)
 		}
-		if writes := s.run(t, 10, 3, nil); writes != nil {
+		// Changes that keep coming do not keep the report alive.
+		if writes := s.run(t, 10, 4, nil); writes != nil {
 			t.Errorf("after the fight, a pass gives %v", writes)
 		}
-		s.expectUpdates(t, "[0s 1s 2s 3s 5s 9s 17s 33s 1m5s 2m5s 2m20s]")
+		s.expectUpdates(t, "[0s 1s 2s 3s 5s 9s 17s 33s 1m5s 2m5s 2m20s 2m30s]")
 	})
 }
 

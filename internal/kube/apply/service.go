@@ -1,11 +1,14 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
@@ -55,7 +58,8 @@ func (w *Writer) service(ctx context.Context, have, want *corev1.Service) (*core
 		return w.updateService(ctx, have, want)
 	case have.DeletionTimestamp != nil:
 		return have, nil // the end of its deletion queues another pass
-	case w.histories.get(key).irreplaceable == fixedFields(want):
+	case w.histories.get(key).irreplaceable == fixedFields(want) || w.wouldBeAltered(ctx, want):
+		w.histories.update(key, func(h *history) { h.irreplaceable, h.writtenAt = fixedFields(want), cmp.Or(h.writtenAt, time.Now()) })
 		updated, writes := w.updateService(ctx, have, want)
 		return updated, append(writes, newWrite(have, Overridden, fmt.Errorf(
 			"%s: admission changed its clusterIP or loadBalancerClass; exempt Patchbay from that policy or webhook, and delete the Service",
@@ -66,6 +70,19 @@ func (w *Writer) service(ctx context.Context, have, want *corev1.Service) (*core
 		writes = append(writes, StaleCache()...)
 	}
 	return nil, writes
+}
+
+// wouldBeAltered asks by a dry run whether admission would undo the point of replacing a Service, which costs its address.
+func (w *Writer) wouldBeAltered(ctx context.Context, want *corev1.Service) bool {
+	trial := want.DeepCopy()
+	trial.Name, trial.GenerateName, trial.Spec.HealthCheckNodePort = "", want.Name, 0
+	if !model.Headless(trial) {
+		trial.Spec.ClusterIP, trial.Spec.ClusterIPs = "", nil
+	}
+	for i := range trial.Spec.Ports {
+		trial.Spec.Ports[i].NodePort = 0
+	}
+	return w.client.Create(ctx, trial, client.DryRunAll) == nil && needsReplacing(trial, want)
 }
 
 // fixedFields identifies what needsReplacing compares.

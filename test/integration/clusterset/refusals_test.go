@@ -34,8 +34,9 @@ func TestTrafficMovesInANamespaceThatIsAtItsQuota(t *testing.T) {
 	east.Run(t, "drain")
 	t.Cleanup(func() { east.Run(t, "undrain") })
 	harness.Eventually(t, all(
-		imports(west, over, "web", "10.2.0.1", "10.3.0.1"), importSays(west, over, "web", "Ready", "exceeded quota"),
-		imports(west, at, "web", "10.2.0.1", "10.3.0.1"), importSays(west, at, "web", "Ready", "is imported")))
+		imports(west, over, "web", "10.2.0.1", "10.3.0.1"), importSays(west, over, "web", "Degraded", "exceeded quota"),
+		imports(west, at, "web", "10.2.0.1", "10.3.0.1"), importSays(west, at, "web", "Degraded", ""),
+		importSays(west, over, "web", "Ready", "is imported")))
 
 	// A withheld slice makes way for the one that serves.
 	east.Run(t, "undrain")

@@ -109,3 +109,18 @@ func TestARefusedFinalizerIsShown(t *testing.T) {
 	allow()
 	f.waitFor(f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 }
+
+func TestAHostServiceIsNotReplacedForAClassThatAdmissionWouldChange(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.toHost.LoadBalancerClass = manual
+	f.start()
+	hostService := f.createAndSync(f.loadBalancer("web"), "10.9.0.1")
+	uid := hostService.UID
+	host.AddWebhook(t, harness.Webhook{Namespace: f.ns, Resources: []string{"services"}, Handle: harness.Mutate(func(s *corev1.Service) {
+		s.Spec.LoadBalancerClass = new(manual)
+	})})
+	f.edit(func(spec *v1alpha1.VirtualClusterSpec) { spec.ToHost.LoadBalancerClass = "example.com/other" })
+	f.waitFor(f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonOverridden, "loadBalancerClass"))
+	harness.Must(t, fieldEquals(host, hostService, func() string { return string(hostService.UID) }, string(uid))())
+}

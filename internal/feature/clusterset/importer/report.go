@@ -3,6 +3,7 @@ package importer
 import (
 	"slices"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
@@ -18,6 +19,14 @@ import (
 // reportImport sets the status of an import whose Service and slices had the given writes.
 func reportImport(outcome *report.Outcome, object *mcs.ServiceImport, want merge.Import, writes apply.Writes) {
 	ready := report.True(mcs.ServiceImportConditionReady, mcs.ServiceImportReasonReady, "the Service is imported")
+	// A withheld slice carries no traffic, so the import works without it.
+	isSpare := func(write apply.Write) bool {
+		return write.Result == apply.Refused && slices.ContainsFunc(want.Slices, func(slice *discoveryv1.EndpointSlice) bool {
+			return slice.Name == write.Object.Name && slice.Annotations[v1alpha1.AnnotationWithheld] != ""
+		})
+	}
+	degraded := slices.Concat(want.Problems, report.Refusals(model.Filter(writes, isSpare)), report.Overrides(writes))
+	writes = slices.DeleteFunc(slices.Clone(writes), isSpare)
 	if refused := report.Refusals(writes); len(refused) > 0 {
 		report.Fail(&ready, model.Problem{Reason: string(mcs.ServiceImportReasonPending), Message: refused[0].Message})
 	} else if !writes.Succeeded() {
@@ -27,7 +36,7 @@ func reportImport(outcome *report.Outcome, object *mcs.ServiceImport, want merge
 	have, wanted := object.Status, want.ServiceImport.Status
 	wanted.Conditions = slices.Clone(have.Conditions)
 	report.Set(&wanted.Conditions, object.Generation, ready)
-	report.While(&wanted.Conditions, object.Generation, v1alpha1.ConditionDegraded, slices.Concat(want.Problems, report.Overrides(writes)))
+	report.While(&wanted.Conditions, object.Generation, v1alpha1.ConditionDegraded, degraded)
 	status := report.NewStatus(object, func(next *mcs.ServiceImport) { next.Status = *wanted.DeepCopy() })
 	status.Unchanged = slices.Equal(wanted.Conditions, have.Conditions) && slices.Equal(wanted.Clusters, have.Clusters) &&
 		wanted.EndpointSliceObjects == have.EndpointSliceObjects

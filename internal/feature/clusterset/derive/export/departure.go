@@ -3,8 +3,8 @@ package export
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
@@ -51,11 +51,11 @@ func (r *Result) IsPublished(in derive.Inputs) bool {
 	return true
 }
 
-func liveKeys[P client.Object](objects []P) sets.Set[client.ObjectKey] {
-	keys := sets.New[client.ObjectKey]()
+func liveKeys[P metav1.Object](objects []P) sets.Set[string] {
+	keys := sets.New[string]()
 	for _, object := range objects {
 		if object.GetDeletionTimestamp() == nil {
-			keys.Insert(client.ObjectKeyFromObject(object))
+			keys.Insert(object.GetNamespace() + "/" + object.GetName())
 		}
 	}
 	return keys
