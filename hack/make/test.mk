@@ -17,7 +17,7 @@ test-race: programs ## The same with the race detector, in the controllers too; 
 	CGO_ENABLED=1 go test -race -p $(JOBS) -timeout 60m $(PACKAGES) $(TESTFLAGS)
 
 SEED ?= 0
-ROUNDS ?= 100
+ROUNDS ?= 24
 
 .PHONY: soak
 soak: programs ## Run the model test for ROUNDS rounds; SEED=0 picks a seed

@@ -52,6 +52,9 @@ func (s *scenario) runEpisode() {
 				s.pendingConfined = append(s.pendingConfined, f)
 			}
 		}
+		if len(s.pendingConfined) == 0 {
+			s.t.Fatalf("no confined fault has %q in its name", *onlyConfined)
+		}
 		shuffle(s, s.pendingConfined)
 	}
 	f := s.pendingConfined[0]

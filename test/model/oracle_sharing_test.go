@@ -101,7 +101,9 @@ func (s *scenario) sharedWith(part *contribution, namespace string) []string {
 }
 
 func isAllowed(address string) bool {
-	return slices.ContainsFunc(allowedCIDRs, func(cidr string) bool { return netip.MustParsePrefix(cidr).Contains(netip.MustParseAddr(address)) })
+	return slices.ContainsFunc(allowedCIDRs, func(cidr string) bool {
+		return netip.MustParsePrefix(cidr).Contains(netip.MustParseAddr(address))
+	})
 }
 
 // contributions returns a cluster's own contribution and those that it receives from peers. It adds the

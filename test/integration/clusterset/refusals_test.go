@@ -40,7 +40,13 @@ func TestTrafficMovesInANamespaceThatIsAtItsQuota(t *testing.T) {
 
 	// A withheld slice makes way for the one that serves.
 	east.Run(t, "undrain")
-	harness.Eventually(t, imports(west, at, "web", "10.1.0.1", "10.2.0.1", "10.3.0.1"))
+	harness.Eventually(t, all(
+		imports(west, at, "web", "10.1.0.1", "10.2.0.1", "10.3.0.1"), importSays(west, over, "web", "Ready", "exceeded quota")))
+	for _, ns := range namespaces {
+		west.Remove(t, harness.Quota(ns, harness.SliceCount, 0))
+	}
+	harness.Eventually(t, all(
+		imports(west, over, "web", "10.1.0.1", "10.2.0.1", "10.3.0.1"), importSays(west, over, "web", "Ready", "is imported")))
 }
 
 func TestEveryRefusedWriteIsShown(t *testing.T) {

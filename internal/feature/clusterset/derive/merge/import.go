@@ -135,7 +135,8 @@ func existingIsHeadless(live *mcs.ServiceImport, derived *corev1.Service) *bool 
 
 func nameTaken(kind string, object metav1.Object) []model.Problem {
 	return []model.Problem{model.Stalled(v1alpha1.ReasonNameTaken,
-		"%s %s is an object that %s, and is left alone; delete it to let Patchbay make its own", kind, object.GetName(), owned.WhyForeign(object))}
+		"%s %s is an object that %s, and is left alone; delete it to let Patchbay make its own",
+		kind, object.GetName(), owned.WhyForeign(object))}
 }
 
 func serviceImport(in derive.Inputs, merged *v1alpha1.Definition, service *corev1.Service, sources []route.Source) *mcs.ServiceImport {
