@@ -24,7 +24,9 @@ const (
 type fairQueue[T comparable] struct {
 	priorityqueue.PriorityQueue[T]
 	keyOf func(T) types.NamespacedName
-	slots chan struct{}
+	// size is the number of slots.
+	size  int
+	slots slots
 
 	mu sync.Mutex
 	// freeSlot has an entry for each pass that is running.
@@ -44,12 +46,12 @@ type waitingItem[T comparable] struct {
 	priority int
 }
 
-// NewFair returns a priority queue for slots times WorkersPerSlot workers. keyOf says which namespace an item belongs
+// NewFair returns a priority queue for size times WorkersPerSlot workers. keyOf says which namespace an item belongs
 // to. An item with none counts as a namespace of its own. Without a name, the queue has no metrics.
-func NewFair[T comparable](name string, slots int, keyOf func(T) types.NamespacedName) priorityqueue.PriorityQueue[T] {
+func NewFair[T comparable](name string, size int, keyOf func(T) types.NamespacedName) priorityqueue.PriorityQueue[T] {
 	return &fairQueue[T]{
 		PriorityQueue: priorityqueue.New(name, func(o *priorityqueue.Opts[T]) { o.RateLimiter = backoff[T]() }),
-		keyOf:         keyOf, slots: make(chan struct{}, slots), freeSlot: map[T]func(){}, namespaces: map[string]*namespaceQueue[T]{},
+		keyOf:         keyOf, size: size, slots: slots{free: size}, freeSlot: map[T]func(){}, namespaces: map[string]*namespaceQueue[T]{},
 	}
 }
 
@@ -59,11 +61,11 @@ func (q *fairQueue[T]) Get() (item T, shutdown bool) {
 }
 
 func (q *fairQueue[T]) GetWithPriority() (item T, priority int, shutdown bool) {
-	q.slots <- struct{}{}
+	q.slots.take()
 	for {
 		item, priority, shutdown = q.PriorityQueue.GetWithPriority()
 		if shutdown {
-			<-q.slots
+			q.slots.give()
 			return item, priority, true
 		}
 		if q.startOrSetAside(item, priority) {
@@ -81,7 +83,7 @@ func (q *fairQueue[T]) startOrSetAside(item T, priority int) (started bool) {
 		namespace = &namespaceQueue[T]{isWaiting: sets.New[waitingItem[T]]()}
 		q.namespaces[name] = namespace
 	}
-	if namespace.running >= cap(q.slots) {
+	if namespace.running >= q.size {
 		if entry := (waitingItem[T]{item, priority}); !namespace.isWaiting.Has(entry) {
 			at := sort.Search(len(namespace.waiting), func(i int) bool { return namespace.waiting[i].priority < priority })
 			namespace.waiting = slices.Insert(namespace.waiting, at, entry)
@@ -91,10 +93,10 @@ func (q *fairQueue[T]) startOrSetAside(item T, priority int) (started bool) {
 		return false
 	}
 	namespace.running++
-	slow := time.AfterFunc(slowAfter, func() { <-q.slots })
+	slow := time.AfterFunc(slowAfter, q.slots.give)
 	q.freeSlot[item] = func() {
 		if slow.Stop() {
-			<-q.slots
+			q.slots.give()
 		}
 	}
 	return true
@@ -106,7 +108,7 @@ func (q *fairQueue[T]) Done(item T) {
 	name := q.namespaceOf(item)
 	namespace := q.namespaces[name]
 	namespace.running--
-	room := min(cap(q.slots)-namespace.running, len(namespace.waiting))
+	room := min(q.size-namespace.running, len(namespace.waiting))
 	for _, entry := range namespace.waiting[:room] {
 		q.AddWithOpts(priorityqueue.AddOpts{Priority: &entry.priority}, entry.item)
 		namespace.isWaiting.Delete(entry)

@@ -86,12 +86,17 @@ func (p *publisher) write(ctx context.Context, in derive.Inputs, wanted map[stri
 	writes := make([]apply.Writes, len(federations))
 	var writing sync.WaitGroup
 	for i, federation := range federations {
-		writing.Go(func() {
+		write := func() {
 			writes[i] = p.writeOutbox(ctx, in, federation, wanted)
 			if writes[i].Succeeded() && !writes[i].Has(apply.Overridden) {
 				p.intent.markWritten(in.Key, federation)
 			}
-		})
+		}
+		if i < len(federations)-1 {
+			writing.Go(write)
+		} else {
+			write() // most Services have one outbox, and need no goroutine
+		}
 	}
 	writing.Wait()
 	p.intent.markDeletionsSent(in.Key)
