@@ -88,7 +88,7 @@ func (h history) expired(now time.Time) bool {
 // histories has a history for each object, and another for its status. Only one pass at a time writes an object.
 type histories struct {
 	mu         sync.Mutex
-	byKey      map[historyKey]history
+	byKey      map[historyKey]storedHistory
 	lastPruned time.Time
 }
 
@@ -97,13 +97,37 @@ type historyKey struct {
 	status bool
 }
 
+// storedHistory is small for the many objects to which nothing has happened but a write.
+type storedHistory struct {
+	want      fingerprint
+	writtenAt time.Time
+	troubled  *history
+}
+
+func store(h history) storedHistory {
+	if h.repairs == 0 && h.admitted == 0 && h.irreplaceable == 0 && h.retryAt.IsZero() {
+		return storedHistory{want: h.want, writtenAt: h.writtenAt}
+	}
+	return storedHistory{troubled: new(h)}
+}
+
+// load returns false for a history that has expired, or was never stored.
+func (s storedHistory) load() (history, bool) {
+	h := history{want: s.want, writtenAt: s.writtenAt}
+	if s.troubled != nil {
+		h = *s.troubled
+	}
+	if h.expired(time.Now()) {
+		return history{}, false
+	}
+	return h, true
+}
+
 func (h *histories) get(key historyKey) history {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if past, ok := h.byKey[key]; ok && !past.expired(time.Now()) {
-		return past
-	}
-	return history{}
+	past, _ := h.byKey[key].load()
+	return past
 }
 
 func (h *histories) update(key historyKey, change func(*history)) {
@@ -111,20 +135,20 @@ func (h *histories) update(key historyKey, change func(*history)) {
 	defer h.mu.Unlock()
 	now := time.Now()
 	if h.byKey == nil {
-		h.byKey = map[historyKey]history{}
+		h.byKey = map[historyKey]storedHistory{}
 	}
 	if now.Sub(h.lastPruned) > forgetAfter {
-		maps.DeleteFunc(h.byKey, func(_ historyKey, past history) bool { return past.expired(now) })
+		maps.DeleteFunc(h.byKey, func(_ historyKey, stored storedHistory) bool {
+			_, current := stored.load()
+			return !current
+		})
 		h.lastPruned = now
 	}
-	past := h.byKey[key]
-	if past.expired(now) {
-		past = history{}
-	}
+	past, _ := h.byKey[key].load()
 	change(&past)
 	if past.expired(now) {
 		delete(h.byKey, key)
 	} else {
-		h.byKey[key] = past
+		h.byKey[key] = store(past)
 	}
 }

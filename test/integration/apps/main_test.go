@@ -88,19 +88,7 @@ func waitForPorts(t *testing.T, namespace, name string, want ...string) *corev1.
 
 func waitForWarning(t *testing.T, c *harness.Cluster, workload client.Object, reason, text string) {
 	t.Helper()
-	harness.Eventually(t, func() error {
-		var events corev1.EventList
-		harness.Must(t, c.List(t.Context(), &events, client.InNamespace(workload.GetNamespace())))
-		var got []string
-		for _, e := range events.Items {
-			if e.InvolvedObject.UID == workload.GetUID() && e.Type == corev1.EventTypeWarning &&
-				e.Reason == reason && strings.Contains(e.Message, text) {
-				return nil
-			}
-			got = append(got, e.InvolvedObject.Name+": "+e.Reason+": "+e.Message)
-		}
-		return fmt.Errorf("%s has no warning %s with %q among %q", workload.GetName(), reason, text, got)
-	})
+	harness.Eventually(t, c.HasWarning(workload, reason, text))
 }
 
 // expectNotRecreated fails the test if a Service's UID or cluster IP has changed.

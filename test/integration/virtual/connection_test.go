@@ -198,7 +198,7 @@ func TestARestartWritesNothingAndDeletesOrphans(t *testing.T) {
 	}
 	orphan := forced.createAndSync(forced.loadBalancer("web"))
 	tenant.Add(t, harness.Slice(web, "b", "10.2.0.1"))
-	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonAddressNotAllowed, "10.2.0.1"),
+	f.waitFor(tenant.HasWarning(web, v1alpha1.ReasonAddressNotAllowed, "10.2.0.1"),
 		f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonAddressNotAllowed, "10.2.0.1"))
 	host.Settle(t, quietPeriod, f.ns)
 

@@ -1,7 +1,6 @@
 package virtual_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -216,23 +215,6 @@ func equal[T any](what string, got, want T) error {
 		return fmt.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 	return nil
-}
-
-func hasEvent(cluster *harness.Cluster, service *corev1.Service, reason, text string) func() error {
-	return func() error {
-		var events corev1.EventList
-		if err := cluster.List(context.Background(), &events, client.InNamespace(service.Namespace)); err != nil {
-			return err
-		}
-		var seen []string
-		for _, event := range events.Items {
-			if event.InvolvedObject.UID == service.UID && event.Reason == reason && strings.Contains(event.Message, text) {
-				return nil
-			}
-			seen = append(seen, event.Reason+": "+event.Message)
-		}
-		return fmt.Errorf("no event %s with %q on %s, only %q", reason, text, service.Name, seen)
-	}
 }
 
 func listSlices(t *testing.T, cluster *harness.Cluster, service *corev1.Service) []discoveryv1.EndpointSlice {

@@ -40,7 +40,7 @@ func TestK3kDiscovery(t *testing.T) {
 	deleted.Finalizers = []string{"example.com/cleanup"}
 	host.Add(t, fromK3k, orphan, incomplete, deleted)
 	host.Remove(t, deleted)
-	f.waitFor(hasEvent(host, fromK3k, v1alpha1.ReasonSecretMissing, "k3k-blue-kubeconfig"))
+	f.waitFor(host.HasWarning(fromK3k, v1alpha1.ReasonSecretMissing, "k3k-blue-kubeconfig"))
 	for _, service := range []*corev1.Service{orphan, incomplete, deleted} {
 		f.waitFor(fieldEquals(host, service, func() int { return len(service.Status.LoadBalancer.Ingress) }, 1))
 	}

@@ -59,7 +59,7 @@ func TestAnAnnotationThatTheHostsControllerSetsIsLeftAlone(t *testing.T) {
 		return differs
 	})
 	f.waitFor(f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonOverridden, id+", "+pool),
-		hasEvent(tenant, web, v1alpha1.ReasonOverridden, id+", "+pool))
+		tenant.HasWarning(web, v1alpha1.ReasonOverridden, id+", "+pool))
 	stop()
 	tenant.Edit(t, web, func() { web.Spec.Ports[0].Port, web.Annotations[pool] = 81, "another" })
 	f.waitFor(fieldEquals(host, hostService, func() int32 { return hostService.Spec.Ports[0].Port }, 81), annotation(pool, "host's"))

@@ -38,7 +38,7 @@ func TestOnlyAllowedAddressesAreCopied(t *testing.T) {
 		"10.1.0.6", "10.9.0.1"))
 	hostService := f.hostServiceFor(web)
 	f.waitFor(host.HasAddresses(f.ns, hostService.Name, "10.1.0.1", "10.9.0.1"),
-		hasEvent(tenant, web, v1alpha1.ReasonAddressNotAllowed, "5 of its addresses, such as 10.1.0.2"),
+		tenant.HasWarning(web, v1alpha1.ReasonAddressNotAllowed, "5 of its addresses, such as 10.1.0.2"),
 		f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonAddressNotAllowed, "/web"),
 		f.hasCondition(v1alpha1.ConditionReady, v1alpha1.ReasonReady, ""))
 
@@ -82,7 +82,7 @@ func TestMaxServicesIsEnforced(t *testing.T) {
 	f.createAndSync(first)
 	f.createAndSync(second)
 	tenant.Add(t, third)
-	f.waitFor(hasEvent(tenant, third, v1alpha1.ReasonTooManyServices, "at most 2"),
+	f.waitFor(tenant.HasWarning(third, v1alpha1.ReasonTooManyServices, "at most 2"),
 		f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonTooManyServices, "/a"))
 	harness.Must(t, host.Lacks(f.hostServiceFor(third))())
 	tenant.Remove(t, first)
@@ -106,7 +106,7 @@ func TestAnExceededQuotaIsReportedAsAnEvent(t *testing.T) {
 	f.start()
 	web := f.loadBalancer("web")
 	tenant.Add(t, web)
-	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonHostRefused, "exceeded quota"))
+	f.waitFor(tenant.HasWarning(web, v1alpha1.ReasonHostRefused, "exceeded quota"))
 	host.Remove(t, quota)
 	f.waitFor(statusCopied(web, f.hostServiceFor(web)))
 }

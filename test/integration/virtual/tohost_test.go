@@ -149,7 +149,7 @@ func TestATakenNameIsLeftAlone(t *testing.T) {
 	theirs := harness.Service(f.ns, f.hostServiceFor(web).Name)
 	host.Add(t, theirs)
 	tenant.Add(t, web, harness.Slice(web, "a", "10.9.0.1"))
-	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonHostRefused, "taken"), noSlices(t, host, theirs))
+	f.waitFor(tenant.HasWarning(web, v1alpha1.ReasonHostRefused, "taken"), noSlices(t, host, theirs))
 	version := theirs.ResourceVersion
 	f.remove()
 	harness.Must(t, fieldEquals(host, theirs, func() string { return theirs.ResourceVersion }, version)())
@@ -170,7 +170,7 @@ func TestPreservedFieldsAndHostRejections(t *testing.T) {
 	web.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 	tenant.Add(t, web)
 	t.Cleanup(func() { tenant.Remove(t, web) })
-	f.waitFor(hasEvent(tenant, web, v1alpha1.ReasonHostRefused, "already allocated"),
+	f.waitFor(tenant.HasWarning(web, v1alpha1.ReasonHostRefused, "already allocated"),
 		f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonHostRefused, "/web"))
 	f.createAndSync(f.loadBalancer("unaffected"), "10.9.0.1")
 
@@ -187,7 +187,7 @@ func TestPreservedFieldsAndHostRejections(t *testing.T) {
 	f.waitFor(fieldEquals(host, hostService, func() string { return hostService.Spec.LoadBalancerIP }, ""))
 	outOfRange := f.loadBalancer("out-of-range")
 	tenant.Add(t, outOfRange)
-	f.waitFor(hasEvent(tenant, outOfRange, v1alpha1.ReasonHostRefused, outOfRange.Spec.ClusterIP))
+	f.waitFor(tenant.HasWarning(outOfRange, v1alpha1.ReasonHostRefused, outOfRange.Spec.ClusterIP))
 }
 
 func TestIPFamiliesMayDiffer(t *testing.T) {
@@ -203,7 +203,7 @@ func TestIPFamiliesMayDiffer(t *testing.T) {
 		f.waitFor(statusCopied(service, hostService))
 		harness.Must(t, equal("families", hostService.Spec.IPFamilies, []corev1.IPFamily{corev1.IPv4Protocol}))
 	}
-	f.waitFor(hasEvent(tenant, ipv6, v1alpha1.ReasonNoCommonIPFamily, "IPv6"))
+	f.waitFor(tenant.HasWarning(ipv6, v1alpha1.ReasonNoCommonIPFamily, "IPv6"))
 	env.Consistently(t, quietPeriod, f.noWrites(host.Settle(t, quietPeriod, f.ns)))
 }
 
