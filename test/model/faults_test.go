@@ -42,8 +42,8 @@ var faults = []fault{
 	{"500s", 2, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.Fail, 0.5) })},
 	{"lost replies", 2, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.LoseReply, 0.5) })},
 	{"compaction", 1, instantFault(func(s *scenario, c *cluster) { harness.Must(s.t, c.Compact(s.t.Context())) })},
-	{"wiped outbox", 2, instantFault((*scenario).wipeOutbox)},
-	{"deleted outbox namespace", 1, instantFault(func(s *scenario, c *cluster) { c.Remove(s.t, harness.Namespace(outbox)) })},
+	{"wiped outbox", 2, instantFault((*scenario).wipeOutboxes)},
+	{"deleted outbox namespace", 1, instantFault((*scenario).deleteOutboxes)},
 	{"etcd restart for a backup", 1, instantFault(func(_ *scenario, c *cluster) { c.backUp() })},
 	{"restore from a backup", 1, instantFault((*scenario).restore)},
 	{"restore behind a hung link", 1, (*scenario).restoreBehindHungLink},
@@ -176,9 +176,19 @@ func (s *scenario) stopAPIServer(l link) (activeFault, bool) {
 	}}, true
 }
 
-func (s *scenario) wipeOutbox(c *cluster) {
-	for _, kind := range []client.Object{&discoveryv1.EndpointSlice{}, &v1alpha1.PublishedService{}, &coordinationv1.Lease{}} {
-		harness.Eventually(s.t, func() error { return c.DeleteAllOf(s.t.Context(), kind, client.InNamespace(outbox)) })
+// wipeOutboxes wipes all of a cluster's, since a peer in two federations would get by on the other.
+func (s *scenario) wipeOutboxes(c *cluster) {
+	for _, federation := range s.federations(c) {
+		inOutbox := client.InNamespace(v1alpha1.OutboxNamespace(federation))
+		for _, kind := range []client.Object{&discoveryv1.EndpointSlice{}, &v1alpha1.PublishedService{}, &coordinationv1.Lease{}} {
+			harness.Eventually(s.t, func() error { return c.DeleteAllOf(s.t.Context(), kind, inOutbox) })
+		}
+	}
+}
+
+func (s *scenario) deleteOutboxes(c *cluster) {
+	for _, federation := range s.federations(c) {
+		c.Remove(s.t, harness.Namespace(v1alpha1.OutboxNamespace(federation)))
 	}
 }
 
