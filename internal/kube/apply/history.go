@@ -4,6 +4,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 const (
@@ -59,7 +61,7 @@ func (h history) repairAt() time.Time {
 	if !h.contested() {
 		return time.Time{}
 	}
-	return h.repairedAt.Add(doubled(minRepairPause, h.repairs-freeRepairs, maxRepairPause))
+	return h.repairedAt.Add(kube.Doubled(minRepairPause, h.repairs-freeRepairs, maxRepairPause))
 }
 
 // wrote records a write that succeeded. If it was a repair, fields names what it put back, or is empty for all.
@@ -71,10 +73,6 @@ func (h *history) wrote(want fingerprint, repair bool, fields string) {
 		h.repairs = 0
 	}
 	h.want, h.writtenAt = want, now
-}
-
-func doubled(first time.Duration, times int, most time.Duration) time.Duration {
-	return min(first<<min(times, 16), most)
 }
 
 func (h history) expired(now time.Time) bool {

@@ -8,6 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube"
 )
 
 // send makes one request, and remembers what became of it. want identifies what the request is for. If the same was
@@ -32,7 +34,7 @@ func (w *Writer) send(verb string, object client.Object, want fingerprint, reque
 				write.Result = Refused
 			}
 			write.Err = fmt.Errorf("%s %s: %w", verb, describe(object), err)
-			h.retryAt = time.Now().Add(doubled(minRefusalPause, h.failures, maxRefusalPause))
+			h.retryAt = time.Now().Add(kube.Doubled(minRefusalPause, h.failures, maxRefusalPause))
 			h.failure, h.failedWant, h.failures = write, want, h.failures+1
 		}
 	})

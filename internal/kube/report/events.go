@@ -195,7 +195,7 @@ func (e *Events) process(ctx context.Context, key client.ObjectKey) {
 		if entry.failures == 0 && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "could not record an event", "reason", entry.event.Reason, "message", entry.event.Message)
 		}
-		pause = min(minEventPause<<min(entry.failures, 16), maxEventPause)
+		pause = kube.Doubled(minEventPause, entry.failures, maxEventPause)
 		entry.failures++
 	}
 	if e.entries[key] == entry && entry.sources == 0 && (entry.recorded || entry.failures >= maxAttempts) {

@@ -12,6 +12,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/ports/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
 )
 
@@ -52,9 +53,9 @@ func (a attempt) repeatedlyReverted() bool { return a.refusal == nil && a.count 
 func (a attempt) retryAt() time.Time {
 	switch {
 	case a.refusal != nil:
-		return a.at.Add(min(time.Second<<min(a.count-1, 10), maxRefusalBackoff))
+		return a.at.Add(kube.Doubled(time.Second, a.count-1, maxRefusalBackoff))
 	case a.repeatedlyReverted():
-		return a.at.Add(min(time.Second<<min(a.count-writesBeforeBackoff, 10), maxRevertBackoff))
+		return a.at.Add(kube.Doubled(time.Second, a.count-writesBeforeBackoff, maxRevertBackoff))
 	}
 	return a.at
 }
