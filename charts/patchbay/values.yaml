@@ -11,7 +11,9 @@ federations: {}
 peers: {}
 
 # The clusters that may read this one's outboxes. Each number in tokens is one
-# valid token: add a higher one to rotate, and never use a number twice.
+# valid token: add a higher one to rotate, and remove one to revoke it for good.
+# sharedAccountTokens names those that v0.1.0 issued, for a tool that renders
+# the chart without asking the cluster, such as Argo CD.
 #   west: {federations: [default], tokens: [1]}
 grants: {}
 

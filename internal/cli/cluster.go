@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // cluster is a client for one kubeconfig context. Creating one sends no request.
@@ -19,9 +21,14 @@ type cluster struct {
 	namespace string
 }
 
+// command is a patchbay command line for this cluster, fit to paste into a shell.
+func (c *cluster) command(words ...string) string {
+	return model.Shell(slices.Concat([]string{"patchbay"}, words, []string{"--context", c.context})...)
+}
+
 // currentCluster returns the cluster that the connection flags select.
 func (a *app) currentCluster() (*cluster, error) {
-	return newCluster(a.flags.ToRawKubeConfigLoader(), *a.flags.Context)
+	return a.newCluster(a.flags.ToRawKubeConfigLoader(), *a.flags.Context)
 }
 
 // clusterForContext returns the cluster of a context that was given as an argument. Flags that describe a single cluster, such
@@ -31,10 +38,10 @@ func (a *app) clusterForContext(context string) (*cluster, error) {
 	rules.ExplicitPath = *a.flags.KubeConfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: context, Timeout: *a.flags.Timeout}
 	overrides.Context.Namespace = *a.flags.Namespace
-	return newCluster(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides), context)
+	return a.newCluster(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides), context)
 }
 
-func newCluster(loader clientcmd.ClientConfig, context string) (*cluster, error) {
+func (a *app) newCluster(loader clientcmd.ClientConfig, context string) (*cluster, error) {
 	config, err := loader.ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
@@ -46,6 +53,7 @@ func newCluster(loader clientcmd.ClientConfig, context string) (*cluster, error)
 	if raw, err := loader.RawConfig(); context == "" && err == nil {
 		context = raw.CurrentContext
 	}
+	config.WarningHandler = a.progress()
 	c, err := kube.NewClient(config)
 	if err != nil {
 		return nil, fmt.Errorf("context %q: %w", context, err)

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"patchbay.dev/patchbay/internal/model"
 )
 
 func (a *app) drainCommand() *cobra.Command {
@@ -43,8 +45,8 @@ func (a *app) drainOrUndrainCommand(drained bool, command *cobra.Command) *cobra
 			return err
 		}
 		if drained {
-			a.progress().Next("Open connections are not cut. After the maintenance:\n  patchbay undrain --context %s",
-				c.Context)
+			a.progress().Next("Open connections are not cut. After the maintenance:\n  %s",
+				model.Shell("patchbay", "undrain", "--context", c.Context))
 		}
 		return nil
 	}

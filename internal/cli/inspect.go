@@ -89,7 +89,7 @@ func errIfNoneReadable(snapshots []*inspect.Snapshot) error {
 
 func (a *app) printNotes(notes []string) {
 	for _, note := range notes {
-		fmt.Fprintln(a.ErrOut, "Note:", note)
+		fmt.Fprintln(a.ErrOut, "Note:", model.Plain(note))
 	}
 }
 

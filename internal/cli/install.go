@@ -10,15 +10,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature"
+	"patchbay.dev/patchbay/internal/feature/all"
+	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/setup/cleanup"
 	"patchbay.dev/patchbay/internal/setup/coredns"
 	"patchbay.dev/patchbay/internal/setup/install"
 )
 
 type installFlags struct {
 	install.Options
-	files                 []string
-	coreDNS, dryRun, wait bool
-	timeout               time.Duration
+	files                        []string
+	coreDNS, dryRun, wait, force bool
+	timeout                      time.Duration
 }
 
 func (a *app) installCommand() *cobra.Command {
@@ -28,8 +33,9 @@ func (a *app) installCommand() *cobra.Command {
 		Short: "Install or upgrade Patchbay in a cluster",
 		Long: `Install applies the objects of Patchbay's Helm chart, with no Helm release.
 
-Run it again to upgrade: it keeps the earlier values, and removes what they no
-longer ask for. It refuses an installation that Helm, Argo CD or Flux manages.`,
+Run it again to upgrade: it keeps the earlier values, and removes what it made
+and they no longer ask for. It never replaces a CRD with an older one.
+It refuses an installation that Helm, Argo CD or Flux manages.`,
 		Example: `  patchbay install --context east --cluster-name east --image registry.example.com/patchbay:v0.1.0 --coredns
 
   # Change one value and keep the rest
@@ -55,6 +61,7 @@ longer ask for. It refuses an installation that Helm, Argo CD or Flux manages.`,
 	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the earlier values, except the cluster's name")
 	flags.BoolVar(&f.coreDNS, "coredns", false, "Make the cluster's own CoreDNS answer for clusterset.local")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Print the manifest and change nothing")
+	flags.BoolVar(&f.force, "force", false, "Turn a feature off even if workloads depend on it")
 	flags.BoolVar(&f.wait, "wait", true, "Wait until the Deployments have rolled out")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "How long the whole command may take")
 	command.MarkFlagsMutuallyExclusive("image", "no-controller")
@@ -73,6 +80,7 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 	if err != nil {
 		return err
 	}
+	f.Config = c.config
 	plan, err := install.NewPlan(ctx, c, f.Options)
 	if err != nil {
 		return err
@@ -86,6 +94,16 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 	log := a.progress()
 	for _, object := range plan.Preexisting {
 		log.Done("%s is already there, and stays as it is", object)
+	}
+	for _, object := range plan.Unrecorded {
+		log.Warn("%s stays, though the values do not ask for it: no install has a record of making it", install.Describe(object))
+	}
+	blockers, err := blockersOfTurningOff(ctx, c, plan)
+	if err != nil {
+		return err
+	}
+	if err := a.checkBlockers(blockers, f.force, f.dryRun); err != nil {
+		return err
 	}
 	if f.dryRun {
 		for _, object := range plan.Prune {
@@ -113,6 +131,18 @@ func (a *app) install(ctx context.Context, f installFlags) error {
 	return a.printInstallNextSteps(ctx, c, plan)
 }
 
+// blockersOfTurningOff finds the workloads that depend on a feature which is on now, and which the plan turns off.
+func blockersOfTurningOff(ctx context.Context, c *cluster, plan *install.Plan) (blockers []cleanup.Section, err error) {
+	before, err := settings.Load(ctx, c)
+	if err != nil {
+		return nil, nil //nolint:nilerr // without settings that can be read, no controller runs, so nothing is on
+	}
+	turnedOff := model.Filter(feature.ForCleanup(all.Features), func(f cleanup.Feature) bool {
+		return f.Enabled != nil && f.Enabled(before) && !f.Enabled(plan.Settings())
+	})
+	return cleanup.Blockers(ctx, c, turnedOff)
+}
+
 func checkCoreDNS(ctx context.Context, c *cluster) error {
 	server, err := coredns.Inspect(ctx, c)
 	if err != nil {
@@ -136,12 +166,13 @@ func (a *app) printInstallNextSteps(ctx context.Context, c *cluster, plan *insta
 			coredns.Zone)
 	}
 	if !plan.Has("Deployment", install.Controller) {
-		log.Next("Run the controller yourself:\n  patchbay controller --context %s", c.context)
+		log.Next("Run the controller yourself:\n  %s", c.command("controller"))
 	}
 	if peers, err := install.ListMetadata(ctx, c, v1alpha1.GroupVersion.WithKind("Peer")); err == nil && len(peers) > 0 {
-		log.Next("See how the peers are doing:\n  patchbay status --context %s", c.context)
+		log.Next("See how the peers are doing:\n  %s", c.command("status"))
 	} else {
-		log.Next("Next, install Patchbay in another cluster and join the two:\n  patchbay join %s OTHER-CONTEXT", c.context)
+		log.Next("Next, install Patchbay in another cluster and join the two:\n  %s",
+			model.Shell("patchbay", "join", c.context, "OTHER-CONTEXT"))
 	}
 	return nil
 }

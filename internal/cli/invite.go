@@ -2,19 +2,21 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/membership"
 )
 
 type inviteFlags struct {
 	membership.InviteOptions
 	address, caFile, only string
-	revokeOld             bool
+	revokeOld, force      bool
 	timeout               time.Duration
 }
 
@@ -44,13 +46,14 @@ a Federation and a Peer to apply there. It never contacts CLUSTER.`,
 	}
 	flags := command.Flags()
 	flags.StringSliceVar(&f.Federations, "federation", nil,
-		`The federations to share in: those already granted, or else "default"`)
+		`The federations to share in: those already granted, or else the Peer's, or else "default"`)
 	flags.StringVar(&f.address, "address", "",
 		"The URL at which CLUSTER reaches this API server, if not as in your kubeconfig")
 	flags.StringVar(&f.caFile, "ca-file", "", "The CA of that address, if not this cluster's own")
 	flags.StringVar(&f.only, "only", "", "Print one part: credential or manifests")
 	flags.BoolVar(&f.Rotate, "rotate", false, "Issue a new token, and keep the old one valid")
-	flags.BoolVar(&f.revokeOld, "revoke-old", false, "Revoke every token but the newest, and print nothing")
+	flags.BoolVar(&f.revokeOld, "revoke-old", false, "Revoke every token but the newest, once that is in use, and print nothing")
+	flags.BoolVar(&f.force, "force", false, "With --revoke-old, revoke even if the newest token has not been used, as after a leak")
 	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "How long the whole command may take")
 	for _, other := range []string{"rotate", "only", "federation"} {
 		command.MarkFlagsMutuallyExclusive("revoke-old", other)
@@ -62,12 +65,15 @@ func (a *app) invite(ctx context.Context, reader string, f inviteFlags) error {
 	if f.only != "" && f.only != "credential" && f.only != "manifests" {
 		return fmt.Errorf("--only %q is neither credential nor manifests", f.only)
 	}
+	if f.force && !f.revokeOld {
+		return errors.New("--force needs --revoke-old")
+	}
 	c, err := a.openMembership(ctx)
 	if err != nil {
 		return err
 	}
 	if f.revokeOld {
-		return c.RevokeOld(ctx, reader)
+		return c.RevokeOld(ctx, reader, f.force)
 	}
 	f.Address, err = readAddress(f.address, f.caFile)
 	if err != nil {
@@ -90,12 +96,13 @@ func (a *app) invite(ctx context.Context, reader string, f inviteFlags) error {
 	if err := printManifest(a.Out, objects); err != nil {
 		return err
 	}
-	log.Next("In %s, apply the output:\n  kubectl apply --server-side --field-manager=invite-%s -f FILE", reader, c.Name)
+	log.Next("In %s, apply the output:\n  %s", reader,
+		model.Shell("kubectl", "apply", "--server-side", "--field-manager=invite-"+c.Name, "-f", "FILE"))
 	if f.Rotate {
-		log.Next("Once Peer %s is ready there with the new token:\n  patchbay invite %s --revoke-old --context %s",
-			c.Name, reader, c.Context)
+		log.Next("Once Peer %s is ready there with the new token:\n  %s",
+			c.Name, model.Shell("patchbay", "invite", reader, "--revoke-old", "--context", c.Context))
 	} else {
-		log.Next("For Services to come the other way, %s's admin runs:\n  patchbay invite %s", reader, c.Name)
+		log.Next("For Services to come the other way, %s's admin runs:\n  %s", reader, model.Shell("patchbay", "invite", c.Name))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/membership"
 )
 
@@ -42,9 +43,6 @@ nothing else, and does not expire. Your own credentials are not copied.`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(command *cobra.Command, contexts []string) error {
 			f.Federations = listFlag(f.Federations)
-			if len(f.Federations) == 0 && (!f.Rotate || f.reach != "") {
-				f.Federations = []string{v1alpha1.DefaultFederation}
-			}
 			ctx, cancel := context.WithTimeout(command.Context(), f.timeout)
 			defer cancel()
 			return a.join(ctx, contexts, f)
@@ -52,14 +50,14 @@ nothing else, and does not expire. Your own credentials are not copied.`,
 	}
 	flags := command.Flags()
 	flags.StringSliceVar(&f.Federations, "federation", nil,
-		`The federations to join: "default" unless given; with --rotate, those already joined`)
+		`Federations to add. Without it, a pair keeps those that it has, and a new pair joins "default"`)
 	flags.StringToStringVar(&f.addresses, "address", nil,
 		"CLUSTER=URL at which peers reach a cluster's API server, if not as in your kubeconfig")
 	flags.StringToStringVar(&f.caFiles, "ca-file", nil, "CLUSTER=FILE with the CA of that address, if not the cluster's own")
 	flags.StringVar(&f.reach, "reach", "", "What peers dial: Pods, LoadBalancer or NodePort. A new Federation has Pods")
 	flags.BoolVar(&f.Rotate, "rotate", false, "Issue new credentials, and revoke the old ones once the new ones work")
 	flags.BoolVar(&f.AllowOverlap, "allow-overlap", false, "Do not check the Pod ranges for overlap")
-	flags.BoolVar(&f.Wait, "wait", true, "Wait until each controller reports its Peers ready")
+	flags.BoolVar(&f.Wait, "wait", true, "Wait until each controller reports its Peers ready, then revoke any older credentials")
 	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "How long the whole command may take")
 	return command
 }
@@ -95,7 +93,8 @@ func (a *app) join(ctx context.Context, contexts []string, f joinFlags) error {
 	if err := membership.Join(ctx, clusters, f.JoinOptions); err != nil {
 		return err
 	}
-	a.progress().Next("Next, share a Service:\n  patchbay export SERVICE --namespace NAMESPACE --context %s", contexts[0])
+	a.progress().Next("Next, share a Service:\n  %s",
+		model.Shell("patchbay", "export", "SERVICE", "--namespace", "NAMESPACE", "--context", contexts[0]))
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 type leaveFlags struct {
@@ -55,7 +56,7 @@ func (a *app) leave(ctx context.Context, other string, f leaveFlags) error {
 	}
 	log := a.progress()
 	if len(plan.Stranded) > 0 {
-		log.Warn("without %s, these Services have no backend in %s:", other, c.Name)
+		log.Warn("without %s, these Services have no live backend in %s:", other, c.Name)
 		for _, service := range plan.Stranded {
 			log.Item("%s", service)
 		}
@@ -70,13 +71,13 @@ func (a *app) leave(ctx context.Context, other string, f leaveFlags) error {
 	} else {
 		err = plan.Apply(ctx)
 	}
-	flag := "--federation " + strings.Join(f.federations, ",")
+	flag := model.Shell("--federation", strings.Join(f.federations, ","))
 	if f.all {
 		flag = "--all-federations"
 	}
 	if len(plan.OtherPeers) > 0 {
-		log.Next("Still to do, in each of %s:\n  patchbay leave %s %s", strings.Join(plan.OtherPeers, ", "), other, flag)
+		log.Next("Still to do, in each of %s:\n  %s %s", strings.Join(plan.OtherPeers, ", "), model.Shell("patchbay", "leave", other), flag)
 	}
-	log.Next("If %s is still running, there:\n  patchbay leave %s %s", other, c.Name, flag)
+	log.Next("If %s is still running, there:\n  %s %s", other, model.Shell("patchbay", "leave", c.Name), flag)
 	return err
 }

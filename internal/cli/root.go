@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // app holds what every command needs: the I/O streams and kubectl's connection flags.
@@ -37,7 +39,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 		return int(code)
 	}
 	if err != nil {
-		fmt.Fprintln(streams.ErrOut, "error:", err)
+		fmt.Fprintln(streams.ErrOut, "error:", model.PlainLines(err.Error()))
 		return 1
 	}
 	return 0

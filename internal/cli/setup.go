@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/setup/cleanup"
 	"patchbay.dev/patchbay/internal/setup/membership"
 	"patchbay.dev/patchbay/internal/setup/progress"
 )
@@ -30,6 +32,29 @@ func (a *app) openMembership(ctx context.Context) (*membership.Cluster, error) {
 		return nil, err
 	}
 	return membership.Open(ctx, c, c.context, c.config, a.progress())
+}
+
+func (a *app) printWarnings(warnings []cleanup.Section) {
+	log := a.progress()
+	for _, warning := range warnings {
+		log.Warn("%s", warning.Title)
+		for _, item := range warning.Items {
+			log.Item("%s", item)
+		}
+	}
+}
+
+// checkBlockers names the workloads that a command would break, and refuses to go on unless forced.
+func (a *app) checkBlockers(blockers []cleanup.Section, force, dryRun bool) error {
+	a.printWarnings(blockers)
+	switch {
+	case len(blockers) == 0 || force:
+		return nil
+	case dryRun:
+		a.progress().Warn("a real run is refused for those workloads, unless it has --force")
+		return nil
+	}
+	return errors.New("nothing was changed, since those workloads would break: change them first, or give --force")
 }
 
 // listFlag trims the items of a list flag and drops empty ones, so that "a, b" means a and b.

@@ -11,6 +11,7 @@ import (
 
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/inspect/text"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 const (
@@ -91,9 +92,9 @@ func (a *app) printStatusHints(status inspect.Status, namespace string) {
 	switch broken := slices.IndexFunc(subjects, func(s inspect.Summary) bool { return s.Health.Worse(inspect.HealthOK) }); {
 	case broken >= 0:
 		fmt.Fprintln(a.ErrOut, "\nTo see why:",
-			inspect.Shell("patchbay", "explain", subjects[broken].Name, "-n", subjects[broken].Namespace))
+			model.Shell("patchbay", "explain", subjects[broken].Name, "-n", subjects[broken].Namespace))
 	case len(subjects) == 0 && namespace != "":
-		fmt.Fprintf(a.ErrOut, "\nNothing is shared in namespace %s. Use -A to see all namespaces.\n", namespace)
+		fmt.Fprintf(a.ErrOut, "\nNothing is shared in namespace %s. Use -A to see all namespaces.\n", model.Plain(namespace))
 	case len(subjects) == 0:
 		fmt.Fprintln(a.ErrOut, "\nNothing is shared yet. Start with: patchbay export SERVICE")
 	}

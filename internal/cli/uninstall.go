@@ -13,15 +13,15 @@ import (
 
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/all"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/cleanup"
-	"patchbay.dev/patchbay/internal/setup/progress"
 	"patchbay.dev/patchbay/internal/setup/uninstall"
 )
 
 type uninstallFlags struct {
 	cleanup.Options
-	yes, dryRun bool
-	timeout     time.Duration
+	yes, dryRun, force bool
+	timeout            time.Duration
 }
 
 func (a *app) uninstallCommand() *cobra.Command {
@@ -45,6 +45,7 @@ lists that first, and asks. It needs no running controller.`,
 	flags.BoolVar(&f.Exports, "exports", false, "With --purge, delete every ServiceExport too")
 	flags.BoolVar(&f.MCSCRDs, "mcs-crds", false, "With --purge, delete the MCS CRDs too, and so every ServiceExport and ServiceImport")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "Do not ask before a purge")
+	flags.BoolVar(&f.force, "force", false, "Go on even if workloads depend on Patchbay to become ready")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "List what would be removed and change nothing")
 	flags.DurationVar(&f.timeout, "timeout", 10*time.Minute, "How long the removal may take")
 	return command
@@ -76,6 +77,9 @@ func (a *app) uninstall(ctx context.Context, f uninstallFlags) error {
 		return nil
 	}
 	a.printPlan(plan)
+	if err := a.checkBlockers(plan.Blockers, f.force, f.dryRun); err != nil {
+		return err
+	}
 	if f.dryRun {
 		log.Done("nothing was changed: this is a dry run")
 		return nil
@@ -93,8 +97,7 @@ func (a *app) uninstall(ctx context.Context, f uninstallFlags) error {
 		return nil
 	}
 	log.Done("the controller is gone from context %s; Services and endpoints stay as they are, and no longer follow changes", c.context)
-	log.Next("To bring it back, or to remove the rest:\n  patchbay install --context %s\n  patchbay uninstall --context %[1]s --purge",
-		c.context)
+	log.Next("To bring it back, or to remove the rest:\n  %s\n  %s --purge", c.command("install"), c.command("uninstall"))
 	return nil
 }
 
@@ -102,22 +105,16 @@ func (a *app) printPlan(plan *uninstall.Plan) {
 	for _, step := range plan.Steps {
 		fmt.Fprintf(a.Out, "%s:\n", step.Title)
 		for _, item := range step.Items {
-			fmt.Fprintln(a.Out, "   ", progress.Plain(item))
+			fmt.Fprintln(a.Out, "   ", model.Plain(item))
 		}
 	}
-	log := a.progress()
-	for _, warning := range plan.Warnings {
-		log.Warn("%s", warning.Title)
-		for _, item := range warning.Items {
-			log.Item("%s", item)
-		}
-	}
+	a.printWarnings(plan.Warnings)
 }
 
 // confirm asks a question, and treats any answer but yes as no. It reads in the background, so that Ctrl-C ends the
 // wait.
 func (a *app) confirm(ctx context.Context, question string) bool {
-	fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", question)
+	fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", model.Plain(question))
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.In).ReadString('\n')

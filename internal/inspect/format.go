@@ -2,12 +2,13 @@ package inspect
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Command is a command line for this cluster, fit to paste into a shell.
@@ -15,26 +16,12 @@ func (c *Cluster) Command(words ...string) string {
 	if c.Context != "" {
 		words = append(words[:len(words):len(words)], "--context", c.Context)
 	}
-	return Shell(words...)
+	return model.Shell(words...)
 }
 
 // Kubectl is the command that applies a verb to one object.
 func (s *Snapshot) Kubectl(verb, kind string, key client.ObjectKey) string {
 	return s.Command("kubectl", verb, strings.ToLower(kind), key.Name, "-n", key.Namespace)
-}
-
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// Shell joins words into a command line, and quotes those that a shell would interpret.
-func Shell(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = word
-		if !shellSafe.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }
 
 // Count is a number with its noun, as in "1 endpoint" and "2 endpoints".

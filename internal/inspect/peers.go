@@ -11,6 +11,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/remote"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/policy"
 )
 
@@ -126,9 +127,9 @@ func (s *Snapshot) PeerFix(reason string, peer *v1alpha1.Peer, others []*Snapsho
 	case v1alpha1.ReasonWrongCluster:
 		return "correct the address, or give each cluster a name of its own: " + join("--address", peer.Name+"=URL")
 	case v1alpha1.ReasonNoHeartbeat, v1alpha1.ReasonPeerSilent, v1alpha1.ReasonServicesStuck:
-		return "look at its controller: " + Shell("patchbay", "check", "--context", theirs)
+		return "look at its controller: " + model.Shell("patchbay", "check", "--context", theirs)
 	case ReasonDrained:
-		return Shell("patchbay", "undrain", "--context", theirs)
+		return model.Shell("patchbay", "undrain", "--context", theirs)
 	case v1alpha1.ReasonRejectedData:
 		return "correct what " + peer.Name + " publishes, or the Peer's allowedCIDRs: " + s.Command("kubectl", "edit", "peer", peer.Name)
 	}
@@ -151,5 +152,5 @@ func (s *Snapshot) Join(other string, federations []string, flags ...string) str
 			words = append(words, "--federation", federation)
 		}
 	}
-	return Shell(append(words, flags...)...)
+	return model.Shell(append(words, flags...)...)
 }

@@ -5,14 +5,7 @@
 // Nothing here uses a client, a clock, a logger or metrics, so each feature's derive package can import it.
 package model
 
-import (
-	"fmt"
-	"strings"
-	"unicode"
-)
-
-// maxMessageBytes keeps a message short enough for an event or a condition.
-const maxMessageBytes = 1000
+import "fmt"
 
 // Problem is something to tell the user, as a condition or an event.
 type Problem struct {
@@ -32,21 +25,4 @@ func Stalled(reason, format string, args ...any) Problem {
 // Waiting returns a problem that may resolve itself.
 func Waiting(reason, format string, args ...any) Problem {
 	return Problem{Reason: reason, Message: Sanitize(fmt.Sprintf(format, args...))}
-}
-
-// Sanitize makes text from a user or another cluster safe to show. The result is a single line of limited length,
-// with no control characters.
-func Sanitize(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if b.Len() >= maxMessageBytes {
-			b.WriteString("...")
-			break
-		}
-		if !unicode.IsPrint(r) {
-			r = ' '
-		}
-		b.WriteRune(r)
-	}
-	return b.String()
 }

@@ -5,7 +5,7 @@ hook, with the marks that let the next upgrade adopt them. lookup finds nothing
 under "helm template", so Argo CD and plain manifests get ordinary objects.
 */}}
 {{- $served := .Capabilities.APIVersions.Has "patchbay.dev/v1alpha1" }}
-{{- $hook := and .Release.IsInstall (not $served) (lookup "v1" "Namespace" "" "kube-system") }}
+{{- $hook := and (eq .Release.Service "Helm") .Release.IsInstall (not $served) (lookup "v1" "Namespace" "" "kube-system") }}
 {{- range $kind, $specs := dict "Federation" (.Values.federations | default dict) "Peer" (.Values.peers | default dict) }}
 
 {{- /* Helm would silently leave behind what the hook made and the first upgrade drops. */}}
@@ -43,33 +43,58 @@ spec:
 {{- end }}
 {{- end }}
 
+{{- /*
+Each token has a ServiceAccount of its own, which goes when the token does. A
+token carries its account's UID, so a number that comes back gives a new token.
+Token 1's account is grant-NAME, and the others' are named after their token.
+A token that exists keeps the account that it has, since a move would revoke it.
+*/}}
+{{- $secrets := list }}
+{{- if .Values.grants }}{{ $secrets = (lookup "v1" "Secret" "patchbay-system" "").items | default list }}{{ end }}
 {{- range $name, $grant := .Values.grants }}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: grant-{{ $name }}
-  namespace: patchbay-system
-  labels:
-    {{- include "patchbay.labels" $ | nindent 4 }}
-    app.kubernetes.io/component: membership
-    patchbay.dev/grant: {{ quote $name }}
-  annotations:
-    patchbay.dev/federations: {{ $grant.federations | default (list "default") | join "," | quote }}
-automountServiceAccountToken: false
+{{- $first := printf "grant-%s" $name }}
+{{- $accountOf := dict }}
+{{- range $grant.sharedAccountTokens }}{{ $_ := set $accountOf (printf "%s.token-%d" $first (int64 .)) $first }}{{ end }}
+{{- $accounts := list }}
+{{- range $secrets }}
+{{- $account := dig "metadata" "annotations" "kubernetes.io/service-account.name" "" . }}
+{{- if eq (splitList "." $account | first) $first }}
+{{- $_ := set $accountOf .metadata.name $account }}
+{{- /* A token that join or invite made lasts as long as the grant. */}}
+{{- if not (dig "metadata" "labels" "helm.sh/chart" "" .) }}{{ $accounts = append $accounts $account }}{{ end }}
+{{- end }}
+{{- end }}
+{{- $firstIsFree := not (has $first (values $accountOf)) }}
+{{- $labels := printf "%s\napp.kubernetes.io/component: membership\npatchbay.dev/grant: %q" (include "patchbay.labels" $) $name }}
+
 {{- range dig "tokens" (list 1) $grant }}
+{{- $token := printf "%s.token-%d" $first (int64 .) }}
+{{- $account := get $accountOf $token | default (and $firstIsFree (eq (int64 .) 1) | ternary $first $token) }}
+{{- $accounts = append $accounts $account }}
 ---
 apiVersion: v1
 kind: Secret
 type: kubernetes.io/service-account-token
 metadata:
-  name: grant-{{ $name }}.token-{{ int64 . }}
+  name: {{ $token }}
   namespace: patchbay-system
   labels:
-    {{- include "patchbay.labels" $ | nindent 4 }}
-    app.kubernetes.io/component: membership
-    patchbay.dev/grant: {{ quote $name }}
+    {{- $labels | nindent 4 }}
   annotations:
-    kubernetes.io/service-account.name: grant-{{ $name }}
+    kubernetes.io/service-account.name: {{ $account }}
+{{- end }}
+
+{{- range uniq $accounts | default (list (printf "%s.no-tokens" $first)) }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ . }}
+  namespace: patchbay-system
+  labels:
+    {{- $labels | nindent 4 }}
+  annotations:
+    patchbay.dev/federations: {{ $grant.federations | default (list "default") | join "," | quote }}
+automountServiceAccountToken: false
 {{- end }}
 {{- end }}

@@ -3,22 +3,27 @@ package lattice
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
+	"patchbay.dev/patchbay/internal/feature/lattice/inputs"
+	"patchbay.dev/patchbay/internal/kube/settings"
 	"patchbay.dev/patchbay/internal/setup/cleanup"
 	"patchbay.dev/patchbay/internal/setup/install"
 )
 
-var cleanupSteps = cleanup.Feature{Undo: findClosedGates, Warnings: warnings}
+var cleanupSteps = cleanup.Feature{Undo: findClosedGates, Warnings: warnings, Blockers: gatedWorkloads, Enabled: enabled}
+
+func enabled(installed settings.Settings) bool {
+	values, err := inputs.ReadSettings(installed)
+	return err == nil && values.Enabled
+}
 
 func findClosedGates(ctx context.Context, c cleanup.Cluster) (actions []cleanup.Action, err error) {
 	pods, err := cleanup.List(ctx, c.Client, &corev1.Pod{}, func(pod *corev1.Pod) bool {
@@ -34,30 +39,14 @@ func findClosedGates(ctx context.Context, c cleanup.Cluster) (actions []cleanup.
 }
 
 func warnings(ctx context.Context, c cleanup.Cluster) ([]cleanup.Section, error) {
-	gated := cleanup.Section{Title: fmt.Sprintf(
-		"New Pods of these will never be ready, until the readiness gate %s is out of their template:", v1alpha1.LatticeReadinessGate)}
 	groups := cleanup.Section{Title: "These target groups will go stale:"}
 	if c.Purge {
 		groups.Title = "A purge cannot reach AWS, so these target groups stay, with their last targets. " +
 			"To have them removed, delete each LatticeTargetGroup first, while the controller runs:"
 	}
-	var gatedErr, groupsErr error
-	gated.Items, gatedErr = gatedWorkloads(ctx, c)
-	groups.Items, groupsErr = targetGroups(ctx, c)
-	return []cleanup.Section{gated, groups}, errors.Join(gatedErr, groupsErr)
-}
-
-func gatedWorkloads(ctx context.Context, c cleanup.Cluster) (workloads []string, err error) {
-	pods, err := cleanup.List(ctx, c.Client, &corev1.Pod{}, derive.Gated)
-	for _, pod := range pods {
-		if owner := metav1.GetControllerOf(pod); owner != nil {
-			workloads = append(workloads, fmt.Sprintf("%s %s/%s", owner.Kind, pod.Namespace, owner.Name))
-		} else {
-			workloads = append(workloads, install.Describe(pod))
-		}
-	}
-	slices.Sort(workloads)
-	return slices.Compact(workloads), err
+	var err error
+	groups.Items, err = targetGroups(ctx, c)
+	return []cleanup.Section{groups}, err
 }
 
 func targetGroups(ctx context.Context, c cleanup.Cluster) (described []string, err error) {

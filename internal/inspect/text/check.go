@@ -5,16 +5,17 @@ import (
 
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/inspect/check"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Checks writes a line for each check, under its cluster, and the totals.
 func (p Printer) Checks(report check.Report) {
 	counts := map[inspect.Health]int{}
 	for _, cluster := range report.Clusters {
-		fmt.Fprintln(p.Out, "Cluster", cluster.Name)
+		fmt.Fprintln(p.Out, "Cluster", model.Plain(cluster.Name))
 		for _, result := range cluster.Checks {
 			counts[result.Health]++
-			fmt.Fprintf(p.Out, "  %s  %-16s  %s\n", p.mark(result.Health), result.ID, result.Title)
+			fmt.Fprintf(p.Out, "  %s  %-16s  %s\n", p.mark(result.Health), result.ID, model.Plain(result.Title))
 			if result.Health != inspect.HealthOK || p.Wide && result.Message != "" {
 				fmt.Fprintf(p.Out, "%28s%s\n", "", result.Message)
 			}

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"patchbay.dev/patchbay/internal/inspect"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Explanation writes each path a link to a line, and ends with the first broken link and its fix.
 func (p Printer) Explanation(e inspect.Explanation) {
 	unknown := 0
 	for _, path := range e.Paths {
-		fmt.Fprintln(p.Out, path.Title)
+		fmt.Fprintln(p.Out, model.Plain(path.Title))
 		clusterWidth, linkWidth := 0, 0
 		for _, step := range path.Steps {
 			clusterWidth, linkWidth = max(clusterWidth, len(step.Cluster)), max(linkWidth, len(step.Link))

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/internal/kube/settings"
 	"patchbay.dev/patchbay/internal/setup/progress"
 )
 
@@ -40,6 +41,27 @@ type Feature struct {
 	UsersObjects Step
 	// Warnings are the consequences that the list of steps does not show. They are asked for without a purge too.
 	Warnings func(context.Context, Cluster) ([]Section, error)
+	// Blockers are the workloads that would break without the feature. An uninstall is refused for them, and so is an
+	// install after which Enabled would turn false.
+	Blockers func(context.Context, client.Reader) (Section, error)
+	Enabled  func(settings.Settings) bool
+}
+
+// Blockers returns those of the features that have any.
+func Blockers(ctx context.Context, c client.Reader, features []Feature) (sections []Section, err error) {
+	for _, f := range features {
+		if f.Blockers == nil {
+			continue
+		}
+		section, err := f.Blockers(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		if len(section.Items) > 0 {
+			sections = append(sections, section)
+		}
+	}
+	return sections, nil
 }
 
 // Finder returns the actions that are needed now. It writes nothing. It is called for the plan and again

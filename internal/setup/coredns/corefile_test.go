@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 )
 
 const before = `.:53 {
@@ -166,4 +167,27 @@ func FuzzRemoveUndoesAdd(f *testing.F) {
 			t.Errorf("%q came back as %q, %v", corefile, removed, err)
 		}
 	})
+}
+
+func TestOnlyACorefileThatCanBeReadWholeWorksWithoutMCS(t *testing.T) {
+	const plain = ".:53 {\n  kubernetes cluster.local {\n    ttl 30\n  }\n}\n"
+	edited, err := addZone(plain)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for corefile, works := range map[string]bool{
+		plain: true, edited: true, "": false, plain + "}": false, plain + "import /etc/coredns/custom/*.server\n": false,
+		plain + "other.local {\n  multicluster other.local\n}\n": false,
+	} {
+		s := &Server{Corefile: corefile}
+		if s.CheckWorksWithoutMCS() == nil {
+			t.Errorf("a ConfigMap that is not mounted was believed")
+		}
+		s.deployment.Spec.Template.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{
+			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "coredns"}},
+		}}}
+		if err := s.CheckWorksWithoutMCS(); (err == nil) != works {
+			t.Errorf("got %v for:\n%s", err, corefile)
+		}
+	}
 }

@@ -28,7 +28,8 @@ import (
 const Role = "patchbay-coredns"
 
 // annotationRollout is set on or removed from the Pod template to restart CoreDNS. CoreDNS's own reload can take
-// two minutes, and does not report whether it worked.
+// two minutes, and does not report whether it worked. The ConfigMap gets the value first, with the edit, so that a
+// run that is cut between the two leaves the next one a sign that the restart is still due.
 const annotationRollout = "patchbay.dev/multicluster"
 
 const rollbackTimeout = 30 * time.Second
@@ -100,21 +101,23 @@ func (s *Server) updateCorefile(ctx context.Context, c client.Client, edit func(
 	if err != nil {
 		return fmt.Errorf("take %s out of the Corefile in ConfigMap %s by hand: %w", Zone, objectKey, err)
 	}
-	deployment := s.deployment.DeepCopy()
-	if edited != s.Corefile {
-		config := s.config.DeepCopy()
-		config.Data[corefileKey] = edited
+	config, deployment := s.config.DeepCopy(), s.deployment.DeepCopy()
+	config.Data[corefileKey] = edited
+	if !enable {
+		delete(config.Annotations, annotationRollout)
+		delete(deployment.Spec.Template.Annotations, annotationRollout)
+	} else if edited != s.Corefile {
+		// A cluster upgrade may reset the Corefile but keep the annotation, so use a new value every time.
+		metav1.SetMetaDataAnnotation(&config.ObjectMeta, annotationRollout, config.ResourceVersion)
+	}
+	if edited != s.Corefile || !maps.Equal(config.Annotations, s.config.Annotations) {
 		err := c.Patch(ctx, config, client.MergeFromWithOptions(&s.config, client.MergeFromWithOptimisticLock{}))
 		if err != nil {
 			return fmt.Errorf("writing the Corefile: %w", err)
 		}
-		if enable {
-			// A cluster upgrade may reset the Corefile but keep the annotation, so use a new value every time.
-			metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, annotationRollout, config.ResourceVersion)
-		}
 	}
-	if !enable {
-		delete(deployment.Spec.Template.Annotations, annotationRollout)
+	if edit, found := config.Annotations[annotationRollout]; found {
+		metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, annotationRollout, edit)
 	}
 	if maps.Equal(deployment.Spec.Template.Annotations, s.deployment.Spec.Template.Annotations) {
 		return nil

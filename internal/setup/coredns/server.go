@@ -3,6 +3,7 @@
 package coredns
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,11 +105,8 @@ func (s *Server) CheckEditable() error {
 	if err := s.CheckVersion(); err != nil {
 		return err
 	}
-	mounted := slices.ContainsFunc(s.deployment.Spec.Template.Spec.Volumes, func(volume corev1.Volume) bool {
-		return volume.ConfigMap != nil && volume.ConfigMap.Name == objectKey.Name
-	})
-	if !mounted {
-		return fmt.Errorf("CoreDNS does not mount ConfigMap %s", objectKey)
+	if err := s.checkMounted(); err != nil {
+		return err
 	}
 	edited, err := addZone(s.Corefile)
 	if err != nil {
@@ -116,6 +114,38 @@ func (s *Server) CheckEditable() error {
 	}
 	if manager := s.managedBy(); manager != "" && edited != s.Corefile {
 		return fmt.Errorf("ConfigMap %s belongs to %s, which would undo the change", objectKey, manager)
+	}
+	return nil
+}
+
+func (s *Server) checkMounted() error {
+	mounted := slices.ContainsFunc(s.deployment.Spec.Template.Spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.ConfigMap != nil && volume.ConfigMap.Name == objectKey.Name
+	})
+	if !mounted || s.Corefile == "" {
+		return fmt.Errorf("CoreDNS does not mount a Corefile from ConfigMap %s", objectKey)
+	}
+	return nil
+}
+
+// CheckWorksWithoutMCS returns nil only if all of the configuration can be read, and nothing in it needs the MCS CRDs
+// once Patchbay's own lines are out.
+func (s *Server) CheckWorksWithoutMCS() error {
+	if err := s.checkMounted(); err != nil {
+		return err
+	}
+	rest, removeErr := removeZone(s.Corefile)
+	file, parseErr := parse(rest)
+	if err := cmp.Or(removeErr, parseErr); err != nil {
+		return fmt.Errorf("the Corefile is not one that Patchbay understands: %w", err)
+	}
+	for _, d := range file.directives {
+		switch d.words[0] {
+		case "multicluster":
+			return errors.New("the Corefile has one that Patchbay did not add")
+		case "import":
+			return errors.New("the Corefile imports others, which Patchbay cannot read")
+		}
 	}
 	return nil
 }

@@ -128,7 +128,7 @@ func awaitReady(ctx context.Context, c client.Reader, key client.ObjectKey, log 
 				return false, nil
 			}
 			if condition.Status != metav1.ConditionTrue {
-				blocker = progress.Plain(condition.Reason + ": " + condition.Message)
+				blocker = model.Plain(condition.Reason + ": " + condition.Message)
 				return false, nil
 			}
 		}

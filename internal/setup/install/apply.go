@@ -49,7 +49,7 @@ func (p *Plan) Apply(ctx context.Context, c client.Client, log progress.Log) err
 	if err := apply(ctx, client.NewDryRunClient(c), rest...); err != nil {
 		return err
 	}
-	if err := saveValues(ctx, c, p.values); err != nil {
+	if err := p.saveRecord(ctx, c, p.Prune); err != nil {
 		return err
 	}
 	if err := apply(ctx, c, rest...); err != nil {
@@ -64,7 +64,10 @@ func (p *Plan) Apply(ctx context.Context, c client.Client, log progress.Log) err
 		}
 		log.Done("removed %s, which the values no longer ask for", description)
 	}
-	return nil
+	if len(p.Prune) == 0 {
+		return nil
+	}
+	return p.saveRecord(ctx, c, nil)
 }
 
 func apply(ctx context.Context, c client.Client, objects ...*unstructured.Unstructured) error {

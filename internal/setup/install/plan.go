@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/engine"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
@@ -28,6 +28,8 @@ type Options struct {
 	Overrides
 	// ResetValues starts from the chart's defaults instead of the previous install's values.
 	ResetValues bool
+	// Config lets the chart look up objects in the cluster, as it does under Helm.
+	Config *rest.Config
 }
 
 // Plan is what an install will do.
@@ -37,7 +39,10 @@ type Plan struct {
 	Objects []*unstructured.Unstructured
 	// Prune are the objects of an earlier install that the chart no longer renders.
 	Prune []*metav1.PartialObjectMetadata
-	// Preexisting describes the shared objects that something else created. The install leaves them unchanged.
+	// Unrecorded are a chart's objects that it no longer renders, but that no install has a record of making. They stay.
+	Unrecorded []*metav1.PartialObjectMetadata
+	// Preexisting describes the shared objects that something else created, and the CRDs of a later release. The install
+	// leaves them unchanged.
 	Preexisting []string
 
 	values Values
@@ -45,13 +50,17 @@ type Plan struct {
 
 // NewPlan plans an install or an upgrade, and returns an error if it would be unsafe. It writes nothing.
 func NewPlan(ctx context.Context, c client.Client, options Options) (*Plan, error) {
-	values, err := resolveValues(ctx, c, options)
+	last, err := loadRecord(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	values, err := resolveValues(ctx, c, last, options)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{values: values}
 	plan.ClusterName, _ = values["clusterName"].(string)
-	objects, err := Render(ctx, values)
+	objects, err := renderWith(ctx, engine.New(options.Config), values)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +79,31 @@ func NewPlan(ctx context.Context, c client.Client, options Options) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	plan.Prune = slices.DeleteFunc(installed, func(old *metav1.PartialObjectMetadata) bool {
-		return old.Kind == kindCRD || old.Kind == kindNamespace || old.Labels[v1alpha1.LabelManagedBy] != v1alpha1.Manager ||
-			gitops.Owner(old) != "" || plan.Has(old.Kind, client.ObjectKeyFromObject(old))
-	})
+	for _, old := range installed {
+		switch {
+		case old.Kind == kindCRD || old.Kind == kindNamespace || old.Labels[v1alpha1.LabelManagedBy] != v1alpha1.Manager ||
+			gitops.Owner(old) != "" || plan.Has(old.Kind, client.ObjectKeyFromObject(old)):
+		case !last.made(old):
+			plan.Unrecorded = append(plan.Unrecorded, old)
+		case old.Kind == "ServiceAccount" && old.Labels[v1alpha1.LabelGrant] != "":
+			// Before its token, which only the account's deletion revokes for good.
+			plan.Prune = slices.Insert(plan.Prune, 0, old)
+		default:
+			plan.Prune = append(plan.Prune, old)
+		}
+	}
 	return plan, nil
+}
+
+// Settings are what the controller will read.
+func (p *Plan) Settings() settings.Settings {
+	planned := settings.Settings{ClusterName: p.ClusterName}
+	for _, object := range p.Objects {
+		if object.GetKind() == "ConfigMap" && object.GetName() == settings.ConfigMap {
+			planned.YAML, _, _ = unstructured.NestedString(object.Object, "data", settings.Key)
+		}
+	}
+	return planned
 }
 
 // Has reports whether the plan applies an object.
@@ -84,7 +113,7 @@ func (p *Plan) Has(kind string, key client.ObjectKey) bool {
 	})
 }
 
-func resolveValues(ctx context.Context, c client.Client, options Options) (Values, error) {
+func resolveValues(ctx context.Context, c client.Client, last record, options Options) (Values, error) {
 	var stored corev1.ConfigMap
 	if err := c.Get(ctx, kube.InSystem(settings.ConfigMap), &stored); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("looking for an earlier installation: %w", err)
@@ -98,14 +127,14 @@ func resolveValues(ctx context.Context, c client.Client, options Options) (Value
 	current, _ := ReadValues(strings.NewReader(stored.Data[settings.Key]))
 	oldName, _ := current["clusterName"].(string)
 	previous := Values{"clusterName": oldName}
-	if !options.ResetValues {
-		saved, err := loadSavedValues(ctx, c)
-		if err != nil {
+	switch {
+	case options.ResetValues:
+	case last == nil:
+		previous = current
+	default:
+		var err error
+		if previous, err = last.values(); err != nil {
 			return nil, err
-		}
-		previous = saved
-		if previous == nil {
-			previous = current
 		}
 	}
 	values, err := options.ApplyTo(previous)
@@ -158,8 +187,8 @@ func checkRename(ctx context.Context, c client.Client, oldName string) error {
 	return nil
 }
 
-// isPreexisting reports whether a shared object (the namespace or an MCS CRD) was created by something else. It
-// returns an error for any other object that a GitOps tool manages.
+// isPreexisting reports whether a shared object (the namespace or an MCS CRD) was created by something else, or a
+// CRD by a later release. It returns an error for any other object that a GitOps tool manages.
 func isPreexisting(ctx context.Context, c client.Client, object *unstructured.Unstructured) (bool, error) {
 	kind := object.GroupVersionKind()
 	var live metav1.PartialObjectMetadata
@@ -181,29 +210,12 @@ func isPreexisting(ctx context.Context, c client.Client, object *unstructured.Un
 		return true, requireV1beta1(ctx, c, object.GetName())
 	case kind.Kind == kindCRD && gitops.FromChart(&live):
 		// CRDs remain after a Helm release is uninstalled, and keep its labels and annotations.
-		return false, nil
+		return hasNewerCRD(ctx, c, object)
 	case gitops.Owner(&live) != "" && live.Annotations["helm.sh/hook"] == "":
 		return false, fmt.Errorf("%s belongs to %s: remove it there or from the values",
 			Describe(object), gitops.Owner(&live))
+	case kind.Kind == kindCRD:
+		return hasNewerCRD(ctx, c, object)
 	}
 	return false, nil
-}
-
-// IsMCSCRD reports whether an object is the CRD of ServiceExport or ServiceImport.
-func IsMCSCRD(object client.Object) bool {
-	return object.GetObjectKind().GroupVersionKind().Kind == kindCRD && strings.HasSuffix(object.GetName(), "."+mcs.GroupName)
-}
-
-func requireV1beta1(ctx context.Context, c client.Client, name string) error {
-	var crd apiextensionsv1.CustomResourceDefinition
-	if err := c.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
-		return fmt.Errorf("reading CRD %s: %w", name, err)
-	}
-	for _, version := range crd.Spec.Versions {
-		if version.Name == mcs.GroupVersion.Version && version.Served {
-			return nil
-		}
-	}
-	return fmt.Errorf("something else installed CRD %s, and it does not serve v1beta1: "+
-		"upgrade it to mcs-api v0.5.2 or later", name)
 }

@@ -28,6 +28,10 @@ import (
 // Render returns the chart's objects in the order in which to apply them.
 // They stay unstructured so that only the fields that the chart sets are applied.
 func Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, error) {
+	return renderWith(ctx, engine.Engine{}, values)
+}
+
+func renderWith(ctx context.Context, renderer engine.Engine, values Values) ([]*unstructured.Unstructured, error) {
 	chart, err := loadChart()
 	if err != nil {
 		return nil, fmt.Errorf("loading the chart: %w", err)
@@ -41,7 +45,7 @@ func Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, e
 	if fields, ok := renderValues["Release"].(map[string]any); ok {
 		fields["Service"] = v1alpha1.Manager
 	}
-	files, err := engine.Engine{}.RenderWithContext(ctx, chart, renderValues)
+	files, err := renderer.RenderWithContext(ctx, chart, renderValues)
 	if err != nil {
 		return nil, err
 	}

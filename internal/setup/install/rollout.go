@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/progress"
 )
 
@@ -68,7 +69,7 @@ func AwaitDeployment(ctx context.Context, c client.Client, key client.ObjectKey,
 		return false, nil
 	})
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("gave up waiting for Deployment %s: %s", key, progress.Plain(blocker))
+		return fmt.Errorf("gave up waiting for Deployment %s: %s", key, model.Plain(blocker))
 	} else if err != nil {
 		return fmt.Errorf("waiting for Deployment %s: %w", key, err)
 	}

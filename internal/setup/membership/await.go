@@ -15,7 +15,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
-	"patchbay.dev/patchbay/internal/setup/progress"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // persistentFailureTimeout is how long join waits on a failure that rarely resolves itself, such as a wrong address
@@ -103,5 +103,5 @@ func (l *link) notReadyError(ready metav1.Condition) error {
 	default:
 		problem = fmt.Sprintf("Peer %s in %s is not ready", source, reader)
 	}
-	return fmt.Errorf("%s\n    %s", problem, progress.Plain(ready.Reason+": "+ready.Message))
+	return fmt.Errorf("%s\n    %s", problem, model.Plain(ready.Reason+": "+ready.Message))
 }

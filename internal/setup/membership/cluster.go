@@ -1,8 +1,8 @@
 // Package membership implements join, invite, leave and drain. It manages Federations, Peers, and the grants and
 // credentials with which clusters read each other.
 //
-// Access is set up separately in each direction. For west to read east, east gets a ServiceAccount for west, called
-// a grant. West stores that account's token and east's address in a Secret, called a credential, which its Peer for
+// Access is set up separately in each direction. For west to read east, east gets a ServiceAccount and a token for
+// west, called a grant. West stores that token and east's address in a Secret, called a credential, which its Peer for
 // east refers to.
 package membership
 

@@ -140,11 +140,15 @@ func (c *Cluster) credential(reader string, endpoint *clientcmdapi.Cluster, toke
 	}, nil
 }
 
-// storedEndpoint is the endpoint in a credential, or nil.
-func storedEndpoint(credential *corev1.Secret) *clientcmdapi.Cluster {
+// readCredential returns the endpoint and the token in a credential, or zero values.
+func readCredential(credential *corev1.Secret) (endpoint *clientcmdapi.Cluster, token string) {
 	config, err := clientcmd.Load(credential.Data[v1alpha1.KubeconfigKey])
 	if err != nil || config.Contexts[config.CurrentContext] == nil {
-		return nil
+		return nil, ""
 	}
-	return config.Clusters[config.Contexts[config.CurrentContext].Cluster]
+	current := config.Contexts[config.CurrentContext]
+	if user := config.AuthInfos[current.AuthInfo]; user != nil {
+		token = user.Token
+	}
+	return config.Clusters[current.Cluster], token
 }

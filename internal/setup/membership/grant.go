@@ -8,147 +8,160 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
-	"patchbay.dev/patchbay/internal/setup/gitops"
 )
 
-// The chart uses these names too. Cluster names contain no dots, so two clusters' token names cannot collide.
+// The chart uses these names too. Cluster names contain no dots, so two clusters' names cannot collide.
 const (
 	grantPrefix = "grant-"
 	tokenInfix  = ".token-"
 )
 
-func grantedFederations(grant *corev1.ServiceAccount) []string {
-	return model.SplitList(grant.Annotations[v1alpha1.AnnotationFederations])
+// grant is one reader's access to this cluster's outboxes.
+//
+// Each token has a ServiceAccount of its own, which is deleted with it. Kubernetes derives a token from its Secret's
+// name and its account's UID, so a Secret that is put back gives the revoked token again only if the account has lasted.
+// The first account is named grant-READER, and later ones after their token.
+type grant struct {
+	accounts []*corev1.ServiceAccount
+	// tokens are the accounts' Secrets, oldest first.
+	tokens []*corev1.Secret
 }
 
-// readGrant returns the federations whose outboxes a reader may already read.
-func (c *Cluster) readGrant(ctx context.Context, reader string) ([]string, error) {
-	var grant corev1.ServiceAccount
-	if err := c.Get(ctx, kube.InSystem(grantPrefix+reader), &grant); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
+func (c *Cluster) readGrant(ctx context.Context, reader string) (grant, error) {
+	accounts, accountsErr := kube.List[corev1.ServiceAccount](ctx, c, client.InNamespace(v1alpha1.SystemNamespace))
+	tokens, tokensErr := c.listTokens(ctx)
+	if err := errors.Join(accountsErr, tokensErr); err != nil {
+		return grant{}, fmt.Errorf("%s: reading the grant for %s: %w", c.Name, reader, err)
 	}
-	return grantedFederations(&grant), nil
-}
-
-// grant lets a reader read the outboxes of more federations, and returns all those that it may now read.
-func (c *Cluster) grant(ctx context.Context, reader string, federations []string) ([]string, error) {
-	grant, err := createOrPatch(ctx, c, kube.InSystem(grantPrefix+reader), func(grant *corev1.ServiceAccount) {
-		if grant.UID == "" {
-			grant.AutomountServiceAccountToken = new(false)
-		}
-		metav1.SetMetaDataLabel(&grant.ObjectMeta, v1alpha1.LabelGrant, reader)
-		if have := grantedFederations(grant); len(without(federations, have)) > 0 {
-			metav1.SetMetaDataAnnotation(&grant.ObjectMeta, v1alpha1.AnnotationFederations,
-				strings.Join(union(have, federations), ","))
-		}
+	var g grant
+	g.accounts = model.Filter(accounts, func(account *corev1.ServiceAccount) bool {
+		name, _, _ := strings.Cut(account.Name, ".")
+		return name == grantPrefix+reader && account.DeletionTimestamp == nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return grantedFederations(grant), nil
-}
-
-// tokens lists a grant's token Secrets, oldest first.
-func (c *Cluster) tokens(ctx context.Context, grant string) ([]corev1.Secret, error) {
-	var secrets corev1.SecretList
-	err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingFields{
-		"type": string(corev1.SecretTypeServiceAccountToken),
+	g.tokens = model.Filter(tokens, func(token *corev1.Secret) bool {
+		return g.accountOf(token) != nil && token.DeletionTimestamp == nil
 	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: listing tokens: %w", c.Name, err)
-	}
-	tokens := slices.DeleteFunc(secrets.Items, func(secret corev1.Secret) bool {
-		return secret.Annotations[corev1.ServiceAccountNameKey] != grant || secret.DeletionTimestamp != nil
-	})
-	slices.SortFunc(tokens, func(a, b corev1.Secret) int {
+	slices.SortFunc(g.tokens, func(a, b *corev1.Secret) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(tokenSerial(a), tokenSerial(b)))
 	})
-	return tokens, nil
+	return g, nil
 }
 
-func tokenSerial(token corev1.Secret) int64 {
+func (c *Cluster) listTokens(ctx context.Context) ([]*corev1.Secret, error) {
+	return kube.List[corev1.Secret](ctx, c, client.InNamespace(v1alpha1.SystemNamespace),
+		client.MatchingFields{"type": string(corev1.SecretTypeServiceAccountToken)})
+}
+
+func tokenSerial(token *corev1.Secret) int64 {
 	_, digits, _ := strings.Cut(token.Name, tokenInfix)
 	number, _ := strconv.ParseInt(digits, 10, 64) // a Secret named by hand counts as zero
 	return number
 }
 
-// token returns a reader's newest token. It first creates one if there is none, or if rotate is true.
-func (c *Cluster) token(ctx context.Context, reader string, rotate bool) (*corev1.Secret, error) {
-	var grant corev1.ServiceAccount
-	if err := c.Get(ctx, kube.InSystem(grantPrefix+reader), &grant); err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
+func isTokenOf(token *corev1.Secret, account *corev1.ServiceAccount) bool {
+	uid := token.Annotations[corev1.ServiceAccountUIDKey]
+	return token.Annotations[corev1.ServiceAccountNameKey] == account.Name && (uid == "" || uid == string(account.UID))
+}
+
+func (g grant) accountOf(token *corev1.Secret) *corev1.ServiceAccount {
+	for _, account := range g.accounts {
+		if isTokenOf(token, account) {
+			return account
+		}
 	}
-	tokens, err := c.tokens(ctx, grant.Name)
+	return nil
+}
+
+func (g grant) tokensOf(account *corev1.ServiceAccount) []*corev1.Secret {
+	return model.Filter(g.tokens, func(token *corev1.Secret) bool { return isTokenOf(token, account) })
+}
+
+// olderThan returns the tokens that were made before the one named.
+func (g grant) olderThan(name string) []*corev1.Secret {
+	i := slices.IndexFunc(g.tokens, func(token *corev1.Secret) bool { return token.Name == name })
+	return g.tokens[:max(i, 0)]
+}
+
+// federations are those whose outboxes the reader may read.
+func (g grant) federations() (all []string) {
+	for _, account := range g.accounts {
+		all = union(all, grantedFederations(account))
+	}
+	return all
+}
+
+func grantedFederations(account *corev1.ServiceAccount) []string {
+	return model.SplitList(account.Annotations[v1alpha1.AnnotationFederations])
+}
+
+// grant lets a reader read the outboxes of more federations, and returns all those that it may now read.
+func (c *Cluster) grant(ctx context.Context, reader string, federations []string) ([]string, error) {
+	g, err := c.readGrant(ctx, reader)
 	if err != nil {
 		return nil, err
 	}
-	// A token is derived from its Secret's name, so reusing a name would make a revoked token valid again. A
-	// timestamp in the name prevents that.
-	next := time.Now().UnixMilli()
-	if len(tokens) > 0 {
-		newest := tokens[len(tokens)-1]
-		if !rotate {
-			return c.awaitToken(ctx, newest.Name)
-		}
-		if source := gitops.Source(&newest); source != "" {
-			return nil, fmt.Errorf("the tokens for %s in %s come from %s: to rotate, "+
-				"add %d to grants.%s.tokens there (docs/gitops.md)",
-				reader, c.Name, source, tokenSerial(newest)+1, reader)
-		}
-		next = max(next, tokenSerial(newest)+1)
+	if len(g.accounts) == 0 {
+		_, err = c.writeAccount(ctx, grantPrefix+reader, reader, federations)
 	}
-	name := fmt.Sprint(grantPrefix, reader, tokenInfix, next)
-	token, err := createOrPatch(ctx, c, kube.InSystem(name), func(token *corev1.Secret) {
-		token.Type = corev1.SecretTypeServiceAccountToken
-		metav1.SetMetaDataLabel(&token.ObjectMeta, v1alpha1.LabelGrant, reader)
-		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountNameKey, grant.Name)
-		// Without the UID, a token controller with a stale cache could issue the token for a deleted ServiceAccount
-		// of the same name.
-		metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountUIDKey, string(grant.UID))
-	})
-	if err != nil {
-		return nil, err
+	for _, account := range g.accounts {
+		if _, err := c.writeAccount(ctx, account.Name, reader, federations); err != nil {
+			return nil, err
+		}
 	}
-	return c.awaitToken(ctx, token.Name)
+	return union(g.federations(), federations), err
 }
 
-func (c *Cluster) awaitToken(ctx context.Context, name string) (*corev1.Secret, error) {
-	var token corev1.Secret
-	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		err := c.Get(ctx, kube.InSystem(name), &token)
-		return len(token.Data[corev1.ServiceAccountTokenKey]) > 0, err
+func (c *Cluster) writeAccount(ctx context.Context, name, reader string, federations []string) (*corev1.ServiceAccount, error) {
+	return createOrPatch(ctx, c, kube.InSystem(name), func(account *corev1.ServiceAccount) {
+		if account.UID == "" {
+			account.AutomountServiceAccountToken = new(false)
+		}
+		metav1.SetMetaDataLabel(&account.ObjectMeta, v1alpha1.LabelGrant, reader)
+		if have := grantedFederations(account); len(without(federations, have)) > 0 {
+			metav1.SetMetaDataAnnotation(&account.ObjectMeta, v1alpha1.AnnotationFederations, strings.Join(union(have, federations), ","))
+		}
 	})
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("%s has put no token in Secret %s: is its kube-controller-manager running?",
-			c.Name, kube.InSystem(name))
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
-	}
-	return &token, nil
 }
 
-// revokeOlderTokens revokes a reader's tokens that are older than the one named.
-func (c *Cluster) revokeOlderTokens(ctx context.Context, reader, keep string) error {
-	tokens, err := c.tokens(ctx, grantPrefix+reader)
-	if err != nil {
-		return err
+// shareAccess adds a new account to each outbox's RoleBinding that has another of the grant's. The controller does the
+// same, but it may be down, and the reader must lose nothing by moving to the new token.
+func (c *Cluster) shareAccess(ctx context.Context, g grant, account *corev1.ServiceAccount) error {
+	subjectOf := func(account *corev1.ServiceAccount) rbacv1.Subject {
+		return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}
 	}
-	kept := slices.IndexFunc(tokens, func(token corev1.Secret) bool { return token.Name == keep })
-	for _, token := range tokens[:max(kept, 0)] {
-		if err := c.remove(ctx, &token); err != nil {
-			return err
+	for _, federation := range grantedFederations(account) {
+		key := client.ObjectKey{Namespace: v1alpha1.OutboxNamespace(federation), Name: v1alpha1.OutboxReaderRole}
+		err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+			var binding rbacv1.RoleBinding
+			if err := c.Get(ctx, key, &binding); err != nil {
+				return err
+			}
+			isBound := func(account *corev1.ServiceAccount) bool {
+				return slices.Contains(binding.Subjects, subjectOf(account))
+			}
+			if isBound(account) || !slices.ContainsFunc(g.accounts, isBound) {
+				return nil
+			}
+			before := binding.DeepCopy()
+			binding.Subjects = append(binding.Subjects, subjectOf(account))
+			slices.SortFunc(binding.Subjects, func(a, b rbacv1.Subject) int { return cmp.Compare(a.Name, b.Name) })
+			return c.Patch(ctx, &binding, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		})
+		// An admin who may not write RoleBindings leaves it to the controller.
+		if client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
+			return fmt.Errorf("%s: RoleBinding %s: %w", c.Name, key, err)
 		}
-		c.log.Done("%s revoked %s's old token, %s", c.Name, reader, token.Name)
 	}
 	return nil
 }

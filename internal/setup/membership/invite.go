@@ -14,7 +14,8 @@ import (
 
 // InviteOptions say what another cluster may read.
 type InviteOptions struct {
-	// Federations defaults to those already granted or, if there are none, to the default federation.
+	// Federations defaults to those already granted, or else those in which this cluster reads the other, or else
+	// the default federation.
 	Federations []string
 	Address     Address
 	// Rotate adds a token and leaves the older ones valid.
@@ -36,14 +37,9 @@ func (c *Cluster) Invite(ctx context.Context, reader string, options InviteOptio
 	if _, err := c.endpoint(options.Address, nil); err != nil {
 		return nil, err
 	}
-	federations, err := c.readGrant(ctx, reader)
+	federations, err := c.invitedFederations(ctx, reader, options.Federations)
 	if err != nil {
 		return nil, err
-	}
-	if len(options.Federations) > 0 {
-		federations = options.Federations
-	} else if len(federations) == 0 {
-		federations = []string{v1alpha1.DefaultFederation}
 	}
 	// Write the grant first, so that nothing is written if it is managed from Git and would have to change.
 	federations, err = c.grant(ctx, reader, federations)
@@ -85,20 +81,47 @@ func (c *Cluster) Invite(ctx context.Context, reader string, options InviteOptio
 	return invitation, nil
 }
 
-// RevokeOld ends a rotation: it revokes all of a reader's tokens but the newest.
-func (c *Cluster) RevokeOld(ctx context.Context, reader string) error {
+func (c *Cluster) invitedFederations(ctx context.Context, reader string, named []string) ([]string, error) {
+	g, err := c.readGrant(ctx, reader)
+	if err != nil {
+		return nil, err
+	}
+	var peer v1alpha1.Peer
+	if err := c.Get(ctx, client.ObjectKey{Name: reader}, &peer); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	for _, federations := range [][]string{named, g.federations(), peer.Spec.Federations} {
+		if len(federations) > 0 {
+			return federations, nil
+		}
+	}
+	return []string{v1alpha1.DefaultFederation}, nil
+}
+
+// RevokeOld ends a rotation: it revokes all of a reader's tokens but the newest. Unless forced, that must be in use.
+func (c *Cluster) RevokeOld(ctx context.Context, reader string, force bool) error {
 	if err := c.validatePeerName(reader); err != nil {
 		return err
 	}
-	tokens, err := c.tokens(ctx, grantPrefix+reader)
+	g, err := c.readGrant(ctx, reader)
 	if err != nil {
 		return err
 	}
-	if len(tokens) == 0 {
+	if len(g.tokens) == 0 {
 		return fmt.Errorf("%s has given %s no token", c.Name, reader)
 	}
-	newest := tokens[len(tokens)-1].Name
-	if err := c.revokeOlderTokens(ctx, reader, newest); err != nil {
+	newest := g.tokens[len(g.tokens)-1].Name
+	for _, token := range g.olderThan(newest) {
+		if err := c.checkNotManaged(token); err != nil {
+			return err
+		}
+	}
+	if len(g.tokens) > 1 && !force {
+		if err := c.awaitFirstUse(ctx, reader, newest); err != nil {
+			return err
+		}
+	}
+	if err := c.revokeOlderTokens(ctx, reader, newest, ""); err != nil {
 		return err
 	}
 	c.log.Done("%s has one valid token, %s", reader, newest)

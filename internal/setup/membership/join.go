@@ -10,14 +10,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/podrange"
 )
 
 // JoinOptions say how clusters join.
 type JoinOptions struct {
-	// Federations may be empty if Rotate is set. The clusters then stay in their current federations.
+	// Federations are added to each pair's. If there are none, a pair keeps its own, and a new pair joins the default one.
 	Federations []string
-	// Reach, when given, is set on every cluster's Federations.
+	// Reach, when given, is set on the Federations in which the clusters are joined.
 	Reach v1alpha1.Reach
 	// Addresses are keyed by kubeconfig context or by cluster name.
 	Addresses    map[string]Address
@@ -32,27 +33,56 @@ func Join(ctx context.Context, clusters []*Cluster, options JoinOptions) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range clusters {
-		if err := c.ensureFederations(ctx, options.Federations, options.Reach); err != nil {
-			return err
-		}
-	}
-	for _, l := range links {
-		if err := l.connect(ctx); err != nil {
-			return err
-		}
-	}
-	if options.Wait {
-		if err := awaitLinks(ctx, links); err != nil {
-			return err
-		}
-	}
-	// Revoke old tokens last, so that they keep working if a rotation fails.
-	for _, l := range links {
-		if l.rotate {
-			if err := l.source.revokeOlderTokens(ctx, l.reader.Name, l.token); err != nil {
+	if onlyRotate := options.Rotate && len(options.Federations) == 0 && options.Reach == ""; !onlyRotate {
+		for _, c := range clusters {
+			if err := c.ensureFederations(ctx, federationsOf(c, links), options.Reach); err != nil {
 				return err
 			}
+		}
+	}
+	// An old credential is the only sign that a cluster was rebuilt. So all that a rebuild calls for is done before any
+	// credential is replaced, and a run that is cut leaves the next one nothing to miss.
+	for _, step := range []func(*link, context.Context) error{(*link).issueToken, (*link).connect} {
+		for _, l := range links {
+			if err := step(l, ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if !options.Wait {
+		return reportOlderTokens(ctx, links)
+	}
+	if err := awaitLinks(ctx, links); err != nil {
+		return err
+	}
+	for _, l := range links {
+		if err := l.source.revokeOlderTokens(ctx, l.reader.Name, l.token.Name, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// federationsOf returns the federations in which a cluster reads or is read.
+func federationsOf(c *Cluster, links []*link) (federations []string) {
+	for _, l := range links {
+		if l.reader == c || l.source == c {
+			federations = union(federations, l.federations)
+		}
+	}
+	return federations
+}
+
+// reportOlderTokens says how to end a rotation that was not waited for.
+func reportOlderTokens(ctx context.Context, links []*link) error {
+	for _, l := range links {
+		grant, err := l.source.readGrant(ctx, l.reader.Name)
+		if err != nil {
+			return err
+		}
+		if len(grant.olderThan(l.token.Name)) > 0 {
+			l.source.log.Warn("%s's older token for %s stays valid until the new one is in use. Then revoke it with: %s",
+				l.reader.Name, l.source.Name, model.Shell("patchbay", "join", l.reader.Context, l.source.Context))
 		}
 	}
 	return nil
@@ -85,17 +115,19 @@ func planJoin(ctx context.Context, clusters []*Cluster, options JoinOptions) ([]
 			links = append(links, l)
 		}
 	}
-	// If a cluster was rebuilt, rotate the tokens that it was given, since anyone with the old cluster's data still
-	// has them.
 	for _, l := range links {
-		l.rotate = l.rotate || slices.ContainsFunc(links, func(reverse *link) bool {
-			return reverse.rebuilt && reverse.source == l.reader && reverse.reader == l.source
-		})
+		reverse := links[slices.IndexFunc(links, func(other *link) bool { return other.reader == l.source && other.source == l.reader })]
+		l.readerRebuilt = reverse.sourceRebuilt
+		if len(l.federations) == 0 {
+			if l.federations, err = l.keptFederations(reverse); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if options.AllowOverlap {
 		return links, nil
 	}
-	return links, checkPodRangeOverlap(ctx, clusters, options)
+	return links, checkPodRangeOverlap(ctx, clusters, links, options.Reach)
 }
 
 func checkDistinctNames(clusters []*Cluster) error {
@@ -136,15 +168,15 @@ func resolveAddresses(clusters []*Cluster, byName map[string]Address) (map[*Clus
 
 // checkPodRangeOverlap returns an error if two clusters' Pod ranges overlap and either publishes Pod addresses.
 // Traffic for a remote Pod could then go to a local one.
-func checkPodRangeOverlap(ctx context.Context, clusters []*Cluster, options JoinOptions) error {
+func checkPodRangeOverlap(ctx context.Context, clusters []*Cluster, links []*link, newReach v1alpha1.Reach) error {
 	publishesPods := make([]bool, len(clusters))
 	for i, c := range clusters {
-		for _, name := range options.Federations {
+		for _, name := range federationsOf(c, links) {
 			var federation v1alpha1.Federation
 			if err := c.Get(ctx, client.ObjectKey{Name: name}, &federation); client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("%s: %w", c.Name, err)
 			}
-			reach := cmp.Or(options.Reach, federation.Spec.Reach, v1alpha1.ReachPods)
+			reach := cmp.Or(newReach, federation.Spec.Reach, v1alpha1.ReachPods)
 			publishesPods[i] = publishesPods[i] || reach == v1alpha1.ReachPods
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // LeavePlan describes what leaving another cluster will change in this one.
 type LeavePlan struct {
-	// Stranded are the Services whose only ready backends are in the other cluster.
+	// Stranded are the Services whose only live backends are in the other cluster.
 	Stranded []string
 	// RemainingFederations are the federations in which the other cluster stays a peer.
 	RemainingFederations []string
@@ -71,7 +71,7 @@ func (c *Cluster) PlanLeave(ctx context.Context, other string, federations []str
 			p.OtherPeers = append(p.OtherPeers, peer.Name)
 		}
 	}
-	p.Stranded, err = c.strandedServices(ctx, other, p.federations)
+	p.Stranded, err = c.strandedServices(ctx, other, p.federations, p.allOtherPeers)
 	return p, err
 }
 
@@ -106,19 +106,21 @@ func (p *LeavePlan) leaveGrant(ctx context.Context, grant *corev1.ServiceAccount
 		}
 		return err
 	}
-	tokens, err := c.tokens(ctx, grant.Name)
+	tokens, err := c.listTokens(ctx)
 	if err != nil {
 		return err
 	}
 	for _, token := range tokens {
-		if err := c.remove(ctx, &token); err != nil {
-			return err
+		if isTokenOf(token, grant) {
+			if err := c.remove(ctx, token); err != nil {
+				return err
+			}
 		}
 	}
 	if err := c.remove(ctx, grant); err != nil {
 		return err
 	}
-	c.log.Done("%s's credential is revoked", p.other)
+	c.log.Done("%s's credential is revoked, with ServiceAccount %s", p.other, grant.Name)
 	return nil
 }
 

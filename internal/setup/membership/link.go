@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/install"
 )
 
@@ -29,11 +31,17 @@ type link struct {
 
 	// Set by plan.
 	secret           string
-	rebuilt          bool
 	existingEndpoint *clientcmdapi.Cluster
+	// heldToken is in the reader's credential.
+	heldToken string
+	// read and granted are the federations in the reader's Peer, and in the source's grant.
+	read, granted []string
+	// A cluster counts as rebuilt if the other's credential is for an earlier cluster of its name.
+	sourceRebuilt, readerRebuilt bool
 
-	// Set by connect.
-	token, server string
+	// Set by issueToken and connect.
+	token  *corev1.Secret
+	server string
 }
 
 // badAddressReasons are the reasons of a Peer's Ready condition that suggest that its stored address is wrong.
@@ -49,12 +57,13 @@ func (l *link) plan(ctx context.Context) error {
 	if err := reader.Get(ctx, client.ObjectKey{Name: source.Name}, &peer); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("%s: %w", reader.Name, err)
 	}
-	if len(l.federations) == 0 {
-		l.federations = peer.Spec.Federations
-		if len(l.federations) == 0 {
-			return fmt.Errorf("%s has no Peer %s, so there is nothing to rotate: join them without --rotate",
-				reader.Name, source.Name)
-		}
+	grant, err := source.readGrant(ctx, reader.Name)
+	if err != nil {
+		return err
+	}
+	l.read, l.granted = peer.Spec.Federations, grant.federations()
+	if l.rotate && len(l.federations) == 0 && len(l.read) == 0 {
+		return fmt.Errorf("%s has no Peer %s, so there is nothing to rotate: join them without --rotate", reader.Name, source.Name)
 	}
 	l.secret = peer.Spec.SecretRef.Name
 	if l.secret == "" {
@@ -64,6 +73,8 @@ func (l *link) plan(ctx context.Context) error {
 	if err := reader.Get(ctx, kube.InSystem(l.secret), &stored); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("%s: %w", reader.Name, err)
 	}
+	var storedEndpoint *clientcmdapi.Cluster
+	storedEndpoint, l.heldToken = readCredential(&stored)
 
 	ready := meta.FindStatusCondition(peer.Status.Conditions, v1alpha1.ConditionReady)
 	switch uid := stored.Annotations[AnnotationClusterUID]; {
@@ -71,32 +82,57 @@ func (l *link) plan(ctx context.Context) error {
 		if ready != nil && ready.Status == metav1.ConditionTrue {
 			return fmt.Errorf("%s is already joined to another cluster named %q, which is still live: "+
 				"rename context %s with 'patchbay install --cluster-name', "+
-				"or, if it replaces that cluster, first run 'patchbay leave %s --context %s'",
-				reader.Name, source.Name, source.Context, source.Name, reader.Context)
+				"or, if it replaces that cluster, first run: %s",
+				reader.Name, source.Name, source.Context,
+				model.Shell("patchbay", "leave", source.Name, "--all-federations", "--context", reader.Context))
 		}
 		reader.log.Warn("%s has been rebuilt since it joined %s", source.Name, reader.Name)
-		l.rebuilt = true
+		l.sourceRebuilt = true
 	case !l.address.isSet() && (ready == nil || !slices.Contains(badAddressReasons, ready.Reason)):
 		// Reuse the stored address, so that --address does not have to be repeated.
-		l.existingEndpoint = storedEndpoint(&stored)
+		l.existingEndpoint = storedEndpoint
 	}
 	if l.existingEndpoint != nil {
 		return nil
 	}
-	_, err := source.endpoint(l.address, nil)
+	_, err = source.endpoint(l.address, nil)
 	return err
 }
 
-// connect makes the source's grant, then the reader's credential, then its Peer.
-func (l *link) connect(ctx context.Context) error {
-	reader, source := l.reader, l.source
-	if _, err := source.grant(ctx, reader.Name, l.federations); err != nil {
+// keptFederations returns the federations of a link for which none were named. It never adds one to a pair that has
+// any, and never undoes a leave that only one of the two has run.
+func (l *link) keptFederations(reverse *link) ([]string, error) {
+	for _, direction := range []*link{l, reverse} {
+		read, granted := direction.read, direction.granted
+		switch both := model.Intersect(read, granted); {
+		case len(both) > 0:
+			return both, nil
+		case len(read) > 0 && len(granted) > 0:
+			return nil, fmt.Errorf("%s reads %s in %s, but is granted %s: say which you mean with --federation",
+				direction.reader.Name, direction.source.Name, strings.Join(read, ", "), strings.Join(granted, ", "))
+		case len(read)+len(granted) > 0:
+			return union(read, granted), nil
+		}
+	}
+	return []string{v1alpha1.DefaultFederation}, nil
+}
+
+// issueToken makes the source's grant and token. Anyone with the data of a cluster that was rebuilt has its tokens, so
+// those are revoked at once, apart from one that the new cluster was restored with and may be using.
+func (l *link) issueToken(ctx context.Context) (err error) {
+	if _, err := l.source.grant(ctx, l.reader.Name, l.federations); err != nil {
 		return err
 	}
-	token, err := source.token(ctx, reader.Name, l.rotate)
-	if err != nil {
+	l.token, err = l.source.token(ctx, l.reader.Name, l.rotate || l.readerRebuilt)
+	if err != nil || !l.readerRebuilt {
 		return err
 	}
+	return l.source.revokeOlderTokens(ctx, l.reader.Name, l.token.Name, l.heldToken)
+}
+
+// connect makes the reader's credential, then its Peer.
+func (l *link) connect(ctx context.Context) (err error) {
+	reader, source, token := l.reader, l.source, l.token
 	endpoint := l.existingEndpoint
 	if endpoint == nil {
 		endpoint, err = source.endpoint(l.address, token.Data[corev1.ServiceAccountRootCAKey])
@@ -129,7 +165,7 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.token, l.server = token.Name, endpoint.Server
+	l.server = endpoint.Server
 	reader.log.Done("%s has a credential that reads %s's outboxes at %s", reader.Name, source.Name, l.server)
 	if isLoopback(l.server) && reader.Get(ctx, install.Controller, &appsv1.Deployment{}) == nil {
 		reader.log.Warn("a Pod in %s cannot reach a loopback address: give --address %s=URL", reader.Name, source.Name)

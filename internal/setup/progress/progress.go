@@ -4,8 +4,8 @@ package progress
 import (
 	"fmt"
 	"io"
-	"strings"
-	"unicode"
+
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Log writes steps to a stream, which is standard error in the CLI.
@@ -24,19 +24,13 @@ func (l Log) Warn(format string, args ...any) { l.line("! ", format, args) }
 func (l Log) Item(format string, args ...any) { l.line("    ", format, args) }
 
 // Next prints what to do after the command. The text may have several lines.
-func (l Log) Next(format string, args ...any) { fmt.Fprintf(l.Out, "\n"+format+"\n", args...) }
+func (l Log) Next(format string, args ...any) {
+	fmt.Fprintln(l.Out, "\n"+model.PlainLines(fmt.Sprintf(format, args...)))
+}
 
 func (l Log) line(prefix, format string, args []any) {
-	fmt.Fprintln(l.Out, prefix+Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(l.Out, prefix+model.Plain(fmt.Sprintf(format, args...)))
 }
 
-// Plain replaces newlines and control characters with spaces. A condition's message may quote another cluster,
-// which must not be able to send escape sequences to the terminal.
-func Plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
+// HandleWarningHeader shows an API server's warning. It implements rest.WarningHandler.
+func (l Log) HandleWarningHeader(_ int, _, text string) { l.Warn("the API server warns: %s", text) }

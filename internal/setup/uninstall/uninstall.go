@@ -4,6 +4,7 @@ package uninstall
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -28,6 +29,8 @@ type Uninstaller struct {
 type Plan struct {
 	Steps    []cleanup.Section
 	Warnings []cleanup.Section
+	// Blockers are workloads that would break. The user must overrule them.
+	Blockers []cleanup.Section
 }
 
 // steps are in an order in which each is safe after those before it.
@@ -82,9 +85,10 @@ func (u *Uninstaller) Plan(ctx context.Context) (*Plan, error) {
 			plan.Steps = append(plan.Steps, section)
 		}
 	}
-	var err error
-	plan.Warnings, err = u.warnings(ctx)
-	return plan, err
+	var warningsErr, blockersErr error
+	plan.Warnings, warningsErr = u.warnings(ctx)
+	plan.Blockers, blockersErr = cleanup.Blockers(ctx, u.Client, u.Features)
+	return plan, errors.Join(warningsErr, blockersErr)
 }
 
 // Run uninstalls. It stops at the first step that fails, since each is only safe after those before.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -55,6 +56,9 @@ func dnsLeftovers(ctx context.Context, c cleanup.Cluster) ([]string, error) {
 	}
 	if err == nil && server.Multicluster() && !server.Marked() {
 		leftovers = append(leftovers, "the Corefile's multicluster line, which needs the MCS CRDs and any ClusterRole "+coredns.Role)
+	}
+	if err != nil && c.Client.Get(ctx, client.ObjectKey{Name: coredns.Role}, &rbacv1.ClusterRole{}) == nil {
+		leftovers = append(leftovers, "ClusterRole and ClusterRoleBinding "+coredns.Role+", which a CoreDNS that has moved may need")
 	}
 	err = c.Client.Get(ctx, install.DNS, &corev1.Service{})
 	if err == nil {

@@ -127,7 +127,7 @@ func (v *serviceView) preferenceVerdict() (inspect.Verdict, []string) {
 	if len(empty) > 0 {
 		first = empty[0]
 	}
-	command := inspect.Shell("patchbay", "explain", v.key.Name, "-n", v.key.Namespace, "--context", inspect.ContextOf(v.others, first))
+	command := model.Shell("patchbay", "explain", v.key.Name, "-n", v.key.Namespace, "--context", inspect.ContextOf(v.others, first))
 	return inspect.Fail(inspect.ReasonNoEndpoints, "no cluster has a ready endpoint").
 		WithFix("see why at the source: %s", command), details
 }
