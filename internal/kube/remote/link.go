@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -33,6 +34,8 @@ type Link struct {
 	swapping bool
 	// syncFailingSince is when the cluster first answered a probe and could not be synced, with no session since.
 	syncFailingSince time.Time
+	// tooLargeSince is when the first of a run of sessions ended at a limit.
+	tooLargeSince time.Time
 }
 
 // SetKubeconfig gives the link its credentials. New ones replace the old
@@ -92,6 +95,7 @@ func (l *Link) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ended:
+			l.noteEnd()
 			l.target.Changed()
 			if l.session.age() > watch.StableAfter {
 				backoff = watch.RelistBackoff()
@@ -121,6 +125,21 @@ func (l *Link) run(ctx context.Context) {
 			backoff = watch.RelistBackoff()
 			retry = time.After(reconnectInterval)
 		}
+	}
+}
+
+// noteEnd reports a session that ended at a limit as a sync that failed. Such a cluster may sync again and again, only to
+// be refused each time.
+func (l *Link) noteEnd() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	tooLarge, ok := errors.AsType[watch.TooLargeError](context.Cause(l.session.ctx))
+	if !ok || l.session.age() > watch.StableAfter {
+		l.tooLargeSince = time.Time{}
+	}
+	if ok {
+		l.tooLargeSince = cmp.Or(l.tooLargeSince, time.Now())
+		l.problem, l.syncFailingSince = new(Diagnose("", tooLarge)), l.tooLargeSince
 	}
 }
 

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"time"
@@ -53,6 +54,7 @@ func newSession(ctx context.Context, end context.CancelCauseFunc, config *rest.C
 		return nil, err
 	}
 	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	httpClient.Transport = watch.LimitReplies(httpClient.Transport, end)
 	server := watch.Server{Config: config, HTTPClient: httpClient}
 	s := &Session{target: target, server: server, started: time.Now(), end: end, ctx: ctx}
 	s.Reader, err = server.NewClient(nil)
@@ -91,6 +93,9 @@ func (s *Session) keepProbing(ctx context.Context) {
 
 // Go runs work in the background, with a context that ends with the session.
 func (s *Session) Go(work func(context.Context)) { go work(s.ctx) }
+
+// Restart ends the session, so that the link makes another and lists everything again.
+func (s *Session) Restart() { s.end(errors.New("restarted")) }
 
 // Ended reports whether the session is over.
 func (s *Session) Ended() bool { return s.ctx.Err() != nil }

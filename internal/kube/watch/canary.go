@@ -65,6 +65,7 @@ func (c canary) open(server kindClient) (stop func(), err error) {
 	var stopped atomic.Bool
 	go func() {
 		for event := range stream.ResultChan() {
+			stream.gotEvent()
 			if event.Type == apiwatch.Error {
 				break
 			}

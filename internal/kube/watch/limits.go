@@ -1,115 +1,103 @@
 package watch
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"reflect"
-	"strings"
-	"sync/atomic"
+	"sync"
 
-	toolscache "k8s.io/client-go/tools/cache"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model"
 )
 
-// Limits bound what is cached of a cluster. Zero is no limit.
+// Limits bound what is cached of a cluster. The zero value is no limit, and a zero field is none on that.
 type Limits struct {
 	Objects int64
-	// MiB is the objects' total size, as encoded.
+	// MiB is the memory that the objects take.
 	MiB int64
 }
 
-// TooLargeError means that a cluster has passed one of its Limits.
-type TooLargeError struct{ limit string }
+// TooLargeError means that a cluster has passed a limit.
+type TooLargeError struct{ what string }
 
-func (e TooLargeError) Error() string {
-	return "the cluster has more than the limit of " + e.limit + " to watch"
-}
+func (e TooLargeError) Error() string { return "the cluster " + e.what }
 
-// cacheLimiter ends a cache when its cluster sends more than it may. As an event handler, it measures what the cache
-// holds. An informer delivers nothing until it has a whole list, so before the cache has synced it measures replies too.
-type cacheLimiter struct {
+// ledger counts the objects of a cache as they arrive, before any queue or store has them. Past a limit, it ends the
+// cache. A nil ledger counts nothing.
+type ledger struct {
 	limits Limits
 	end    context.CancelCauseFunc
 
-	objects, heldBytes, receivedBytes atomic.Int64
-	synced                            atomic.Bool
+	mu    sync.Mutex
+	sizes map[string]map[client.ObjectKey]int64
+	// objects and bytes are the totals of all kinds.
+	objects, bytes int64
 }
 
-func (l *cacheLimiter) OnAdd(object any, _ bool) {
-	count := l.objects.Add(1)
-	if limit := l.limits.Objects; limit > 0 && count > limit {
-		l.end(TooLargeError{fmt.Sprintf("%d objects", limit)})
+func newLedger(limits Limits, end context.CancelCauseFunc) *ledger {
+	if limits == (Limits{}) {
+		return nil
 	}
-	l.checkSize(l.heldBytes.Add(l.size(object)))
+	return &ledger{limits: limits, end: end, sizes: map[string]map[client.ObjectKey]int64{}}
 }
 
-func (l *cacheLimiter) OnUpdate(before, after any) {
-	l.checkSize(l.heldBytes.Add(l.size(after) - l.size(before)))
-}
-
-func (l *cacheLimiter) OnDelete(object any) {
-	if unknown, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-		object = unknown.Obj
+// reset forgets a kind whose list is starting over.
+func (l *ledger) reset(kind kube.Kind) {
+	if l == nil {
+		return
 	}
-	l.objects.Add(-1)
-	l.heldBytes.Add(-l.size(object))
-}
-
-func (l *cacheLimiter) checkSize(bytes int64) {
-	if limit := l.limits.MiB; limit > 0 && bytes > limit<<20 {
-		l.end(TooLargeError{fmt.Sprintf("%d MiB of objects", limit)})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, size := range l.sizes[kind.Name()] {
+		l.objects, l.bytes = l.objects-1, l.bytes-size
 	}
+	l.sizes[kind.Name()] = map[client.ObjectKey]int64{}
 }
 
-// size is an object's size as encoded, if that is limited.
-func (l *cacheLimiter) size(object any) int64 {
-	if l.limits.MiB == 0 {
-		return 0
+// record counts an event, and returns the size of its object.
+func (l *ledger) record(kind kube.Kind, event apiwatch.EventType, object client.Object) (size int64, err error) {
+	if l == nil {
+		return 0, nil
 	}
-	if sized, ok := object.(interface{ Size() int }); ok && !isCustomResource(object) {
-		return int64(sized.Size())
+	size, key := model.SizeOf(object), client.ObjectKeyFromObject(object)
+	if event == apiwatch.Bookmark {
+		return size, nil
 	}
-	encoded, _ := json.Marshal(object) // it was decoded from JSON
-	return int64(len(encoded))
-}
-
-// isCustomResource matters because such an object's Size method, which it gets by embedding, covers only its metadata.
-func isCustomResource(object any) bool {
-	return !strings.HasPrefix(reflect.TypeOf(object).Elem().PkgPath(), "k8s.io/api/")
-}
-
-// meter returns a client whose replies are measured.
-func (l *cacheLimiter) meter(client *http.Client) *http.Client {
-	metered := *client
-	metered.Transport = meteredTransport{cmp.Or(client.Transport, http.DefaultTransport), l}
-	return &metered
-}
-
-type meteredTransport struct {
-	next    http.RoundTripper
-	limiter *cacheLimiter
-}
-
-func (t meteredTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.next.RoundTrip(request)
-	if err == nil {
-		response.Body = meteredBody{response.Body, t.limiter}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	sizes := l.sizes[kind.Name()]
+	if old, found := sizes[key]; found {
+		l.objects, l.bytes = l.objects-1, l.bytes-old
+		delete(sizes, key)
 	}
-	return response, err
-}
-
-type meteredBody struct {
-	io.ReadCloser
-	limiter *cacheLimiter
-}
-
-func (b meteredBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if !b.limiter.synced.Load() {
-		b.limiter.checkSize(b.limiter.receivedBytes.Add(int64(n)))
+	if event != apiwatch.Deleted {
+		l.objects, l.bytes, sizes[key] = l.objects+1, l.bytes+size, size
 	}
-	return n, err
+	switch {
+	case l.limits.Objects > 0 && l.objects > l.limits.Objects:
+		err = TooLargeError{fmt.Sprintf("has more than the limit of %d objects to watch", l.limits.Objects)}
+	case l.limits.MiB > 0 && l.bytes > l.limits.MiB<<20:
+		err = TooLargeError{fmt.Sprintf("has more than the limit of %d MiB of objects to watch", l.limits.MiB)}
+	default:
+		return size, nil
+	}
+	l.end(err)
+	return size, err
+}
+
+// recordListed counts an item of a list. A list holds each one, even of a name that it has had before.
+func (l *ledger) recordListed(kind kube.Kind, object client.Object) error {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	_, repeated := l.sizes[kind.Name()][client.ObjectKeyFromObject(object)]
+	l.mu.Unlock()
+	if repeated {
+		return fmt.Errorf("its list of %s has one name twice", kind.Plural())
+	}
+	_, err := l.record(kind, apiwatch.Added, object)
+	return err
 }

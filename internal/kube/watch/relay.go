@@ -37,10 +37,12 @@ type relay struct {
 	// streamingList is true until a streamed list is complete.
 	streamingList bool
 	markers       int
+	// backlog is the size of what the informer has been sent since it last caught up.
+	backlog int64
 }
 
 // run takes the stream that begins with a list, if there is one.
-func (r *relay) run(ctx context.Context, stream apiwatch.Interface) {
+func (r *relay) run(ctx context.Context, stream *eventStream) {
 	defer close(r.events)
 	for backoff := RelistBackoff(); ; stream = nil {
 		began, canary := time.Now(), r.canary.Load()
@@ -67,7 +69,7 @@ func (r *relay) run(ctx context.Context, stream apiwatch.Interface) {
 }
 
 // follow forwards one stream after another, and returns why a new list is needed.
-func (r *relay) follow(ctx context.Context, stream apiwatch.Interface) (err error) {
+func (r *relay) follow(ctx context.Context, stream *eventStream) (err error) {
 	for ; ; stream = nil {
 		if stream == nil {
 			if stream, err = r.resume(ctx); err != nil {
@@ -82,7 +84,7 @@ func (r *relay) follow(ctx context.Context, stream apiwatch.Interface) (err erro
 	}
 }
 
-func (r *relay) resume(ctx context.Context) (apiwatch.Interface, error) {
+func (r *relay) resume(ctx context.Context) (*eventStream, error) {
 	// The kind is about to count as synced again, so the list must have reached the store.
 	if r.lost.Load() {
 		if err := r.awaitStore(ctx); err != nil {
@@ -94,7 +96,7 @@ func (r *relay) resume(ctx context.Context) (apiwatch.Interface, error) {
 }
 
 // forward returns nil if another stream may go on where this one has stopped.
-func (r *relay) forward(ctx context.Context, stream apiwatch.Interface) error {
+func (r *relay) forward(ctx context.Context, stream *eventStream) error {
 	if ctx.Err() == nil && !r.streamingList {
 		r.markRecovered()
 	}
@@ -115,19 +117,46 @@ func (r *relay) forward(ctx context.Context, stream apiwatch.Interface) error {
 				}
 				return nil
 			}
-			object, ok := event.Object.(client.Object)
-			if !ok {
-				return fmt.Errorf("%w: %w", ErrEnded, apierrors.FromObject(event.Object))
-			}
-			r.version = object.GetResourceVersion()
-			if event.Type == apiwatch.Bookmark && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true" {
-				r.streamingList = false
-			}
-			if err := r.send(ctx, event.Type, object); err != nil {
+			stream.gotEvent()
+			if err := r.forwardEvent(ctx, event); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+func (r *relay) forwardEvent(ctx context.Context, event apiwatch.Event) error {
+	object, ok := event.Object.(client.Object)
+	if !ok {
+		return fmt.Errorf("%w: %w", ErrEnded, apierrors.FromObject(event.Object))
+	}
+	r.version = object.GetResourceVersion()
+	if event.Type == apiwatch.Bookmark && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true" {
+		r.streamingList = false
+	}
+	if r.handlers == nil {
+		return r.send(ctx, event.Type, object)
+	}
+	if event.Type != apiwatch.Bookmark {
+		object = r.server.kind.Slim(object)
+		r.handlers.expect()
+	}
+	size, err := r.server.ledger.record(r.server.kind, event.Type, object)
+	if err != nil {
+		return err
+	}
+	// Until a streamed list is complete, the informer holds just the latest of each object.
+	if err := r.send(ctx, event.Type, object); err != nil || r.streamingList {
+		return err
+	}
+	if r.backlog += size; r.backlog < maxBacklogBytes {
+		return nil
+	}
+	r.backlog = 0
+	if err := r.awaitStore(ctx); err != nil {
+		return err
+	}
+	return r.handlers.awaitHandlers(ctx)
 }
 
 // relist sends every object that the server has, and then a deletion for each other one in the store.

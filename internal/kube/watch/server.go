@@ -2,14 +2,17 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -34,31 +37,59 @@ func (s Server) NewClient(cached client.Reader) (client.WithWatch, error) {
 type kindClient struct {
 	client client.WithWatch
 	kind   kube.Kind
+	ledger *ledger
 }
 
-// list asks for no resourceVersion, since a restored server may not have reached the last one seen.
+const pageSize = 500
+
+// list asks for no resourceVersion, since a restored server may not have reached the last one seen. It slims each page
+// before it asks for the next.
 func (c kindClient) list(ctx context.Context) (runtime.Object, error) {
-	list, _, err := pager.New(c.listPage).ListWithAlloc(ctx, metav1.ListOptions{})
-	return list, err
+	c.ledger.reset(c.kind)
+	var items []runtime.Object
+	options := c.kind.Selection()
+	options.Limit = pageSize
+	for {
+		page := kube.NewList(c.kind.Object)
+		err := c.client.List(ctx, page, options)
+		if errors.Is(err, errReplyTooLarge) && options.Limit > 1 {
+			options.Limit = max(1, options.Limit/8)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			object := c.kind.Slim(item.(client.Object))
+			items = append(items, object)
+			return c.ledger.recordListed(c.kind, object)
+		})
+		if options.Continue = page.GetContinue(); err != nil || options.Continue == "" {
+			return &metainternalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: page.GetResourceVersion()}, Items: items}, err
+		}
+	}
 }
 
-func (c kindClient) listPage(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
-	options, list := c.kind.Selection(), kube.NewList(c.kind.Object)
-	options.Raw, options.Limit, options.Continue = &raw, raw.Limit, raw.Continue
-	if err := c.client.List(ctx, list, options); err != nil {
+// eventStream is a watch whose reader calls gotEvent for each event, so that LimitReplies can tell many from one long one.
+type eventStream struct {
+	apiwatch.Interface
+	unread atomic.Int64
+}
+
+func (s *eventStream) gotEvent() { s.unread.Store(0) }
+
+func (c kindClient) watch(ctx context.Context, raw metav1.ListOptions) (stream *eventStream, err error) {
+	options, stream := c.kind.Selection(), &eventStream{}
+	options.Raw = &raw
+	stream.Interface, err = c.client.Watch(context.WithValue(ctx, unreadKey{}, &stream.unread), kube.NewList(c.kind.Object), options)
+	if err != nil {
 		return nil, err
 	}
-	return list, nil
-}
-
-func (c kindClient) watch(ctx context.Context, raw metav1.ListOptions) (apiwatch.Interface, error) {
-	options := c.kind.Selection()
-	options.Raw = &raw
-	return c.client.Watch(ctx, kube.NewList(c.kind.Object), options)
+	return stream, nil
 }
 
 // watchNothing opens a stream that only shows, by staying open, that the server is still the same.
-func (c kindClient) watchNothing(ctx context.Context) (apiwatch.Interface, error) {
+func (c kindClient) watchNothing(ctx context.Context) (*eventStream, error) {
 	name := "no such name"
 	// A kind that selects one name keeps it, since RBAC may allow no other.
 	if c.kind.Field != nil {

@@ -25,6 +25,8 @@ type source struct {
 	watcher *Watcher
 	server  kindClient
 	store   toolscache.Store
+	// handlers is set if the cache has limits.
+	handlers *countingInformer
 	// canary was started before the last list. That list can be trusted for as long as it lasts.
 	canary atomic.Pointer[canary]
 	// lost is true from a failure until a new list is in the store and is being watched.
@@ -92,7 +94,7 @@ func (s *source) keepListing(ctx context.Context, giveUp func(error) bool, list 
 
 func (s *source) watch(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 	r := &relay{source: s, events: make(chan apiwatch.Event), version: options.ResourceVersion}
-	var stream apiwatch.Interface
+	var stream *eventStream
 	if options.SendInitialEvents != nil {
 		var err error
 		if stream, err = s.streamList(ctx, options); err != nil {
@@ -112,12 +114,13 @@ func (s *source) watch(ctx context.Context, options metav1.ListOptions) (apiwatc
 }
 
 // streamList asks for a list and a watch in one stream, which needs less memory. An older server refuses.
-func (s *source) streamList(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+func (s *source) streamList(ctx context.Context, options metav1.ListOptions) (*eventStream, error) {
 	if s.streamingFailed.Load() {
 		return nil, ErrEnded
 	}
 	options.TimeoutSeconds = new(serverTimeoutSeconds)
-	var stream apiwatch.Interface
+	s.server.ledger.reset(s.server.kind)
+	var stream *eventStream
 	err := s.underNewCanary(ctx, func(ctx context.Context) (err error) {
 		stream, err = s.server.watch(ctx, options)
 		return err

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"patchbay.dev/patchbay/internal/kube"
@@ -17,12 +16,11 @@ const syncTimeout = 3 * time.Minute
 // Start returns a filled cache that lasts until ctx ends. At the first lost watch, or past a limit,
 // it calls end with the cause, and end must cancel ctx. The caller must call end if Start fails, too.
 func Start(ctx context.Context, end context.CancelCauseFunc, server Server, kinds []kube.Kind, limits Limits) (cache.Cache, error) {
-	limiter := &cacheLimiter{limits: limits, end: end}
-	watcher, err := NewWatcher(Server{server.Config, limiter.meter(server.HTTPClient)}, kinds)
+	watcher, err := NewWatcher(server, kinds)
 	if err != nil {
 		return nil, err
 	}
-	watcher.onLost = end
+	watcher.onLost, watcher.ledger = end, newLedger(limits, end)
 	options := watcher.CacheOptions()
 	options.HTTPClient, options.Mapper = server.HTTPClient, kube.StaticMapper()
 	objects, err := cache.New(server.Config, options)
@@ -32,29 +30,14 @@ func Start(ctx context.Context, end context.CancelCauseFunc, server Server, kind
 	if err := watcher.AddInformers(ctx, objects); err != nil {
 		return nil, err
 	}
-	// The limiter hears of objects after the cache has them. Waiting for the limiter
-	// keeps a cluster that is over the limit from looking synced meanwhile.
-	var counted []toolscache.DoneChecker
-	for _, kind := range kinds {
-		informer, err := objects.GetInformer(ctx, kind.Object)
-		if err != nil {
-			return nil, err
-		}
-		registration, err := informer.AddEventHandler(limiter)
-		if err != nil {
-			return nil, err
-		}
-		counted = append(counted, registration.HasSyncedChecker())
-	}
 	// The owner reports a failure once; the informers would each log it.
 	go func() { end(objects.Start(logr.NewContext(ctx, logr.Discard()))) }()
 
 	waiting, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	if !toolscache.WaitFor(waiting, "", counted...) || !objects.WaitForCacheSync(waiting) || ctx.Err() != nil {
+	if !objects.WaitForCacheSync(waiting) || ctx.Err() != nil {
 		// ctx comes first, since it shows its cause a moment before waiting does.
 		return nil, cmp.Or(context.Cause(ctx), context.Cause(waiting))
 	}
-	limiter.synced.Store(true)
 	return objects, nil
 }

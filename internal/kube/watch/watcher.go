@@ -38,6 +38,8 @@ type Watcher struct {
 	kinds  []kube.Kind
 	// onLost, if set, is told why each watch was lost.
 	onLost func(cause error)
+	// ledger is set if the cache has limits.
+	ledger *ledger
 
 	mu sync.Mutex
 	// lost has the kinds that have yet to be listed again, and why. unlisted are those of them that never were.
@@ -105,11 +107,15 @@ func (w *Watcher) newInformer(
 	if i < 0 {
 		panic("a controller watches " + kube.KindName(object) + ", which no feature names among its kinds")
 	}
-	s := &source{watcher: w, server: kindClient{w.server, w.kinds[i]}}
+	s := &source{watcher: w, server: kindClient{w.server, w.kinds[i], w.ledger}}
 	guarded := &toolscache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}
 	informer := toolscache.NewSharedIndexInformer(guarded, object, resync, indexers)
 	s.store = informer.GetStore()
-	return informer
+	if w.ledger == nil {
+		return informer
+	}
+	s.handlers = &countingInformer{SharedIndexInformer: informer}
+	return s.handlers
 }
 
 func (w *Watcher) markLost(kind string, cause error) {
