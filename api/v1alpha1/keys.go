@@ -60,6 +60,11 @@ const (
 	// AnnotationCopiedKeys lists the labels and annotations that Patchbay set on
 	// an object, so that it can remove those and leave other tools' alone.
 	AnnotationCopiedKeys = "patchbay.dev/copied-keys"
+	// AnnotationTakenOver on a Service that Patchbay made records that a user has taken it over, for good. It lists
+	// "spec", and those of Patchbay's annotations that the user's manifest set.
+	AnnotationTakenOver = "patchbay.dev/taken-over"
+	// AnnotationCreatedBy marks a namespace that Patchbay made for users' Services. It is never deleted.
+	AnnotationCreatedBy = "patchbay.dev/created-by"
 	// LabelDelegate marks Patchbay's copy of a global Service.
 	LabelDelegate = "patchbay.dev/delegate"
 	// AnnotationDelegateOf on a delegate lists the federations that define it.

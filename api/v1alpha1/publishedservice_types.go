@@ -25,6 +25,7 @@ const (
 	ReasonLocalTrafficPolicy = "LocalTrafficPolicy"
 	ReasonReachMismatch      = "ReachMismatch"
 	ReasonAddressPending     = "AddressPending"
+	ReasonShadowsOutsideName = "ShadowsOutsideName"
 	ReasonNotGlobal          = "NotGlobal"
 	ReasonPortMismatch       = "PortMismatch"
 	ReasonKeysDropped        = "KeysDropped"

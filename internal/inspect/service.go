@@ -13,6 +13,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // DescribeService gives a Service's type, name and ports.
@@ -53,10 +54,10 @@ func (c EndpointCount) String() string {
 	return fmt.Sprintf("%d of %s ready", c.Ready, Count(c.All, "endpoint"))
 }
 
-// CountServing counts the endpoints of the slices that are not withheld.
+// CountServing counts the endpoints of the slices that are not withheld. An app's slices only repeat some of Kubernetes'.
 func CountServing(list []*discoveryv1.EndpointSlice) (count EndpointCount) {
 	for _, slice := range list {
-		if _, withheld := slice.Annotations[v1alpha1.AnnotationWithheld]; !withheld {
+		if _, withheld := slice.Annotations[v1alpha1.AnnotationWithheld]; !withheld && owned.ClaimedRole(slice) != owned.App {
 			count.Add(slice.Endpoints)
 		}
 	}

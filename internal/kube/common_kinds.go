@@ -17,7 +17,8 @@ var (
 	Services       = Kind{Object: &corev1.Service{}, Transform: keepApplyEntries, Indexes: []Index{ByOwner}}
 	EndpointSlices = Kind{Object: &discoveryv1.EndpointSlice{}, Transform: keepApplyEntries, Indexes: []Index{ByOwner, ByService}}
 	Nodes          = Kind{Object: &corev1.Node{}, Transform: slimNode}
-	Namespaces     = Kind{Object: &corev1.Namespace{}}
+	Pods           = Kind{Object: &corev1.Pod{}, Transform: slimPod}
+	Namespaces     = Kind{Object: &corev1.Namespace{}, Transform: slimNamespace}
 	Federations    = Kind{Object: &v1alpha1.Federation{}}
 	Peers          = Kind{Object: &v1alpha1.Peer{}}
 	ServiceImports = Kind{Object: &mcs.ServiceImport{}}

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
 )
 
@@ -41,6 +43,41 @@ func slimNode(object any) (any, error) {
 		if condition.Type == corev1.NodeReady {
 			slim.Status.Conditions = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
 		}
+	}
+	return slim, nil
+}
+
+// slimNamespace is a cache transform. Of the managed fields it keeps Patchbay's, which say that it made the namespace.
+func slimNamespace(object any) (any, error) {
+	if namespace, ok := object.(*corev1.Namespace); ok && !owned.NeedsManagedFields(namespace) {
+		namespace.ManagedFields = model.Filter(namespace.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Manager == v1alpha1.Manager
+		})
+	}
+	return object, nil
+}
+
+// slimPod is a cache transform. It keeps the addresses of any Pod that runs in this cluster, the labels, owner and ports of
+// an app's, and the conditions of one with the Lattice readiness gate.
+func slimPod(object any) (any, error) {
+	pod, ok := object.(*corev1.Pod)
+	if !ok {
+		return object, nil
+	}
+	slim := &corev1.Pod{}
+	slim.Namespace, slim.Name, slim.UID, slim.ResourceVersion = pod.Namespace, pod.Name, pod.UID, pod.ResourceVersion
+	slim.DeletionTimestamp, slim.Status.Phase = pod.DeletionTimestamp, pod.Status.Phase
+	if !model.RunsElsewhere(pod) {
+		slim.Status.PodIPs = pod.Status.PodIPs
+	}
+	if pod.Labels[v1alpha1.LabelApp] != "" {
+		slim.Labels, slim.OwnerReferences = pod.Labels, pod.OwnerReferences
+		slim.Spec.Containers = []corev1.Container{{Ports: model.ContainerPorts(&pod.Spec)}}
+	}
+	if slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: v1alpha1.LatticeReadinessGate}) {
+		slim.Spec.ReadinessGates = pod.Spec.ReadinessGates
+		needed := []corev1.PodConditionType{corev1.PodReady, corev1.ContainersReady, v1alpha1.LatticeReadinessGate}
+		slim.Status.Conditions = model.Filter(pod.Status.Conditions, func(c corev1.PodCondition) bool { return slices.Contains(needed, c.Type) })
 	}
 	return slim, nil
 }

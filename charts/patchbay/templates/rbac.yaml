@@ -45,7 +45,7 @@ rules:
     resources: [namespaces]
     verbs: [get, list, watch, create]
   - apiGroups: [""]
-    resources: [nodes]
+    resources: [nodes, pods]
     verbs: [list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [servicecidrs]

@@ -13,10 +13,6 @@ rules:
   - apiGroups: [patchbay.dev]
     resources: [virtualclusters/status]
     verbs: [update]
-  # Only those that a podSelector selects are watched, in that VirtualCluster's namespace.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

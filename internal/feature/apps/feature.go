@@ -10,11 +10,12 @@ import (
 
 // Feature is the feature's descriptor.
 var Feature = feature.Feature{
-	Name:     "apps",
-	Kinds:    inputs.Kinds,
-	Register: controller.Register,
-	Status:   explain.Lister,
-	Explain:  explain.Explainer,
-	Orphans:  explain.Orphans,
-	Cleanup:  cleanupSteps,
+	Name:            "apps",
+	Kinds:           inputs.Kinds,
+	ControllerKinds: inputs.ControllerKinds,
+	Register:        controller.Register,
+	Status:          explain.Lister,
+	Explain:         explain.Explainer,
+	Orphans:         explain.Orphans,
+	Cleanup:         cleanupSteps,
 }

@@ -9,6 +9,7 @@ package clusterset
 
 import (
 	"context"
+	"errors"
 
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/clusterset/explain"
@@ -17,6 +18,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/clusterset/outbox"
 	"patchbay.dev/patchbay/internal/feature/clusterset/peer"
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // Feature is the feature's descriptor.
@@ -51,5 +53,7 @@ func register(ctx context.Context, env feature.Env) error {
 	if err != nil {
 		return err
 	}
-	return importer.Register(env, cluster, peers, reporter, onFederations)
+	return errors.Join(
+		importer.Register(env, cluster, peers, reporter, onFederations),
+		env.RecordTakeovers("clusterset", owned.Import, owned.Global))
 }

@@ -31,13 +31,14 @@ const (
 	ClusterNames    ID = "cluster-names"
 	PodRanges       ID = "pod-ranges"
 	CoreDNS         ID = "coredns"
+	OutsideNames    ID = "outside-names"
 	Orphans         ID = "orphans"
 )
 
 // IDs lists the checks in the order in which they are reported.
 var IDs = []ID{
 	Access, CRDs, Controller, RBAC, Federation, PeerAddress, PeerCertificate, PeerCredential, PeerHeartbeat,
-	OneWay, ClusterNames, PodRanges, CoreDNS, Orphans,
+	OneWay, ClusterNames, PodRanges, CoreDNS, OutsideNames, Orphans,
 }
 
 // Report is the output of the check command. Its JSON form changes only by adding.
@@ -109,6 +110,7 @@ func (c checker) run(ctx context.Context) []Result {
 		singleCheck(ClusterNames, "no other cluster has this one's name", c.checkNames),
 		singleCheck(PodRanges, "no peer's Pod range overlaps this cluster's", c.checkPodRanges),
 		singleCheck(CoreDNS, "DNS answers for clusterset.local", c.checkDNS),
+		c.checkOutsideNames,
 		singleCheck(Orphans, "nothing that Patchbay made is left over", c.checkOrphans),
 	}
 	return append(access, slices.Concat(inspect.Each(all, func(run checkFunc) []Result { return run(ctx) })...)...)

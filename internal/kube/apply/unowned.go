@@ -6,12 +6,33 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 // CreateNamespace makes a namespace for users. It gets no owner's marks, so Patchbay never deletes it.
 func (w *Writer) CreateNamespace(ctx context.Context, name string) Writes {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, v1alpha1.AnnotationCreatedBy, v1alpha1.Manager)
 	return w.send("create", namespace, fingerprintOf(namespace), func() error { return w.client.Create(ctx, namespace) })
+}
+
+// RecordTakeover annotates a Service that a user has taken over, unless that is done. It changes nothing else.
+func (w *Writer) RecordTakeover(ctx context.Context, service *corev1.Service) Writes {
+	record := owned.TakeoverRecord(service)
+	if record == service.Annotations[v1alpha1.AnnotationTakenOver] || service.DeletionTimestamp != nil {
+		return nil
+	}
+	if w.recent.supersedes(service) {
+		return StaleCache()
+	}
+	next := service.DeepCopy()
+	// The cache keeps only some managed fields; sending none leaves them all as they are.
+	next.Annotations[v1alpha1.AnnotationTakenOver], next.ManagedFields = record, nil
+	return w.send("update", next, fingerprintOf(next), func() error {
+		return w.client.Update(ctx, next, client.FieldOwner(v1alpha1.Manager))
+	}).For(service)
 }
 
 // PodCondition sets one condition of a Pod that has not changed since it was read.

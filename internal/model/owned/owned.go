@@ -85,6 +85,18 @@ func Of(object metav1.Object) (Owner, bool) {
 	return Owner{Role: Role(role), Name: name}, true
 }
 
+// ClaimedRole returns the role in an object's owner annotation, whoever the object belongs to now.
+func ClaimedRole(object metav1.Object) Role {
+	role, _, _ := strings.Cut(object.GetAnnotations()[v1alpha1.AnnotationOwner], "/")
+	return Role(role)
+}
+
+// MadeNamespace reports whether Patchbay made a namespace for users' Services. In format 1, only managed fields say so.
+func MadeNamespace(namespace *corev1.Namespace) bool {
+	return namespace.Annotations[v1alpha1.AnnotationCreatedBy] == v1alpha1.Manager ||
+		slices.ContainsFunc(namespace.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == v1alpha1.Manager })
+}
+
 // Relabelled returns the value of an object's managed-by label, if admission gave it that in one of Patchbay's own
 // writes. Managed fields are worked out before admission, so they still name Patchbay. A user's edit would name the user.
 func Relabelled(object metav1.Object) (value string, ok bool) {

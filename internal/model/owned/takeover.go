@@ -15,9 +15,27 @@ import (
 // apply, so the marks alone do not show that the Service is still Patchbay's.
 func TakenOver(object metav1.Object) bool {
 	service, ok := object.(*corev1.Service)
-	if !ok {
-		return false
+	return ok && (service.Annotations[v1alpha1.AnnotationTakenOver] != "" || showsTakeover(service))
+}
+
+// TakeoverRecord returns the value that a Service's taken-over annotation should have. The other signs of a takeover
+// can be lost, as managed fields are in a restore from a backup.
+func TakeoverRecord(service *corev1.Service) string {
+	if service.Annotations[v1alpha1.AnnotationOwner] == "" || !showsTakeover(service) {
+		return service.Annotations[v1alpha1.AnnotationTakenOver]
 	}
+	applied := []string{"spec"}
+	for _, annotation := range []string{
+		v1alpha1.AnnotationDelegateOf, v1alpha1.AnnotationGlobal, v1alpha1.AnnotationCiliumGlobal, v1alpha1.AnnotationCiliumGlobalLegacy,
+	} {
+		if AnnotationAppliedByOther(service, annotation) {
+			applied = append(applied, annotation)
+		}
+	}
+	return strings.Join(applied, ",")
+}
+
+func showsTakeover(service *corev1.Service) bool {
 	// Helm 3 and Argo CD can adopt an object without leaving a last-applied annotation or an Apply entry in its
 	// managed fields, so look for their own annotations too.
 	for _, key := range []string{"meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id"} {
@@ -25,12 +43,12 @@ func TakenOver(object metav1.Object) bool {
 			return true
 		}
 	}
-	role, _, _ := strings.Cut(service.Annotations[v1alpha1.AnnotationOwner], "/")
+	role := ClaimedRole(service)
 	// These have endpoints only from Patchbay. A manifest that has its annotation is its own output, applied again.
-	copied := Role(role) == Import || Role(role) == Host || Role(role) == Tenant
+	copied := role == Import || role == Host || role == Tenant
 	if manifest, applied := service.Annotations[corev1.LastAppliedConfigAnnotation]; applied {
 		ownOutput := strings.Contains(manifest, `"`+v1alpha1.AnnotationOwner+`"`)
-		if !ownOutput || !copied && (Role(role) != App || !appliedUnchanged(service, manifest)) {
+		if !ownOutput || !copied && (role != App || !appliedUnchanged(service, manifest)) {
 			return true
 		}
 	}
@@ -54,6 +72,9 @@ func appliedUnchanged(service *corev1.Service, manifest string) bool {
 
 // AnnotationAppliedByOther reports whether an annotation comes from a manifest that someone else applied to the Service.
 func AnnotationAppliedByOther(service *corev1.Service, annotation string) bool {
+	if record := service.Annotations[v1alpha1.AnnotationTakenOver]; record != "" && !showsTakeover(service) {
+		return slices.Contains(strings.Split(record, ","), annotation)
+	}
 	for _, entry := range service.ManagedFields {
 		if appliedByOtherTool(entry, annotation) {
 			return true

@@ -1,10 +1,12 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -12,6 +14,7 @@ import (
 	"patchbay.dev/patchbay/internal/feature/apps/inputs"
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 type reconciler struct {
@@ -46,7 +49,7 @@ func (r *reconciler) pass(ctx context.Context, app client.ObjectKey) report.Outc
 // removesAnything reports whether one of the app's Services, or a port of one, would go.
 func removesAnything(in derive.Input, want derive.Result) bool {
 	return slices.ContainsFunc(in.Services, func(have *corev1.Service) bool {
-		next := derive.FindService(want.Services, have.Name)
+		next := cmp.Or(derive.FindService(want.Services, have.Name), derive.FindService(want.Kept, have.Name))
 		return derive.Owner(in.App).Owns(have) && (next == nil || slices.ContainsFunc(have.Spec.Ports, func(port corev1.ServicePort) bool {
 			return !slices.ContainsFunc(next.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name })
 		}))
@@ -56,11 +59,19 @@ func removesAnything(in derive.Input, want derive.Result) bool {
 // write reports a refused Service on the workloads that are behind it. One that has none left is reported on the app's
 // others, or else on itself.
 func (r *reconciler) write(ctx context.Context, in derive.Input, want derive.Result) (outcome report.Outcome) {
+	owner := derive.Owner(in.App)
+	haveSlices := model.Filter(in.Slices, func(slice *discoveryv1.EndpointSlice) bool { return owner.Owns(slice) })
+	sliceWrites := outcome.Wrote(r.writer.Slices(ctx, owner, haveSlices, want.Slices).For(workloadsOf(in, "")...))
 	for _, service := range want.Services {
-		writes := r.writer.ServiceFrom(ctx, derive.FindService(in.Services, service.Name), service)
+		have := derive.FindService(in.Services, service.Name)
+		// Restricting a port before its slices are there would cut it off.
+		if !sliceWrites.Succeeded() {
+			service = derive.WithoutNewRestrictions(have, service)
+		}
+		writes := r.writer.ServiceFrom(ctx, have, service)
 		outcome.Wrote(writes.For(workloadsOf(in, service.Spec.Selector[v1alpha1.LabelVersion])...))
 	}
-	outcome.Wrote(apply.Prune(ctx, r.writer, derive.Owner(in.App), in.Services, want.Services).For(workloadsOf(in, "")...))
+	outcome.Wrote(apply.Prune(ctx, r.writer, owner, in.Services, slices.Concat(want.Services, want.Kept)).For(workloadsOf(in, "")...))
 	return outcome
 }
 

@@ -3,9 +3,11 @@ package controller
 
 import (
 	"context"
+	"errors"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -25,7 +27,16 @@ func Register(_ context.Context, env feature.Env) error {
 		// A rollout writes a workload's status many times, and none of it matters here.
 		b.Watches(kind.Object, handler.EnqueueRequestsFromMapFunc(appOfWorkload), queue.IgnoreStatus(podTemplate))
 	}
-	return b.Complete(env.Health.Gate(env.Reporter.Reconciler(r.pass)))
+	// Kubernetes copies a Service's labels to its slices.
+	b.Watches(&corev1.Pod{}, queue.EnqueueKeys(appOfLabel)).Watches(&discoveryv1.EndpointSlice{}, queue.EnqueueKeys(appOfLabel))
+	return errors.Join(b.Complete(env.Health.Gate(env.Reporter.Reconciler(r.pass))), env.RecordTakeovers("apps", owned.App))
+}
+
+func appOfLabel(_ context.Context, object client.Object) []client.ObjectKey {
+	if app := inputs.AppOf(object); app.Name != "" {
+		return []client.ObjectKey{app}
+	}
+	return nil
 }
 
 func podTemplate(workload client.Object) *corev1.PodTemplateSpec {
@@ -61,14 +72,15 @@ func (r *reconciler) appsOfService(ctx context.Context, service client.Object) [
 	return requests
 }
 
-// uncachedWorkloads reads Services from the cache, and workloads from the API server.
+// uncachedWorkloads reads Services and slices from the cache, and workloads and Pods from the API server.
 type uncachedWorkloads struct {
 	client.Reader
 	server client.Reader
 }
 
 func (r uncachedWorkloads) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	if _, services := list.(*corev1.ServiceList); services {
+	switch list.(type) {
+	case *corev1.ServiceList, *discoveryv1.EndpointSliceList:
 		return r.Reader.List(ctx, list, options...)
 	}
 	return r.server.List(ctx, list, options...)

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -22,7 +24,7 @@ var sharingAnnotations = []string{
 	v1alpha1.AnnotationMinReady, v1alpha1.AnnotationReach,
 }
 
-// Input is the current state of one app. Both lists come from its namespace, may be in any order, and may contain
+// Input is the current state of one app. The lists come from its namespace, may be in any order, and may contain
 // unrelated objects.
 type Input struct {
 	Namespace, App string
@@ -30,12 +32,20 @@ type Input struct {
 	Workloads []Workload
 	// Services must include every Service whose name is in ServiceNames, whoever created it.
 	Services []*corev1.Service
+	// Slices are those of the Services, whoever made them.
+	Slices []*discoveryv1.EndpointSlice
+	// Pods are those with the app's label. They are needed only if NeedsPods says so.
+	Pods []*corev1.Pod
 }
 
 // Result is the desired state of an app.
 type Result struct {
 	// Services are the desired Services, the app's main one first. A Service whose name is taken is left out.
 	Services []*corev1.Service
+	// Kept are existing Services that no workload asks for, and that stay as they are because their Pods still run.
+	Kept []*corev1.Service
+	// Slices are those for the ports that only some revisions declare.
+	Slices []*discoveryv1.EndpointSlice
 	// Problems are to be reported on the workloads.
 	Problems []Problem
 }
@@ -76,16 +86,37 @@ func ServiceNames(app string, workloads []Workload) []string {
 func Services(in Input) Result {
 	var r Result
 	revisions := r.collectRevisions(in)
-	if len(revisions) == 0 {
-		return r
+	if len(revisions) > 0 {
+		r.addService(in, "", revisions)
 	}
-	r.addService(in, "", revisions)
 	versions := r.groupByVersion(in, revisions)
 	oldestFirst := func(a, b string) int { return compareAge(versions[a][0].Workload, versions[b][0].Workload) }
 	for _, version := range slices.SortedFunc(maps.Keys(versions), oldestFirst) {
 		r.addService(in, version, versions[version])
 	}
+	r.Kept = model.Filter(r.unwanted(in), func(service *corev1.Service) bool { return len(RunningPods(service, in.Pods)) > 0 })
+	r.addSlices(in, revisions)
 	return r
+}
+
+// NeedsPods reports whether what Services returns depends on the Pods.
+func NeedsPods(in Input) bool {
+	r := Services(in)
+	return len(r.unwanted(in)) > 0 || slices.ContainsFunc(slices.Concat(in.Services, r.Services), hasRestrictedPort) ||
+		slices.ContainsFunc(in.Slices, func(slice *discoveryv1.EndpointSlice) bool { return Owner(in.App).Owns(slice) })
+}
+
+// unwanted returns the app's Services that no workload asks for.
+func (r *Result) unwanted(in Input) []*corev1.Service {
+	return model.Filter(in.Services, func(have *corev1.Service) bool {
+		return Owner(in.App).Owns(have) && FindService(r.Services, have.Name) == nil
+	})
+}
+
+// RunningPods returns those that a Service selects and that have not ended. One that is terminating may still serve.
+func RunningPods(service *corev1.Service, pods []*corev1.Pod) []*corev1.Pod {
+	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
+	return model.Filter(pods, func(pod *corev1.Pod) bool { return !model.PodFinished(pod) && selector.Matches(labels.Set(pod.Labels)) })
 }
 
 // collectRevisions returns the app's correctly labelled workloads, oldest first, and reports problems with the
@@ -156,6 +187,7 @@ func (r *Result) addService(in Input, version string, revisions []revision) {
 		return
 	}
 	setPorts(want, r.mergePorts(want.Name, revisions, servedPorts(FindService(in.Services, want.Name))))
+	restrictPorts(want, revisions)
 	r.Services = append(r.Services, want)
 }
 

@@ -82,7 +82,7 @@ func TestPorts(t *testing.T) {
 		"default gives way": {steps{{""}, {"", "default=8080"}}, "default=8080:default", ""},
 		"union by name": {
 			steps{{"web=80 53/UDP", "9090 admin=81 web=80"}},
-			"admin=81:admin tcp-9090=9090:9090 udp-53=53:53/UDP web=80:web", "",
+			"admin=81:admin tcp-9090=9090:declared-only udp-53=53:declared-only/UDP web=80:web", "",
 		},
 		"one number on two protocols": {steps{{"53 53/UDP 53/SCTP"}}, "sctp-53=53:53/SCTP tcp-53=53:53 udp-53=53:53/UDP", ""},
 		"declared twice":              {steps{{"8080 http=8080 8080"}}, "http=8080:http", ""},
@@ -112,7 +112,7 @@ func TestPorts(t *testing.T) {
 		"name like an unnamed one": {steps{{"tcp-80=8080", "80"}}, "tcp-80=8080:tcp-80", "r1:PortClash"},
 		"two chosen numbers":       {steps{{"http=1|80:http", "http=1|81:http"}}, "http=80:http", "r1:PortClash"},
 		"younger cannot move it":   {steps{{"http=8080", "http=8080|80:http"}}, "http=8080:http", "r1:PortClash"},
-		"two unnamed targets":      {steps{{"|80:8080", "|80:9090"}}, "tcp-80=80:8080", "r1:PortClash"},
+		"two unnamed targets":      {steps{{"|80:8080", "|80:9090"}}, "tcp-80=80:declared-only", "r1:PortClash"},
 		"loser takes over":         {steps{{"http=8080", "web=8080"}, {"-", "web=8080"}}, "web=8080:web", ""},
 
 		"annotation": {

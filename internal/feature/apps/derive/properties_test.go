@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -119,7 +120,13 @@ func namesOf(w derive.Workload, declared corev1.ContainerPort) []string {
 
 // servesPort reports whether a Service targets a container port, by name or by number.
 func servesPort(service *corev1.Service, w derive.Workload, declared corev1.ContainerPort) bool {
+	// A port that only some revisions declare has its number in Patchbay's slices, which come from the annotation.
+	restricted := fmt.Sprintf(`"protocol":%q,"targetPort":%d`, protocolOf(declared), declared.ContainerPort)
+	recorded := regexp.MustCompile(restricted + `\b`).MatchString(service.Annotations[v1alpha1.AnnotationServedPorts])
 	return slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool {
+		if p.TargetPort.StrVal == "declared-only" {
+			return recorded
+		}
 		return p.Protocol == protocolOf(declared) &&
 			(p.TargetPort.IntVal == declared.ContainerPort || slices.Contains(namesOf(w, declared), p.TargetPort.StrVal))
 	})

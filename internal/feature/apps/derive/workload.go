@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Object is a Kubernetes object.
@@ -52,22 +53,9 @@ func compareAge(a, b Workload) int {
 		cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.Kind, b.Kind))
 }
 
-// containerPorts returns the ports of the regular and sidecar containers, in the order in which Kubernetes searches
-// them for a port name.
+// containerPorts returns those of the Pod template, each once.
 func (w Workload) containerPorts() []corev1.ContainerPort {
-	var ports []corev1.ContainerPort
-	for i := range w.Template.Spec.Containers {
-		ports = append(ports, w.Template.Spec.Containers[i].Ports...)
-	}
-	for i := range w.Template.Spec.InitContainers {
-		container := &w.Template.Spec.InitContainers[i]
-		if policy := container.RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
-			ports = append(ports, container.Ports...)
-		}
-	}
-	for i := range ports {
-		ports[i].Protocol = cmp.Or(ports[i].Protocol, corev1.ProtocolTCP)
-	}
+	ports := model.ContainerPorts(&w.Template.Spec)
 	// Drop an unnamed port if the same number and protocol are also declared with a name.
 	declared := slices.Clone(ports)
 	return slices.DeleteFunc(ports, func(p corev1.ContainerPort) bool {

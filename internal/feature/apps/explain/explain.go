@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,11 +35,12 @@ type app struct {
 	*inspect.Snapshot
 	key       client.ObjectKey
 	revisions []derive.Workload
+	pods      []*corev1.Pod
 	want      derive.Result
 }
 
-// appsOf derives the app of each workload, once, and sorts them by namespace and name.
-func appsOf(ctx context.Context, s *inspect.Snapshot, workloads []derive.Workload) (apps []app, err error) {
+// appsOf derives the app of each workload and of each of the apps' Services, once, and sorts them by namespace and name.
+func appsOf(ctx context.Context, s *inspect.Snapshot, workloads []derive.Workload, services ...*corev1.Service) (apps []app, err error) {
 	// An app that is derived from only some of its workloads could look OK when it is not.
 	if s.Lacks(inputs.WorkloadKinds...) {
 		return nil, nil
@@ -47,12 +49,20 @@ func appsOf(ctx context.Context, s *inspect.Snapshot, workloads []derive.Workloa
 	for _, workload := range workloads {
 		keys.Insert(inputs.AppOf(workload))
 	}
+	for _, service := range kube.Objects(services) {
+		if owner, _ := owned.Of(service); owner.Role == owned.App {
+			keys.Insert(client.ObjectKey{Namespace: service.GetNamespace(), Name: owner.Name})
+		}
+	}
 	for _, key := range slices.SortedFunc(maps.Keys(keys), kube.CompareKeys) {
 		in, err := inputs.Gather(ctx, s, key)
-		if err != nil {
+		// Pods are read last. Without them, only the Services that no workload asks for go unexplained.
+		if err != nil && !apierrors.IsForbidden(err) {
 			return nil, err
 		}
-		apps = append(apps, app{s, key, in.Workloads, derive.Services(in)})
+		if want := derive.Services(in); len(in.Workloads)+len(want.Kept) > 0 {
+			apps = append(apps, app{s, key, in.Workloads, in.Pods, want})
+		}
 	}
 	return apps, nil
 }
@@ -62,7 +72,7 @@ func allApps(ctx context.Context, s *inspect.Snapshot) ([]app, error) {
 	if err != nil {
 		return nil, err
 	}
-	return appsOf(ctx, s, workloads)
+	return appsOf(ctx, s, workloads, inspect.All[corev1.Service](s)...)
 }
 
 func paths(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey) (paths []inspect.Path, err error) {
@@ -70,9 +80,9 @@ func paths(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey) (path
 	if err != nil {
 		return nil, err
 	}
-	apps, err := appsOf(ctx, s, workloads)
+	apps, err := appsOf(ctx, s, workloads, inspect.Find[corev1.Service](s, key))
 	for _, a := range apps {
-		if slices.Contains(derive.ServiceNames(a.key.Name, a.revisions), key.Name) {
+		if slices.Contains(derive.ServiceNames(a.key.Name, a.revisions), key.Name) || derive.FindService(a.want.Kept, key.Name) != nil {
 			steps := slices.Concat(s.BeginPath().List, a.steps(key.Name))
 			paths = append(paths, inspect.Path{Feature: featureName, Title: "App " + a.key.String(), Steps: steps})
 		}
@@ -114,7 +124,21 @@ func (a app) steps(name string) []inspect.Step {
 			steps.Add(inspect.LinkService, inspect.OK("%s; %s", inspect.DescribeService(have), a.Endpoints(key)))
 		}
 	}
+	a.addKeptSteps(steps, name)
 	return steps.List
+}
+
+func (a app) addKeptSteps(steps *inspect.Steps, name string) {
+	for _, kept := range a.want.Kept {
+		key := client.ObjectKeyFromObject(kept)
+		if name == a.key.Name || name == kept.Name {
+			steps.Add(inspect.LinkService, inspect.OK("no workload asks for Service %s, which stays while its Pods run: %s",
+				key, inspect.Count(len(derive.RunningPods(kept, a.pods)), "Pod")))
+		}
+		if name == kept.Name {
+			steps.Add(inspect.LinkEndpoints, a.EndpointsVerdict(kept, a.Endpoints(key)))
+		}
+	}
 }
 
 func hasPorts(have, want *corev1.Service) bool {
@@ -123,7 +147,7 @@ func hasPorts(have, want *corev1.Service) bool {
 	})
 }
 
-// Orphans returns the apps' Services that no workload asks for.
+// Orphans returns the apps' Services that no workload asks for, and that have no Pods.
 func Orphans(ctx context.Context, s *inspect.Snapshot) (orphans []client.Object, err error) {
 	apps, err := allApps(ctx, s)
 	if err != nil {
@@ -131,7 +155,7 @@ func Orphans(ctx context.Context, s *inspect.Snapshot) (orphans []client.Object,
 	}
 	wanted := sets.New[client.ObjectKey]()
 	for _, a := range apps {
-		for _, service := range a.want.Services {
+		for _, service := range slices.Concat(a.want.Services, a.want.Kept) {
 			wanted.Insert(client.ObjectKeyFromObject(service))
 		}
 	}

@@ -42,13 +42,13 @@ func rows(ctx context.Context, s *inspect.Snapshot, _ []*inspect.Snapshot) (rows
 
 func (a app) row() Row {
 	row := Row{
-		Subject:  inspect.NewSubject(a.key, inspect.OverallVerdict(a.steps(a.key.Name))),
-		Services: []string{}, cluster: model.Sanitize(a.Name),
+		Subject:   inspect.NewSubject(a.key, inspect.OverallVerdict(a.steps(a.key.Name))),
+		Revisions: []string{}, Services: []string{}, cluster: model.Sanitize(a.Name),
 	}
 	for _, workload := range a.revisions {
 		row.Revisions = append(row.Revisions, workload.String())
 	}
-	for _, service := range a.want.Services {
+	for _, service := range slices.Concat(a.want.Services, a.want.Kept) {
 		row.Services = append(row.Services, service.Name)
 	}
 	if slices.Contains(row.Services, a.key.Name) {

@@ -4,9 +4,11 @@ package inputs
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -15,10 +17,13 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/apps/derive"
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 var (
-	byApp = kube.NewIndex("patchbay.app", func(workload client.Object) []string { return []string{AppOf(workload).Name} })
+	byApp     = kube.NewIndex("patchbay.app", func(workload client.Object) []string { return []string{AppOf(workload).Name} })
+	podsByApp = kube.LabelIndex(v1alpha1.LabelApp)
 	// byServiceName indexes workloads by the names of the Services that they ask for.
 	byServiceName = kube.NewIndex("patchbay.app-service", func(workload client.Object) []string {
 		app := AppOf(workload).Name
@@ -34,6 +39,11 @@ var WorkloadKinds = []kube.Kind{
 // Kinds are what the feature reads.
 var Kinds = append([]kube.Kind{kube.Services, kube.EndpointSlices}, WorkloadKinds...)
 
+// ControllerKinds adds Pods, which the CLI reads only for the few apps that need them.
+func ControllerKinds(settings.Settings) []kube.Kind {
+	return slices.Concat(Kinds, []kube.Kind{kube.Pods.WithIndexes(podsByApp)})
+}
+
 func workloadKind(object client.Object) kube.Kind {
 	isApp, err := labels.Parse(v1alpha1.LabelApp)
 	utilruntime.Must(err)
@@ -45,7 +55,7 @@ func AppOf(workload metav1.Object) client.ObjectKey {
 	return client.ObjectKey{Namespace: workload.GetNamespace(), Name: workload.GetLabels()[v1alpha1.LabelApp]}
 }
 
-// Gather reads an app's workloads, the Services that it has, and those that have a name that it wants.
+// Gather reads an app's workloads, the Services that it has, those that have a name that it wants, and last their backends.
 func Gather(ctx context.Context, reader client.Reader, app client.ObjectKey) (in derive.Input, err error) {
 	in.Namespace, in.App = app.Namespace, app.Name
 	// The index serves a cache, and the label an API server.
@@ -70,7 +80,26 @@ func Gather(ctx context.Context, reader client.Reader, app client.ObjectKey) (in
 			in.Services = append(in.Services, service)
 		}
 	}
-	return in, nil
+	return in, gatherBackends(ctx, reader, &in)
+}
+
+func gatherBackends(ctx context.Context, reader client.Reader, in *derive.Input) (err error) {
+	owner := derive.Owner(in.App)
+	if in.Slices, err = kube.Owned[discoveryv1.EndpointSlice](ctx, reader, in.Namespace, owner); err != nil {
+		return err
+	}
+	for _, service := range in.Services {
+		found, err := kube.ServiceSlices(ctx, reader, client.ObjectKeyFromObject(service))
+		if err != nil {
+			return err
+		}
+		in.Slices = append(in.Slices, model.Filter(found, func(slice *discoveryv1.EndpointSlice) bool { return !owner.Owns(slice) })...)
+	}
+	if derive.NeedsPods(*in) {
+		in.Pods, err = kube.List[corev1.Pod](ctx, reader,
+			client.InNamespace(in.Namespace), podsByApp.Is(in.App), client.MatchingLabels{v1alpha1.LabelApp: in.App})
+	}
+	return err
 }
 
 // WorkloadsWanting returns the workloads that ask for a Service of a name.

@@ -138,14 +138,20 @@ func TestAFailedLookupOrAMistypedReachKeepsWhatIsPublished(t *testing.T) {
 
 func TestAdmitNamesTheFirstCheckThatFails(t *testing.T) {
 	onlyOther := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: "other"}}
+	named := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: "shop"}}
 	for name, test := range map[string]struct {
 		spec      v1alpha1.FederationSpec
 		namespace *corev1.Namespace
 		want      merge.Admission
 	}{
-		"by default":           {namespace: &corev1.Namespace{}, want: merge.Admitted},
-		"no namespace":         {want: merge.NoNamespace},
-		"it may be created":    {spec: v1alpha1.FederationSpec{CreateNamespaces: true}, want: merge.Admitted},
+		"by default":                   {namespace: &corev1.Namespace{}, want: merge.Admitted},
+		"no namespace":                 {want: merge.NoNamespace},
+		"it may be created":            {spec: v1alpha1.FederationSpec{CreateNamespaces: true, ImportInto: named}, want: merge.Admitted},
+		"but .shop is a public suffix": {spec: v1alpha1.FederationSpec{CreateNamespaces: true}, want: merge.ShadowsOutsideName},
+		"made by format 1": {
+			namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: v1alpha1.Manager}}}},
+			want:      merge.ShadowsOutsideName,
+		},
 		"but only if selected": {spec: v1alpha1.FederationSpec{CreateNamespaces: true, ImportInto: onlyOther}, want: merge.NoNamespace},
 		"not selected":         {v1alpha1.FederationSpec{ImportInto: onlyOther}, &corev1.Namespace{}, merge.NotSelected},
 		"no delegates":         {v1alpha1.FederationSpec{Delegates: new(false)}, &corev1.Namespace{}, merge.NoDelegates},

@@ -157,6 +157,8 @@ func (v *serviceView) admissionFailure(peer string, common []string) *inspect.Ve
 		return new(inspect.Fail(v1alpha1.ReasonNotPermitted,
 			"%s shares the Service, but importInto of %s does not select namespace %s", peer, where, namespace).
 			WithFix("label the namespace, or change spec.importInto: %s", edit))
+	case merge.ShadowsOutsideName:
+		return new(inspect.ProblemVerdict(merge.ShadowProblem(v.key, peer), edit))
 	case merge.NoDelegates:
 		return new(inspect.Fail(v1alpha1.ReasonNotPermitted, "there is no Service %s here, and %s has delegates: false", v.key, where).
 			WithFix("apply the global Service in this cluster too, or set spec.delegates: %s", edit))

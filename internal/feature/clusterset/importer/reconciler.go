@@ -57,7 +57,7 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey) (outcome re
 
 	r.collector.set(key, r.cluster.Name, want)
 	reportBlocked(&outcome, in, want.Import)
-	r.reportOnFederations(in, records, imported, attached, want.Import.ServiceImport != nil)
+	r.reportOnFederations(in, want, records, imported, attached)
 	if in.Service != nil {
 		// These are events, since a user's Service is never edited.
 		outcome.Warn(in.Service, want.Attached.Problems...)

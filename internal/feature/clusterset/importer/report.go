@@ -78,14 +78,14 @@ func recordsIn(in derive.Inputs, mode v1alpha1.Mode) []client.Object {
 	return kube.Objects(model.Filter(in.Records, func(record *v1alpha1.ReceivedService) bool { return record.Spec.Mode == mode }))
 }
 
-// reportOnFederations is for the failed writes that no condition in the Service's namespace can show: those of the
-// records, the namespace and a global Service, and those of an import that is missing or is to go.
-func (r *reconciler) reportOnFederations(in derive.Inputs, records, imported, attached apply.Writes, importWanted bool) {
+// reportOnFederations is for what no condition in the Service's namespace can show: a refused delegate, the failed writes
+// of the records, the namespace and a global Service, and those of an import that is missing or is to go.
+func (r *reconciler) reportOnFederations(in derive.Inputs, want merge.Result, records, imported, attached apply.Writes) {
 	writes := slices.Concat(records, attached)
-	if in.Import == nil || !importWanted {
+	if in.Import == nil || want.Import.ServiceImport == nil {
 		writes = append(writes, imported...)
 	}
-	problems := append(report.Refusals(writes), report.Overrides(writes)...)
+	problems := slices.Concat(report.Refusals(writes), report.Overrides(writes), want.Refusals)
 	if len(problems) == 0 && writes.Has(apply.Stale, apply.Failed) {
 		return // the next pass will know
 	}

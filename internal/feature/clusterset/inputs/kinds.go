@@ -36,6 +36,7 @@ func ControllerKinds(settings.Settings) []kube.Kind {
 	return slices.Concat(Kinds, []kube.Kind{
 		PublishedServices,
 		kube.Nodes,
+		kube.Pods,
 		{
 			Object: &corev1.Secret{}, Namespace: v1alpha1.SystemNamespace,
 			Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"),

@@ -88,6 +88,7 @@ func (p *Peers) open(peer *v1alpha1.Peer, federation string) *subscription {
 	s := &subscription{
 		subscriptionID: id, opened: time.Now(), notify: p.notify, statuses: &p.statuses, inbox: newInbox(), state: v1alpha1.PeerSilent,
 	}
+	s.inbox.isOwn = p.own.has
 	s.otherOutboxSyncing = func() bool {
 		return slices.ContainsFunc(p.subscriptionsTo(id.peer), func(other *subscription) bool {
 			session, _ := other.link.State()

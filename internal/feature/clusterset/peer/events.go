@@ -109,7 +109,7 @@ func (s *subscription) observeEmptySlices() {
 
 func (s *subscription) observeSlice(e outboxEvent[*discoveryv1.EndpointSlice]) {
 	slice, err := wire.DecodeSlice(s.peer, e.after)
-	if err == nil && !e.initial && s.arrivals != nil && s.arrivals[slice.Service].IsZero() {
+	if err == nil && !e.initial && s.arrivals != nil && len(s.arrivals) < wire.MaxObjectsPerOutbox && s.arrivals[slice.Service].IsZero() {
 		if at := wire.PublishedAt(e.after); !at.IsZero() && (e.before == nil || !wire.PublishedAt(e.before).Equal(at)) {
 			s.arrivals[slice.Service] = at
 		}
@@ -163,6 +163,9 @@ func (s *subscription) onLease(e outboxEvent[*coordinationv1.Lease]) {
 		s.notify(Change{Services: withdrawn, Priority: queue.PriorityOfChange(len(withdrawn))})
 		if rejected != len(s.inbox.rejected) {
 			s.queueStatus()
+		}
+		if s.inbox.overflowed && len(withdrawn) > 0 {
+			s.session.Restart() // there is room now for what was refused
 		}
 	}
 	s.hear(heartbeat, renewed)

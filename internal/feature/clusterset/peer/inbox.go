@@ -3,8 +3,7 @@ package peer
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"net/netip"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -29,7 +28,13 @@ type inbox struct {
 	rejected map[wire.Name]*entry
 	// present is the digest of the exporter's objects that the outbox was last seen to hold.
 	present wire.Digest
-	ranges  model.Ranges
+	// ranges are the Peer's allowedCIDRs. Without any, the addresses for which isOwn is true are dropped.
+	ranges model.Ranges
+	isOwn  func(netip.Addr) bool
+	// size is the memory that the entries' content takes. The cache is limited too, but missing entries outlast it.
+	size, maxSize int64
+	// overflowed is true from when an object is refused for lack of room, until the outbox is listed again.
+	overflowed bool
 }
 
 // entry is one object of an outbox.
@@ -37,6 +42,7 @@ type entry struct {
 	name wire.Name
 	// content is the last valid version of the object, if there was one.
 	content content
+	size    int64
 	// allowed is the content's slice without the addresses that are not allowed.
 	allowed *wire.Slice
 	// refused says why the object's latest version was not taken, and dropped why some addresses were not.
@@ -64,10 +70,23 @@ func (c content) service() (types.NamespacedName, bool) {
 	return types.NamespacedName{}, false
 }
 
+// entryBytes is about what an entry takes in the inbox's maps.
+const entryBytes = 512
+
+func (c content) size() int64 {
+	if c == (content{}) {
+		return 0
+	}
+	return entryBytes + model.SizeOf(c.definition) + model.SizeOf(c.slice)
+}
+
+var errInboxFull = fmt.Errorf("with what the peer has deleted and not confirmed, it is past the limit of %d MiB", wire.MaxMiBPerOutbox)
+
 func newInbox() *inbox {
 	return &inbox{
 		entries: map[wire.Name]*entry{}, byService: map[types.NamespacedName]map[wire.Name]*entry{},
 		missing: map[wire.Name]*entry{}, rejected: map[wire.Name]*entry{},
+		isOwn: func(netip.Addr) bool { return false }, maxSize: wire.MaxMiBPerOutbox << 20,
 	}
 }
 
@@ -87,6 +106,9 @@ func (in *inbox) observe(name wire.Name, c content, refused error, madeFor types
 	key, hasContent := c.service()
 	if refused == nil && hasContent && in.byService[key][name] == nil && len(in.byService[key]) >= wire.MaxObjectsPerService {
 		refused = fmt.Errorf("its Service has more than the limit of %d slices", wire.MaxObjectsPerService)
+	}
+	if refused == nil && in.size-e.size+c.size() > in.maxSize {
+		refused, in.overflowed = errInboxFull, true
 	}
 	if errors.Is(refused, wire.ErrUnknownMode) {
 		c, refused = content{}, nil
@@ -124,6 +146,7 @@ func (in *inbox) markMissing(name wire.Name) {
 
 // markAllMissing notes that nothing is known of what the outbox holds now.
 func (in *inbox) markAllMissing() {
+	in.overflowed = false
 	for name := range in.entries {
 		in.markMissing(name)
 	}
@@ -168,18 +191,6 @@ func (in *inbox) forget(e *entry) []types.NamespacedName {
 	return affected
 }
 
-// setAllowedRanges sets the ranges outside which addresses are dropped.
-func (in *inbox) setAllowedRanges(ranges model.Ranges) []types.NamespacedName {
-	if slices.Equal(ranges, in.ranges) {
-		return nil
-	}
-	in.ranges = ranges
-	for _, e := range in.entries {
-		in.setContent(e, e.content)
-	}
-	return in.services("")
-}
-
 func (in *inbox) countInDigest(e *entry, service types.NamespacedName) {
 	if e.digestService == service {
 		return
@@ -201,10 +212,10 @@ func (in *inbox) setContent(e *entry, c content) (affected []types.NamespacedNam
 		}
 		affected = append(affected, old)
 	}
-	e.content, e.allowed, e.dropped = c, nil, nil
-	if c.slice != nil {
-		e.allowed, e.dropped = c.slice.Within(in.ranges)
-	}
+	size := c.size()
+	in.size += size - e.size
+	e.content, e.size = c, size
+	e.allowed, e.dropped = in.allowedPart(c.slice)
 	delete(in.rejected, e.name)
 	if e.refused != nil || e.dropped != nil || hasContent && policy.Protected(key.Namespace) {
 		in.rejected[e.name] = e
@@ -256,20 +267,4 @@ func (in *inbox) services(namespace string) (keys []types.NamespacedName) {
 		}
 	}
 	return keys
-}
-
-// rejections says, in order, what was not taken. permitted says whether a protected namespace is allowed.
-func (in *inbox) rejections(permitted func(namespace string) bool) (reasons []string) {
-	for _, name := range slices.Sorted(maps.Keys(in.rejected)) {
-		e := in.rejected[name]
-		switch key, _ := e.content.service(); {
-		case e.refused != nil:
-			reasons = append(reasons, fmt.Sprintf("%.100s: %v", name, e.refused))
-		case policy.Protected(key.Namespace) && !permitted(key.Namespace):
-			reasons = append(reasons, fmt.Sprintf("Service %s: importInto does not name namespace %s", key, key.Namespace))
-		case e.dropped != nil:
-			reasons = append(reasons, e.dropped.Error())
-		}
-	}
-	return reasons
 }

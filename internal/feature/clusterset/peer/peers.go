@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -34,6 +35,7 @@ type Peers struct {
 	cache     client.Reader
 	remotes   *remote.Pool
 	cluster   string
+	own       *ownAddresses
 	listeners []func(Change)
 	statuses  queue.Trigger
 	// restored is closed once this replica leads, and has read back what it had imported.
@@ -50,7 +52,7 @@ type Peers struct {
 // Register adds the controllers that follow peers to the manager.
 func Register(env feature.Env) (*Peers, error) {
 	p := &Peers{
-		cache: env.Client, remotes: env.Remotes, cluster: env.Settings.ClusterName,
+		cache: env.Client, remotes: env.Remotes, cluster: env.Settings.ClusterName, own: newOwnAddresses(),
 		restored: make(chan struct{}), subscriptions: map[subscriptionID]*subscription{},
 	}
 	// One pass configures every subscription, so there is one key.
@@ -59,7 +61,7 @@ func Register(env feature.Env) (*Peers, error) {
 	onStandbyToo.NeedLeaderElection, onStandbyToo.EnableWarmup = new(false), new(false)
 	return p, errors.Join(
 		env.Manager.Add(p),
-		env.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error { return p.lead(ctx, env.Health) })),
+		env.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error { return p.lead(ctx, env.Health, env.Manager.GetCache()) })),
 		env.Controller("peer-links", 1).WithOptions(onStandbyToo).
 			Watches(&v1alpha1.Peer{}, oneKey).Watches(&v1alpha1.Federation{}, oneKey).Watches(&corev1.Secret{}, oneKey).
 			Complete(env.Reporter.Reconciler(p.configure)),
@@ -87,13 +89,17 @@ func (p *Peers) notify(change Change) {
 }
 
 // lead restores what was imported, when this replica becomes the leader.
-func (p *Peers) lead(ctx context.Context, health watch.Health) error {
+func (p *Peers) lead(ctx context.Context, health watch.Health, informers cache.Informers) error {
 	if err := health.Await(ctx); err != nil {
+		return err
+	}
+	if err := p.own.follow(ctx, informers); err != nil {
 		return err
 	}
 	if err := p.configure(ctx, client.ObjectKey{}).Err; err != nil {
 		return err
 	}
+	p.recheckOwnAddresses()
 	if err := p.restore(ctx); err != nil {
 		return err
 	}
@@ -105,7 +111,7 @@ func (p *Peers) lead(ctx context.Context, health watch.Health) error {
 // NeedLeaderElection returns false, so that a standby knows its peers' states too.
 func (p *Peers) NeedLeaderElection() bool { return false }
 
-// Start looks for silence until ctx ends. It implements manager.Runnable.
+// Start looks for silence, and for changes in this cluster's own addresses, until ctx ends. It implements manager.Runnable.
 func (p *Peers) Start(ctx context.Context) error {
 	ticker := time.NewTicker(livenessEvery)
 	defer ticker.Stop()
@@ -119,6 +125,7 @@ func (p *Peers) Start(ctx context.Context) error {
 		select {
 		case <-p.restored:
 			leading = true
+			p.recheckOwnAddresses()
 		default:
 		}
 		p.configuring.Lock()

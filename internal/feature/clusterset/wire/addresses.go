@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -25,6 +26,33 @@ func (s *Slice) Within(ranges model.Ranges) (*Slice, error) {
 		return &kept, fmt.Errorf("address %s of Service %s is outside allowedCIDRs", address, s.Service)
 	}
 	return &kept, fmt.Errorf("address %.50q of Service %s is not valid", *dropped, s.Service)
+}
+
+// HasAddress reports whether any of the slice's addresses matches.
+func (s *Slice) HasAddress(matches func(netip.Addr) bool) bool {
+	return slices.ContainsFunc(s.Endpoints, func(e discoveryv1.Endpoint) bool { return matchingAddress(e, matches) != "" })
+}
+
+// WithoutOwn returns the slice without the endpoints whose addresses are this cluster's own. The error names one.
+func (s *Slice) WithoutOwn(isOwn func(netip.Addr) bool) (*Slice, error) {
+	own := func(e discoveryv1.Endpoint) bool { return matchingAddress(e, isOwn) != "" }
+	first := slices.IndexFunc(s.Endpoints, own)
+	if first < 0 {
+		return s, nil
+	}
+	kept := *s
+	kept.Endpoints = slices.DeleteFunc(slices.Clone(s.Endpoints), own)
+	return &kept, fmt.Errorf("address %s of Service %s is withheld, since a Pod, node or Service here has it too: "+
+		"use another reach, or cover it with allowedCIDRs if it is meant", matchingAddress(s.Endpoints[first], isOwn), s.Service)
+}
+
+func matchingAddress(endpoint discoveryv1.Endpoint, matches func(netip.Addr) bool) string {
+	for _, text := range endpoint.Addresses {
+		if address, ok := model.ParseAddress(text); ok && matches(address) {
+			return text
+		}
+	}
+	return ""
 }
 
 // ValidEndpoints keeps the addresses that are fit for a slice of the type and,

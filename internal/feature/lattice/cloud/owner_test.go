@@ -3,7 +3,9 @@ package cloud
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
@@ -50,8 +52,10 @@ func TestSyncsTargetsOfAnExistingGroup(t *testing.T) {
 	f.expect("writes", describe(f.syncUntilStable()), []string{"RegisterTargets 1"})
 
 	f.delete()
+	f.expectWrites()
+	f.expectProblem("UsedByListenerRule", true, listener)
+	f.aws.Edit(arn, func(g *latticetest.Group) { g.Services = nil })
 	f.expectWrites("DeregisterTargets 1")
-	f.expectProblem("Draining", false, "")
 	f.expect("later writes", describe(f.syncUntilStable()), []string{})
 	group, exists := f.aws.Group(arn)
 	f.expect("released, and the group exists", []bool{f.outcome.CleanedUp, exists}, []bool{true, true})
@@ -83,6 +87,7 @@ func TestHandsAGroupToTheNextObject(t *testing.T) {
 
 	// If the other object cannot take the group over, the targets must still be deregistered.
 	second.request.Object.Spec.IPFamily = "IPv6"
+	first.aws.Edit(arn, func(g *latticetest.Group) { g.Services = nil })
 	first.expectWrites("DeregisterTargets 1")
 }
 
@@ -90,13 +95,15 @@ func TestDeletionWaitsForEachStep(t *testing.T) {
 	f := newFixture(t)
 	f.serving("10.1.0.1:80")
 	f.delete()
-	f.expectWrites("DeregisterTargets 1")
-	f.aws.Advance()
-	f.expectWrites()
+	f.want("10.1.0.1:80", "10.1.0.2:80")
+	f.expectWrites("RegisterTargets 1")
 	f.expectProblem("UsedByListenerRule", true, listener)
 
-	f.edit(func(g *latticetest.Group) { g.Services, g.FailTransition = nil, true })
+	f.edit(func(g *latticetest.Group) { g.Services = nil })
 	stop := f.fail("DeleteTargetGroup", latticetest.Deny)
+	f.expectWrites("DeregisterTargets 2", "DeleteTargetGroup")
+	f.aws.Advance()
+	f.edit(func(g *latticetest.Group) { g.FailTransition = true })
 	f.pass()
 	f.expectProblem("AccessDenied", true, "allow vpc-lattice:DeleteTargetGroup")
 	stop()
@@ -177,4 +184,18 @@ func TestSweepRemovesOnlyOurOrphans(t *testing.T) {
 		}
 	}
 	orphan.expect("looks at another cluster's group", tagReads, 1)
+}
+
+func TestSweepLeavesTheTargetsOfAGroupInUse(t *testing.T) {
+	server := startFakeAWS(t)
+	f := fixtureIn(t, server, east, "orphan")
+	f.want("10.1.0.1:80")
+	f.syncUntilStable()
+	server.Edit(f.request.ARN, func(g *latticetest.Group) { g.Services = []string{"svc-1"} })
+	sweeper := fastClient(east).NewSweeper(func(context.Context) ([]v1alpha1.LatticeTargetGroup, error) { return nil, nil })
+	waiting, err := sweeper.Sweep(t.Context())
+	if err != nil || !strings.Contains(fmt.Sprint(waiting), "svc-1") {
+		t.Errorf("the sweep waits for %v (%v)", waiting, err)
+	}
+	f.expect("targets", f.group().Registered(), []string{"10.1.0.1:80"})
 }

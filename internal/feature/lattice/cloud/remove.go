@@ -13,8 +13,8 @@ import (
 var deletingProblem = model.Waiting(v1alpha1.ReasonLatticeDeleting, "AWS is deleting the group")
 
 // Remove takes the next step in cleaning up after an object that is being deleted. Call it until the outcome is
-// CleanedUp. A group that was created elsewhere is emptied but not deleted. If another object is ready to take that
-// group over, its targets are left in place.
+// CleanedUp. While a Lattice service uses the group, its targets are kept in step. A group that was created elsewhere is
+// then emptied but not deleted. If another object is ready to take that group over, its targets are left in place.
 func (c *Client) Remove(ctx context.Context, request Request) Outcome {
 	group, err := c.findGroup(ctx, request)
 	switch {
@@ -23,12 +23,22 @@ func (c *Client) Remove(ctx context.Context, request Request) Outcome {
 	case group == nil, c.cluster.Check(request.Object, *group) != nil,
 		request.Conflicting != nil && c.cluster.Check(request.Conflicting, *group) == nil:
 		return Outcome{CleanedUp: true}
+	case group.InUse():
+		outcome := c.syncTargetsOf(ctx, request, group)
+		outcome.InUse, outcome.Problems = true, slices.Insert(outcome.Problems, 0, inUseProblem(group))
+		return outcome
 	}
 	return c.drainAndDelete(ctx, group, request.History, request.Object.Spec.ARN == "")
 }
 
-// drainAndDelete takes the next of these steps: deregister a group's targets, wait until they have drained, and
-// delete the group if Patchbay created it.
+func inUseProblem(group *derive.Group) model.Problem {
+	return model.Stalled(v1alpha1.ReasonLatticeInUse,
+		"a listener rule uses the group, so it keeps its targets; remove it from the listeners of %s",
+		strings.Join(slices.Sorted(slices.Values(group.Services)), ", "))
+}
+
+// drainAndDelete takes the next of these steps for a group that is not in use: deregister its targets, wait until they
+// have drained, and delete the group if Patchbay created it.
 func (c *Client) drainAndDelete(ctx context.Context, group *derive.Group, history derive.History, createdByUs bool) Outcome {
 	outcome := Outcome{ARN: group.ARN}
 	switch group.State {
@@ -44,11 +54,6 @@ func (c *Client) drainAndDelete(ctx context.Context, group *derive.Group, histor
 		}
 		outcome = outcome.withProblems(rejected...)
 		outcome.Counts = new(derive.Count(have))
-		if createdByUs && group.InUse() {
-			outcome = outcome.withProblems(model.Stalled(v1alpha1.ReasonLatticeInUse,
-				"a listener rule uses the group, so it cannot be deleted; remove it from the listeners of %s",
-				strings.Join(slices.Sorted(slices.Values(group.Services)), ", ")))
-		}
 		if outcome.Counts.Total+outcome.Counts.Draining > 0 {
 			outcome = outcome.withProblems(model.Waiting(v1alpha1.ReasonLatticeDraining,
 				"the targets are draining, which takes AWS about five minutes"))

@@ -49,6 +49,8 @@ func (s *Sweeper) Sweep(ctx context.Context) (map[string][]model.Problem, error)
 		case err != nil:
 			waiting[arn] = []model.Problem{problemFor(err)}
 		case group == nil:
+		case s.client.cluster.Owns(*group) && group.InUse():
+			waiting[arn] = []model.Problem{inUseProblem(group)}
 		case s.client.cluster.Owns(*group):
 			histories[arn] = derive.History{}
 			maps.Copy(histories[arn], s.histories[arn])

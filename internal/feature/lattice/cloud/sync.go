@@ -34,6 +34,8 @@ type Outcome struct {
 	Tagged bool
 	// Changing is true if some targets are still expected to change state.
 	Changing bool
+	// InUse is true while an object that is being deleted goes on filling its group, because a Lattice service uses it.
+	InUse bool
 	// CleanedUp is true when an object that is being deleted has nothing left in AWS.
 	CleanedUp bool
 	Problems  []model.Problem
@@ -129,14 +131,8 @@ func (c *Client) syncGroup(ctx context.Context, request Request, group *derive.G
 		outcome.Counts = &v1alpha1.LatticeTargetCounts{}
 		return outcome.withProblems(problems...)
 	}
-	have, rejected, err := c.syncTargets(ctx, group, request.Want, request.History)
-	if err != nil {
-		return outcome.withProblems(problemFor(err))
-	}
-	outcome = outcome.withProblems(rejected...)
-	outcome.Counts, outcome.Verdicts = new(derive.Count(have)), derive.Verdicts(request.Want, have)
-	outcome.Changing = outcome.Counts.Initial+outcome.Counts.Draining > 0 || !derive.Diff(request.Want, have).Empty()
-	if !createdByUs {
+	outcome = c.syncTargetsOf(ctx, request, group)
+	if outcome.Counts == nil || !createdByUs {
 		return outcome
 	}
 	// Update the health check and tags last, so that a setting that AWS rejects never blocks target changes.
@@ -154,6 +150,18 @@ func (c *Client) syncGroup(ctx context.Context, request Request, group *derive.G
 	}
 	outcome.Tagged = true
 	return outcome
+}
+
+// syncTargetsOf makes a group's targets those of the request.
+func (c *Client) syncTargetsOf(ctx context.Context, request Request, group *derive.Group) Outcome {
+	outcome := Outcome{ARN: group.ARN}
+	have, rejected, err := c.syncTargets(ctx, group, request.Want, request.History)
+	if err != nil {
+		return outcome.withProblems(problemFor(err))
+	}
+	outcome.Counts, outcome.Verdicts = new(derive.Count(have)), derive.Verdicts(request.Want, have)
+	outcome.Changing = outcome.Counts.Initial+outcome.Counts.Draining > 0 || !derive.Diff(request.Want, have).Empty()
+	return outcome.withProblems(rejected...)
 }
 
 // handleInactiveGroup returns the reasons why a group in its current state cannot take targets. If AWS failed to create one

@@ -53,7 +53,10 @@ func (r *gateReconciler) pass(ctx context.Context, key client.ObjectKey) (outcom
 	if err != nil {
 		return report.Outcome{Err: err}
 	}
-	all = slices.DeleteFunc(all, func(group *v1alpha1.LatticeTargetGroup) bool { return group.DeletionTimestamp != nil })
+	all = slices.DeleteFunc(all, func(group *v1alpha1.LatticeTargetGroup) bool {
+		last, _ := r.syncs.get(group)
+		return group.DeletionTimestamp != nil && !last.outcome.InUse
+	})
 	wanted := make([]derive.Wanted, len(all))
 	for i, group := range all {
 		wanted[i], err = wantedTargets(ctx, r.cache, group, pods)
@@ -77,6 +80,9 @@ func (r *gateReconciler) verdicts(
 	for i, group := range all {
 		target, member := wanted[i].Waiting[pod.UID]
 		if !member {
+			if wanted[i].Withheld.Has(pod.UID) {
+				verdicts[group.Name] = derive.VerdictWithheld
+			}
 			continue
 		}
 		last, seen := r.syncs.get(group)

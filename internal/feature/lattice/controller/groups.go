@@ -112,9 +112,6 @@ func (r *groupReconciler) gather(ctx context.Context, group *v1alpha1.LatticeTar
 		return request, err
 	}
 	request.Conflicting = derive.ConflictingObject(group, others)
-	if group.DeletionTimestamp != nil {
-		return request, nil
-	}
 	pods, err := inputs.GatedPods(ctx, r.cache, group.Namespace)
 	if err != nil {
 		return request, err

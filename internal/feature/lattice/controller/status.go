@@ -37,6 +37,9 @@ func (r *groupReconciler) saveCleanupState(ctx context.Context, group *v1alpha1.
 }
 
 func groupStatus(group *v1alpha1.LatticeTargetGroup, outcome cloud.Outcome, derived []model.Problem) report.Status {
+	if group.DeletionTimestamp != nil && !outcome.InUse {
+		derived = nil // the group is being emptied, whatever its Service has
+	}
 	problems := slices.Concat(outcome.Problems, derived)
 	if group.DeletionTimestamp != nil && slices.ContainsFunc(problems, func(p model.Problem) bool { return p.Stalled }) {
 		problems = append(problems, model.Stalled(problems[0].Reason,

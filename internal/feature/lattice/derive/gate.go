@@ -9,18 +9,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Verdict is a Pod's state in one target group. It is used as the reason of the readiness gate's condition.
 type Verdict string
 
-// The verdicts. The first three open the gate.
+// The verdicts. The first four open the gate.
 const (
 	VerdictHealthy       Verdict = "Healthy"
 	VerdictChecksOff     Verdict = "HealthChecksOff"
 	VerdictUnused        Verdict = "NoListener"
+	VerdictWithheld      Verdict = "Withheld"
 	VerdictNotRegistered Verdict = "NotRegistered"
 	VerdictInitial       Verdict = "AwaitingHealthCheck"
 	VerdictUnhealthy     Verdict = "Unhealthy"
@@ -31,13 +34,14 @@ var verdictMessages = map[Verdict]string{
 	VerdictHealthy:       "the target is healthy",
 	VerdictChecksOff:     "the target is registered, and health checks are off",
 	VerdictUnused:        "the target is registered, and no listener uses the group",
+	VerdictWithheld:      "failover withholds the Pod, which must be ready to become a target",
 	VerdictNotRegistered: "the target is not registered yet; if that lasts, see the group's conditions",
 	VerdictInitial:       "the target awaits its first health check",
 	VerdictUnhealthy:     "the target fails its health check; see the check's path and the Pod's security groups",
 }
 
 func (v Verdict) opensGate() bool {
-	return v == VerdictHealthy || v == VerdictChecksOff || v == VerdictUnused
+	return v == VerdictHealthy || v == VerdictChecksOff || v == VerdictUnused || v == VerdictWithheld
 }
 
 // Verdicts returns the verdict for each Pod that waits for its gate. They are keyed by UID, so that a new Pod that
@@ -165,4 +169,19 @@ func (g gatedPods) podFor(endpoint discoveryv1.Endpoint, address netip.Addr) *co
 		return pod
 	}
 	return nil
+}
+
+// in returns the Pods that are endpoints of some slices.
+func (g gatedPods) in(list []*discoveryv1.EndpointSlice) sets.Set[types.UID] {
+	found := sets.New[types.UID]()
+	for _, slice := range list {
+		for _, endpoint := range slice.Endpoints {
+			for _, text := range endpoint.Addresses {
+				if address, ok := model.ParseAddress(text); ok && g.byAddress[address] != nil {
+					found.Insert(g.byAddress[address].UID)
+				}
+			}
+		}
+	}
+	return found
 }

@@ -31,6 +31,8 @@ type Input struct {
 	Import  *mcs.ServiceImport
 	// Slices are those that UsesSlice accepts.
 	Slices []*discoveryv1.EndpointSlice
+	// Withheld are the slices that failover keeps out of the ServiceImport.
+	Withheld []*discoveryv1.EndpointSlice
 	// Pods are the Pods in the namespace. Only those with the readiness gate are used.
 	Pods []*corev1.Pod
 }
@@ -42,7 +44,9 @@ type Wanted struct {
 	// mistyping a port does not empty a group that is serving traffic.
 	PortUnknown sets.Set[netip.Addr]
 	// Waiting has the target of each Pod whose readiness gate is still closed.
-	Waiting  map[types.UID]Target
+	Waiting map[types.UID]Target
+	// Withheld has the Pods with the readiness gate that failover keeps out.
+	Withheld sets.Set[types.UID]
 	Problems []model.Problem
 }
 
@@ -72,6 +76,7 @@ func Targets(in Input) Wanted {
 
 	family := discoveryv1.AddressType(ipFamily(in.Spec))
 	pods := indexGatedPods(in.Pods)
+	want.Withheld = pods.in(in.Withheld)
 	matchingSlices := 0
 	for _, slice := range in.Slices {
 		if slice.AddressType != family {

@@ -15,6 +15,8 @@ import (
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 var byImport = kube.LabelIndex(mcs.LabelServiceName)
@@ -49,15 +51,19 @@ func ReadSettings(installed settings.Settings) (Settings, error) {
 func Gather(ctx context.Context, reader client.Reader, group *v1alpha1.LatticeTargetGroup, pods []*corev1.Pod) (derive.Input, error) {
 	in := derive.Input{Spec: group.Spec, Pods: pods}
 	key := client.ObjectKey{Namespace: group.Namespace, Name: group.Spec.ServiceName}
-	var sourceErr, slicesErr error
+	var sourceErr, slicesErr, withheldErr error
 	if group.Spec.ServiceKind == v1alpha1.LatticeKindServiceImport {
 		in.Import, sourceErr = kube.Find[mcs.ServiceImport](ctx, reader, key)
 		in.Slices, slicesErr = kube.List[discoveryv1.EndpointSlice](ctx, reader, client.InNamespace(key.Namespace), byImport.Is(key.Name))
+		in.Withheld, withheldErr = kube.Owned[discoveryv1.EndpointSlice](ctx, reader, key.Namespace, owned.Owner{Role: owned.Import, Name: key.Name})
+		in.Withheld = model.Filter(in.Withheld, func(slice *discoveryv1.EndpointSlice) bool {
+			return slice.Annotations[v1alpha1.AnnotationWithheld] != ""
+		})
 	} else {
 		in.Service, sourceErr = kube.Find[corev1.Service](ctx, reader, key)
 		in.Slices, slicesErr = kube.ServiceSlices(ctx, reader, key)
 	}
-	return in, errors.Join(sourceErr, slicesErr)
+	return in, errors.Join(sourceErr, slicesErr, withheldErr)
 }
 
 // Groups returns the LatticeTargetGroups of a namespace.

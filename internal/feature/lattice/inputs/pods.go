@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/lattice/derive"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/settings"
@@ -25,7 +24,7 @@ func ControllerKinds(installed settings.Settings) []kube.Kind {
 	// Register reports settings that do not decode.
 	switch own, _ := ReadSettings(installed); {
 	case own.Enabled:
-		return slices.Concat(Kinds, []kube.Kind{{Object: &corev1.Pod{}, Transform: slimPod, Indexes: []kube.Index{byGate}}})
+		return slices.Concat(Kinds, []kube.Kind{kube.Pods.WithIndexes(byGate)})
 	case own.RemoveLegacyFinalizer:
 		return []kube.Kind{kube.Services}
 	}
@@ -35,25 +34,4 @@ func ControllerKinds(installed settings.Settings) []kube.Kind {
 // GatedPods returns the Pods of a namespace that declare the readiness gate.
 func GatedPods(ctx context.Context, reader client.Reader, namespace string) ([]*corev1.Pod, error) {
 	return kube.List[corev1.Pod](ctx, reader, client.InNamespace(namespace), byGate.Is("true"))
-}
-
-// slimPod keeps the identity of any Pod, and of a gated one what the derivation reads.
-func slimPod(object any) (any, error) {
-	pod, ok := object.(*corev1.Pod)
-	if !ok {
-		return object, nil
-	}
-	slim := &corev1.Pod{}
-	slim.Namespace, slim.Name, slim.UID, slim.ResourceVersion = pod.Namespace, pod.Name, pod.UID, pod.ResourceVersion
-	if !derive.Gated(pod) {
-		return slim, nil
-	}
-	slim.DeletionTimestamp, slim.Spec.ReadinessGates, slim.Status.PodIPs = pod.DeletionTimestamp, pod.Spec.ReadinessGates, pod.Status.PodIPs
-	needed := []corev1.PodConditionType{corev1.PodReady, corev1.ContainersReady, v1alpha1.LatticeReadinessGate}
-	for _, condition := range pod.Status.Conditions {
-		if slices.Contains(needed, condition.Type) {
-			slim.Status.Conditions = append(slim.Status.Conditions, condition)
-		}
-	}
-	return slim, nil
 }

@@ -39,7 +39,7 @@ func Register(ctx context.Context, env feature.Env) error {
 	}
 	h, enqueue := &host{env}, handler.EnqueueRequestsFromMapFunc
 	r := &reconciler{host: h, tenants: newTenants(ctx, h), k3kDiscovery: settings.K3kDiscovery}
-	err = errors.Join(env.Manager.Add(r.tenants), env.Controller("virtualcluster", slots).
+	err = errors.Join(env.Manager.Add(r.tenants), env.RecordTakeovers("virtual", owned.Host), env.Controller("virtualcluster", slots).
 		For(&v1alpha1.VirtualCluster{}).
 		Watches(&corev1.Service{}, enqueue(h.clustersAffectedBy)).
 		Watches(&discoveryv1.EndpointSlice{}, enqueue(h.clustersAffectedBy)).

@@ -75,6 +75,7 @@ func (s *tenantSyncer) newClients(session *remote.Session, k3k client.ObjectKey)
 func (s *tenantSyncer) pass(ctx context.Context, result passResult, k3k client.ObjectKey) (outcome report.Outcome) {
 	outcome.Wrote(s.copyStatuses(ctx, result.setup, k3k))
 	if result.setup.cluster != nil {
+		outcome.Wrote(s.recordTakeovers(ctx))
 		outcome.Wrote(s.syncFromHost(ctx, &result))
 	}
 	if failed := outcome.Writes.Unhandled(); failed.Has(apply.Refused) {
@@ -127,6 +128,20 @@ func (s *tenantSyncer) writeStatuses(ctx context.Context, writer *apply.Writer, 
 	}
 	if last != nil {
 		awaitChange(ctx, s.remote.Client, client.ObjectKeyFromObject(last), last.ResourceVersion)
+	}
+	return writes
+}
+
+func (s *tenantSyncer) recordTakeovers(ctx context.Context) (writes apply.Writes) {
+	services, err := kube.List[corev1.Service](ctx, s.remote.Client)
+	if err != nil {
+		return apply.NotAttempted(err)
+	}
+	owner := derive.TenantOwner(s.key).String()
+	for _, service := range services {
+		if service.Annotations[v1alpha1.AnnotationOwner] == owner {
+			writes = append(writes, s.remote.writer.RecordTakeover(ctx, service)...)
+		}
 	}
 	return writes
 }

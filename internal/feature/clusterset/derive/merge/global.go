@@ -32,7 +32,7 @@ type Attached struct {
 func deriveAttached(in derive.Inputs, own export.Share, offers []derive.Offer) Attached {
 	switch {
 	case in.Service == nil || derive.Delegate(in.Service):
-		allowed := func(o derive.Offer) bool { return Admit(in, o.Federation, o.Mode) != NoDelegates }
+		allowed := func(o derive.Offer) bool { return Admit(in, o.Federation, o.Mode) == Admitted }
 		return deriveDelegate(in, own, model.Filter(offers, allowed))
 	case own.Definition == nil:
 		if definitions := definitionsOf(sourcesOf(offers)); len(definitions) > 0 && own.Invalid == nil {

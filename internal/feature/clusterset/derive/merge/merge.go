@@ -8,6 +8,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Result is what is wanted in the Service's namespace.
@@ -18,13 +19,15 @@ type Result struct {
 	Records  []*v1alpha1.ReceivedService
 	Import   Import
 	Attached Attached
+	// Refusals have no object in the namespace to be reported on.
+	Refusals []model.Problem
 }
 
 // Derive returns what to import under one namespace and name.
 func Derive(in derive.Inputs, own export.Shares) Result {
 	exported, global := receivedOffers(in, v1alpha1.ModeExport), receivedOffers(in, v1alpha1.ModeGlobal)
 	if in.Namespace == nil {
-		return Result{CreateNamespace: slices.ContainsFunc(slices.Concat(exported, global), func(offer derive.Offer) bool {
+		return Result{Refusals: refusals(in, global), CreateNamespace: slices.ContainsFunc(slices.Concat(exported, global), func(offer derive.Offer) bool {
 			return definesService(offer.Definition) && Admit(in, offer.Federation, offer.Mode) == Admitted
 		})}
 	}
@@ -32,6 +35,7 @@ func Derive(in derive.Inputs, own export.Shares) Result {
 		Records:  append(records(in.Key, sourcesOf(exported)), records(in.Key, sourcesOf(global))...),
 		Import:   deriveImport(in, own.Export, sourcesOf(exported)),
 		Attached: deriveAttached(in, own.Global, global),
+		Refusals: refusals(in, global),
 	}
 }
 
