@@ -2,16 +2,19 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/demo/sandbox"
 )
 
@@ -162,4 +165,29 @@ func (c *Cluster) HasAddresses(namespace, service string, want ...string) func()
 
 func (c *Cluster) describe(object client.Object) string {
 	return fmt.Sprintf("%T %s in %s", object, client.ObjectKeyFromObject(object), c.Name)
+}
+
+// DropManagedFields does to an object what a restore from a backup does.
+func (c *Cluster) DropManagedFields(t T, object client.Object) {
+	t.Helper()
+	c.Edit(t, object, func() { object.SetManagedFields(make([]metav1.ManagedFieldsEntry, 1)) })
+}
+
+// TakeOver applies a user's own manifest to a Service, server-side, and waits until a controller has recorded that.
+func (c *Cluster) TakeOver(t T, service *corev1.Service) {
+	t.Helper()
+	manifest := fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {name: %s, namespace: %s}\nspec: {sessionAffinity: ClientIP}",
+		service.Name, service.Namespace)
+	ExpectOutput(t, c.Kubectl(t, manifest, "apply", "--server-side", "--force-conflicts", "-f-"), 0)
+	Eventually(t, c.HasRecordedTakeover(service))
+}
+
+// HasRecordedTakeover checks that a controller has noticed that a Service is a user's now.
+func (c *Cluster) HasRecordedTakeover(service *corev1.Service) func() error {
+	return func() error {
+		if err := c.Reload(service); err != nil || service.Annotations[v1alpha1.AnnotationTakenOver] == "" {
+			return errors.Join(err, fmt.Errorf("the takeover of %s is not recorded", service.Name))
+		}
+		return nil
+	}
 }

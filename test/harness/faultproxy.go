@@ -46,6 +46,7 @@ type FaultProxy struct {
 	failedResource  string
 	rng             *rand.Rand
 	held            *HeldWrites
+	interceptor     Interceptor
 	lastWrite       string
 	lastWriteTime   time.Time
 	lastEventTime   time.Time
@@ -96,6 +97,16 @@ func (p *FaultProxy) FailResource(resource string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.failedResource = resource
+}
+
+// Interceptor answers a request in the API server's place, or passes it to next.
+type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
+
+// Intercept hands every request to a function, in place of any fault, until it is called with nil.
+func (p *FaultProxy) Intercept(interceptor Interceptor) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.interceptor = interceptor
 }
 
 // Seed decides which requests Inject picks, by their order.
@@ -203,8 +214,12 @@ func (p *FaultProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if path.Base(r.URL.Path) == p.failedResource {
 		fault, injected = Fail, true
 	}
-	delayedResource, delay, held := p.delayedResource, p.delay, p.held
+	delayedResource, delay, held, intercept := p.delayedResource, p.delay, p.held, p.interceptor
 	p.mu.Unlock()
+	if intercept != nil {
+		intercept(w, r, p.forward)
+		return
+	}
 	if held != nil && r.Method != http.MethodGet && strings.Contains(r.URL.Path, held.inPath) {
 		held.wait(r)
 	}

@@ -40,6 +40,8 @@ var actions = []struct {
 	{"rotate credentials", 1, (*scenario).rotate},
 	{"edit a target group", 5, (*scenario).editTargetGroup},
 	{"start or end a host Pod", 4, (*scenario).toggleHostPod},
+	{"start or end a Pod of an app with unnamed ports", 3, (*scenario).toggleMixedPod},
+	{"drop the managed fields of a Service that was taken over", 2, (*scenario).dropManagedFields},
 	{"publish junk", 1, (*scenario).publishJunk},
 	{"tamper with a generated object", 10, (*scenario).tamper},
 }

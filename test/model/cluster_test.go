@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/demo/sandbox"
 	"patchbay.dev/patchbay/internal/feature/lattice/latticetest"
 	"patchbay.dev/patchbay/test/harness"
@@ -155,9 +156,12 @@ func (c *cluster) checkSame(written, live client.Object) {
 	}
 }
 
-// fingerprint leaves out what Patchbay is meant to write: status, finalizers on its own kinds, and attached ports.
+// fingerprint leaves out what Patchbay is meant to write: status, finalizers on its own kinds, attached ports, and
+// the record of a takeover.
 func fingerprint(object client.Object) string {
-	text := fmt.Sprint(object.GetGeneration(), object.GetLabels(), object.GetAnnotations(),
+	annotations := maps.Clone(object.GetAnnotations())
+	delete(annotations, v1alpha1.AnnotationTakenOver)
+	text := fmt.Sprint(object.GetGeneration(), object.GetLabels(), annotations,
 		object.GetOwnerReferences(), object.GetDeletionTimestamp())
 	if service, ok := object.(*corev1.Service); ok {
 		spec := service.Spec.DeepCopy()

@@ -32,6 +32,9 @@ func (e expectation) allows(subject, fact string) bool {
 func (s *scenario) expectedState(c *cluster, host *clusterView) expectation {
 	e := expectation{}
 	expectApps(e, c)
+	if c == s.east {
+		expectMixedApp(e, host)
+	}
 	s.expectVirtual(e, c, host)
 	expectTargetGroups(e, c)
 	// A user's own Service overrides whatever Patchbay would have made of that name.
@@ -106,7 +109,7 @@ func expectApps(e expectation, c *cluster) {
 	}
 	for _, d := range templates {
 		app, version := d.Labels[v1alpha1.LabelApp], d.Labels[v1alpha1.LabelVersion]
-		if app == "" {
+		if app == "" || app == mixed {
 			continue
 		}
 		for name, selector := range map[string]map[string]string{

@@ -74,3 +74,17 @@ func (c *cluster) setBalancerAddress(service *corev1.Service) {
 		return c.Status().Patch(c.t.Context(), emptyWithName(service), client.RawPatch(types.MergePatchType, patch))
 	})
 }
+
+// dropManagedFields stands in for a backup tool.
+func (s *scenario) dropManagedFields(c *cluster) string {
+	for _, namespace := range []string{shop, depot, apps, data} {
+		for _, written := range userObjectsIn[*corev1.Service](c, namespace) {
+			live := emptyWithName(written)
+			if c.Reload(live) == nil && live.GetAnnotations()[v1alpha1.AnnotationTakenOver] != "" && len(live.GetManagedFields()) > 0 {
+				c.DropManagedFields(s.t, live)
+				return idOf(live).String()
+			}
+		}
+	}
+	return ""
+}

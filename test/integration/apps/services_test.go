@@ -38,7 +38,7 @@ func TestANamedPortReachesBothRevisionsAndKeepsItsNumber(t *testing.T) {
 	first := waitForPorts(t, ns, "shop", http8080, "old=7000:old/TCP")
 
 	east.Add(t, v2, podOf(v2, "10.1.0.2"))
-	waitForPorts(t, ns, "shop", http8080, "old=7000:old/TCP", "tcp-9100=9100:9100/TCP")
+	waitForPorts(t, ns, "shop", http8080, "old=7000:old/TCP", "tcp-9100=9100:declared-only/TCP")
 	harness.Eventually(t, func() error {
 		var list discoveryv1.EndpointSliceList
 		harness.Must(t, east.List(t.Context(), &list, client.InNamespace(ns),
@@ -65,7 +65,7 @@ func TestANamedPortReachesBothRevisionsAndKeepsItsNumber(t *testing.T) {
 	expectNotRecreated(t, first, waitForPorts(t, ns, "shop", http8080, "tcp-9100=9100:9100/TCP"))
 	harness.Eventually(t, east.Lacks(serviceOf(ns, "shop-v1")))
 
-	east.Remove(t, v2)
+	east.Remove(t, v2, podOf(v2, "10.1.0.2"))
 	harness.Eventually(t, east.Lacks(first))
 	harness.Eventually(t, east.Lacks(serviceOf(ns, "shop-v2")))
 }
@@ -97,7 +97,7 @@ func TestEveryWorkloadKindIsSupported(t *testing.T) {
 		Selector: template.Spec.Selector, Template: template.Spec.Template,
 	}}
 	east.Add(t, daemonSet)
-	waitForPorts(t, ns, "shop", "db=5432:db/TCP", "metrics=9090:metrics/TCP", "udp-53=53:53/UDP")
+	waitForPorts(t, ns, "shop", "db=5432:db/TCP", "metrics=9090:metrics/TCP", "udp-53=53:declared-only/UDP")
 
 	east.Edit(t, daemonSet, func() {
 		daemonSet.Labels[v1alpha1.LabelApp], daemonSet.Spec.Template.Labels[v1alpha1.LabelApp] = "other", "other"

@@ -23,7 +23,7 @@ func TestAppCanBeExported(t *testing.T) {
 		}
 		return west.HasAddresses(ns, imported.Annotations[v1alpha1.AnnotationDerivedService], "10.1.0.1")()
 	})
-	east.Remove(t, d)
+	east.Remove(t, d, podOf(d, "10.1.0.1"))
 	harness.Eventually(t, west.Lacks(imported))
 }
 

@@ -148,7 +148,11 @@ func TestApplyingServicesOwnOutputMovesNoTraffic(t *testing.T) {
 
 			output := west.Kubectl(t, "", "get", "services", "-n", ns, "-o", "yaml")
 			harness.ExpectOutput(t, west.Kubectl(t, output.Stdout, "apply", flag, "-f", "-"), 0)
-			env.Consistently(t, time.Second, all(works, west.NoWrites(t, since, ns)))
+			harness.Eventually(t, west.HasRecordedTakeover(delegate))
+			env.Consistently(t, time.Second, works)
+			if writes := west.Writes(t, since, ns); len(writes) != 1 || writes[0].Name != delegate.Name {
+				t.Errorf("want only the record of the delegate's takeover, got %v", writes)
+			}
 			takenOver := unchanged(t, west, delegate)
 			global.scale(t, "10.1.0.3")
 			east.Edit(t, web.service, func() { web.service.Spec.Ports[0].Port = 81 })

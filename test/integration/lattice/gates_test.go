@@ -126,3 +126,15 @@ func TestGateOpensThroughAServiceImport(t *testing.T) {
 	east.Remove(t, export)
 	harness.Eventually(t, hasTargets(group))
 }
+
+func TestAPodThatFailoverWithholdsGetsReady(t *testing.T) {
+	t.Parallel()
+	east.Run(t, "invite", "nobody") // for its Federation
+	ns := env.Namespace(t)
+	export, group := harness.Export(ns, "web"), targetGroup(ns, "web")
+	export.Annotations = map[string]string{v1alpha1.AnnotationPrefer: "west"}
+	group.Spec.ServiceKind = v1alpha1.LatticeKindServiceImport
+	pod := gatedPod(ns, "standby", "10.1.0.1", corev1.ConditionTrue)
+	east.Add(t, serviceWithSelector(ns), export, group, pod)
+	harness.Eventually(t, hasGateCondition(pod, corev1.ConditionTrue, "Withheld"))
+}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
@@ -106,10 +107,19 @@ func TestDeletionReportsWhatBlocksIt(t *testing.T) {
 	aws.Edit(arn, func(g *latticetest.Group) { g.Services, g.Frozen = []string{latticeServiceARN}, true })
 	east.Remove(t, group)
 	harness.Eventually(t, hasCondition(group, "Stalled", "UsedByListenerRule", latticeServiceARN))
-	harness.Must(t, hasTargetCounts(group, v1alpha1.LatticeTargetCounts{Draining: 1})())
+	harness.Must(t, hasTargets(group, "10.1.0.1")())
+
+	// A rollout goes on as before, readiness gates too.
+	east.Edit(t, web, func() { web.Spec.Selector = podLabels })
+	east.Remove(t, harness.Slice(web, "a"))
+	pod := gatedPod(web.Namespace, "next", "10.1.0.2", corev1.ConditionTrue)
+	east.Add(t, pod)
+	harness.Eventually(t, hasTargets(group, "10.1.0.2"))
+	aws.Edit(arn, func(g *latticetest.Group) { g.Frozen = false })
+	harness.Eventually(t, hasGateCondition(pod, corev1.ConditionTrue, "Healthy"))
 
 	allow := injectFault(t, web.Namespace, "DeleteTargetGroup", latticetest.Deny)
-	aws.Edit(arn, func(g *latticetest.Group) { g.Services, g.Frozen = nil, false })
+	aws.Edit(arn, func(g *latticetest.Group) { g.Services = nil })
 	harness.Eventually(t, hasCondition(group, "Stalled", "AccessDenied", "allow vpc-lattice:DeleteTargetGroup"))
 	harness.Must(t, hasCondition(group, "Stalled", "AccessDenied", "remove its finalizer patchbay.dev/cleanup")())
 
@@ -143,7 +153,11 @@ func TestRegistersTargetsInAnExistingGroup(t *testing.T) {
 		t.Error("a target was deregistered when the second object took over the group")
 	}
 
+	aws.Edit(arn, func(g *latticetest.Group) { g.Services = []string{latticeServiceARN} })
 	east.Remove(t, second)
+	harness.Eventually(t, hasCondition(second, "Stalled", "UsedByListenerRule", latticeServiceARN))
+	harness.Must(t, hasTargets(second, "10.1.0.1")())
+	aws.Edit(arn, func(g *latticetest.Group) { g.Services = nil })
 	harness.Eventually(t, east.Lacks(second))
 	if group, exists := aws.Group(arn); !exists || len(group.Registered()) > 0 {
 		t.Errorf("got %+v, want the group kept, and empty", group)

@@ -56,7 +56,8 @@ func TestMain(m *testing.M) {
 func reinstall(t *testing.T, values ...string) {
 	t.Helper()
 	controller.Stop(t)
-	east.Install(t, slices.Concat(defaultValues, values)...)
+	// Other tests leave Pods with the readiness gate.
+	east.Run(t, "install", "--force", "--set", strings.Join(slices.Concat(defaultValues, values), ","))
 	t.Cleanup(func() {
 		if controller.Running() {
 			controller.Stop(t)

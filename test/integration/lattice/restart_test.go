@@ -161,8 +161,8 @@ func TestWithLatticeDisabled(t *testing.T) {
 		t.Errorf("called AWS: %v", calls)
 	}
 	for _, request := range east.Requests(t, since) {
-		if request.User == harness.ControllerUser && request.Resource == "pods" {
-			t.Errorf("the controller requested Pods: %s", request)
+		if request.User == harness.ControllerUser && request.Resource == "pods" && request.IsWrite() {
+			t.Errorf("the controller wrote to a Pod: %s", request)
 		}
 	}
 }

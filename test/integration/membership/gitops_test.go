@@ -86,7 +86,8 @@ func TestGitOpsSetupHasNoDrift(t *testing.T) {
 			"-f", filepath.Join(root, "examples", "gitops", c.Name+".yaml"), "--show-only=templates/membership.yaml")
 		harness.ExpectOutput(t, rendered, 0)
 		manifests[c] = rendered.Stdout
-		harness.ExpectOutput(t, c.Kubectl(t, rendered.Stdout, "apply", "--server-side", "--field-manager=git", "-f-"), 0)
+		// Another test's join may have made the Federation.
+		harness.ExpectOutput(t, c.Kubectl(t, rendered.Stdout, "apply", "--server-side", "--force-conflicts", "--field-manager=git", "-f-"), 0)
 		defer c.Kubectl(t, rendered.Stdout, "delete", "--ignore-not-found", "-f-")
 	}
 	leaveOnCleanup(t)

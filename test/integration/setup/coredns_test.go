@@ -24,8 +24,7 @@ const corefile = `.:53 {
 }
 `
 
-// testCoreDNS checks only the objects that are written. The end-to-end tests run a real CoreDNS with them.
-func testCoreDNS(t *testing.T, c *harness.Cluster) {
+func stockCoreDNS(version string) (*corev1.ConfigMap, *appsv1.Deployment) {
 	labels := map[string]string{"k8s-app": "kube-dns"}
 	config := &corev1.ConfigMap{
 		ObjectMeta: harness.Meta("kube-system", "coredns"), Data: map[string]string{"Corefile": corefile},
@@ -34,12 +33,18 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
 			ServiceAccountName: "coredns",
-			Containers:         []corev1.Container{{Name: "coredns", Image: "registry.example/coredns:v1.11.3"}},
+			Containers:         []corev1.Container{{Name: "coredns", Image: "registry.example/coredns:" + version}},
 			Volumes: []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
 				ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "coredns"}},
 			}}},
 		}},
 	}}
+	return config, deployment
+}
+
+// testCoreDNS checks only the objects that are written. The end-to-end tests run a real CoreDNS with them.
+func testCoreDNS(t *testing.T, c *harness.Cluster) {
+	config, deployment := stockCoreDNS("v1.11.3")
 	role := &rbacv1.ClusterRole{ObjectMeta: harness.Meta("", coredns.Role)}
 	c.Add(t, config, deployment)
 	expectUntouched := func() {
@@ -108,5 +113,5 @@ func testCoreDNS(t *testing.T, c *harness.Cluster) {
 	harness.ExpectOutput(t, c.Try("uninstall", "--purge", "--yes", "--mcs-crds"), 1, "CoreDNS would not start")
 	c.Run(t, "uninstall", "--purge", "--yes")
 	expectPresent(t, c, role)
-	c.Remove(t, deployment)
+	c.Edit(t, config, func() { config.Data["Corefile"] = corefile })
 }

@@ -59,7 +59,15 @@ func TestHelm(t *testing.T) {
 	harness.ExpectOutput(t, helm("upgrade", "--set=grants.west.tokens={2}"), 0)
 	expectAbsent(t, east, token("1"))
 
-	harness.ExpectOutput(t, helm("upgrade"), 0)
+	// An older chart leaves a later release's CRD alone.
+	east.Edit(t, peers, func() {
+		peers.Labels["helm.sh/chart"], peers.Spec.Versions[0].AdditionalPrinterColumns = "patchbay-9.0.0", nil
+	})
+	harness.ExpectOutput(t, helm("upgrade", "--force-conflicts"), 0)
+	expectPresent(t, east, peers)
+	if peers.Labels["helm.sh/chart"] != "patchbay-9.0.0" || len(peers.Spec.Versions[0].AdditionalPrinterColumns) > 0 {
+		t.Error("the CRD was replaced by an older one")
+	}
 	byHelm := slices.Sorted(maps.Keys(resourceVersions(t, east)))
 	harness.ExpectOutput(t, east.Helm(t, "uninstall", "patchbay", "--namespace", systemNamespace), 0)
 	expectPresent(t, east, peers)
@@ -69,6 +77,8 @@ func TestHelm(t *testing.T) {
 	if diff := cmp.Diff(byHelm, slices.Sorted(maps.Keys(resourceVersions(t, east)))); diff != "" {
 		t.Errorf("objects (-helm +patchbay install):\n%s", diff)
 	}
+	config, deployment := stockCoreDNS("v1.12.2")
+	east.Add(t, config, deployment)
 	east.Run(t, "uninstall", "--purge", "--yes", "--mcs-crds")
 	if left := resourceVersions(t, east); len(left) > 0 {
 		t.Errorf("a purge left %v", left)

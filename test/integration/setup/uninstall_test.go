@@ -115,13 +115,13 @@ spec: {ports: [{name: http, port: 80}]}`, ns)
 	harness.ExpectOutput(t, east.Try("uninstall", "--dry-run"), 0, "Deployment patchbay-system/patchbay\n")
 	harness.ExpectOutput(t, east.Try("uninstall", "--purge", "--dry-run"), 0, "Service "+ns+"/global",
 		"the attached ports of Service "+ns+"/base", arn)
-	harness.ExpectOutput(t, env.TryWithInput("no\n", "uninstall", "--purge", "--context=east"), 1, "nothing was removed")
-	harness.ExpectOutput(t, east.Try("uninstall", "--purge"), 1, "nothing was removed")
+	harness.ExpectOutput(t, env.TryWithInput("no\n", "uninstall", "--purge", "--force", "--context=east"), 1, "nothing was removed")
+	harness.ExpectOutput(t, east.Try("uninstall", "--purge", "--force"), 1, "nothing was removed")
 	if diff := cmp.Diff(installed, listObjects(t, east)); diff != "" {
 		t.Fatalf("a dry run or a refusal changed the cluster:\n%s", diff)
 	}
 
-	harness.ExpectOutput(t, east.Try("uninstall"), 0, "go stale", "withdraw", "PortAttachment "+ns+"/extra", "Pod "+ns+"/gated")
+	harness.ExpectOutput(t, east.Try("uninstall", "--force"), 0, "go stale", "withdraw", "PortAttachment "+ns+"/extra", "Pod "+ns+"/gated")
 	expectAbsent(t, east, deployment, &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Meta("", "patchbay")})
 	expectPresent(t, east, &appsv1.Deployment{ObjectMeta: harness.Meta(systemNamespace, "patchbay-dns")})
 	for _, check := range trafficChecks {
@@ -130,7 +130,7 @@ spec: {ports: [{name: http, port: 80}]}`, ns)
 	east.Run(t, "install", "--wait=false")
 	expectPresent(t, east, deployment)
 
-	harness.ExpectOutput(t, env.TryWithInput(" Yes\r\n", "uninstall", "--purge", "--context=east"), 0, arn, "patchbay leave")
+	harness.ExpectOutput(t, env.TryWithInput(" Yes\r\n", "uninstall", "--purge", "--force", "--context=east"), 0, arn, "patchbay leave")
 	want := slices.Concat(before, []string{
 		"Service " + ns + " adopted",
 		"CustomResourceDefinition <none> serviceexports.multicluster.x-k8s.io",
@@ -151,7 +151,7 @@ spec: {ports: [{name: http, port: 80}]}`, ns)
 		t.Errorf("gate open: %t; export's conditions: %v; owners: %v", open, export.Status.Conditions, adopted.OwnerReferences)
 	}
 	harness.ExpectOutput(t, east.Try("uninstall", "--purge"), 0, "nothing left")
-	east.Run(t, "uninstall", "--purge", "--yes", "--exports")
+	east.Run(t, "uninstall", "--purge", "--yes", "--exports", "--force")
 	expectAbsent(t, east, export)
 }
 

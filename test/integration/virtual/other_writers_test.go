@@ -124,3 +124,22 @@ func TestAHostServiceIsNotReplacedForAClassThatAdmissionWouldChange(t *testing.T
 	f.waitFor(f.hasCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonOverridden, "loadBalancerClass"))
 	harness.Must(t, fieldEquals(host, hostService, func() string { return string(hostService.UID) }, string(uid))())
 }
+
+func TestATakeoverOutlastsARestoreInBothDirections(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	host.Add(t, harness.Service(f.ns, "db"))
+	f.cluster.Spec.FromHost = []v1alpha1.FromHost{{Service: "db", To: f.ns + "/copy"}}
+	f.start()
+	onHost, inTenant := f.createAndSync(f.loadBalancer("web")), harness.Service(f.ns, "copy")
+	f.waitFor(tenant.Has(inTenant))
+	copies := map[*harness.Cluster]*corev1.Service{host: onHost, tenant: inTenant}
+	for c, service := range copies {
+		c.TakeOver(t, service)
+		c.DropManagedFields(t, service)
+	}
+	f.remove()
+	for c, service := range copies {
+		harness.Must(t, c.Has(service)())
+	}
+}

@@ -1,0 +1,71 @@
+package harness
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Intercepted returns a --kubeconfig flag with which the CLI's requests to every cluster go to an Interceptor.
+func (e *Env) Intercepted(t T, interceptor Interceptor) string {
+	t.Helper()
+	config, err := clientcmd.LoadFromFile(e.Kubeconfig)
+	Must(t, err)
+	name := "kubeconfig"
+	for _, c := range e.Clusters {
+		proxy := c.FaultProxy(t)
+		proxy.Intercept(interceptor)
+		config.Clusters[config.Contexts[c.Name].Cluster].Server = proxy.URL
+		name += "-" + proxy.address[strings.LastIndex(proxy.address, ":")+1:]
+	}
+	path := filepath.Join(e.dir, name)
+	Must(t, clientcmd.WriteToFile(*config, path))
+	return "--kubeconfig=" + path
+}
+
+var timestamp = regexp.MustCompile(`\d{10,}`)
+
+// RunCutAtEachWrite runs a command again and again, until it succeeds. Each run is cut at the first write that no run has
+// made before: the API server carries that one out, but it and every later request get an error.
+func (e *Env) RunCutAtEachWrite(t T, args ...string) {
+	t.Helper()
+	var (
+		mu    sync.Mutex
+		made  = map[string]bool{}
+		cutAt string
+	)
+	args = append(args[:len(args):len(args)], e.Intercepted(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		mu.Lock()
+		defer mu.Unlock()
+		write := r.Host + " " + r.Method + " " + timestamp.ReplaceAllString(r.URL.Path, "TIME")
+		switch isWrite := r.Method != http.MethodGet && !r.URL.Query().Has("dryRun"); {
+		case cutAt != "":
+			writeError(w, http.StatusInternalServerError)
+		case isWrite && !made[write]:
+			made[write], cutAt = true, write
+			next.ServeHTTP(httptest.NewRecorder(), r)
+			writeError(w, http.StatusInternalServerError)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	}))
+	for {
+		result := e.Try(args...)
+		mu.Lock()
+		wasCut, writes := cutAt != "", len(made)
+		cutAt = ""
+		mu.Unlock()
+		switch {
+		case wasCut && result.Code != 0:
+		case result.Code != 0 || writes == 0:
+			t.Fatalf("patchbay %s, after %d cuts: %s", strings.Join(args, " "), writes, result)
+		default:
+			return
+		}
+	}
+}
