@@ -144,10 +144,11 @@ func ContextOf(snapshots []*Snapshot, name string) string {
 	return name
 }
 
-// Join is the command that joins this cluster to another context.
+// Join is the command that joins this cluster to another context. A bare join keeps a pair's federations, so even the
+// default one is named where there are others.
 func (s *Snapshot) Join(other string, federations []string, flags ...string) string {
 	words := []string{"patchbay", "join", cmp.Or(s.Context, s.Name), other}
-	if !slices.Equal(federations, []string{v1alpha1.DefaultFederation}) {
+	if len(s.Federations) > 1 || !slices.Equal(federations, []string{v1alpha1.DefaultFederation}) {
 		for _, federation := range federations {
 			words = append(words, "--federation", federation)
 		}
