@@ -72,7 +72,7 @@ func TestNoTokenIsRevokedUntilItsSuccessorIsInUse(t *testing.T) {
 
 func TestATokenThatGitPutsBackStaysRevoked(t *testing.T) {
 	leaveOnCleanup(t)
-	var issued []string
+	var issued []*rest.Config
 	tokenOf := func(number int) *rest.Config {
 		secret := &corev1.Secret{ObjectMeta: harness.Meta(systemNamespace, fmt.Sprint("grant-north.token-", number))}
 		harness.Eventually(t, func() error {
@@ -88,10 +88,12 @@ func TestATokenThatGitPutsBackStaysRevoked(t *testing.T) {
 	expectNew := func(number int) {
 		t.Helper()
 		config := tokenOf(number)
-		if slices.Contains(issued, config.BearerToken) {
+		// Signatures differ each time. It is the claims that make two tokens the same.
+		claims := func(config *rest.Config) string { return strings.Split(config.BearerToken, ".")[1] }
+		if slices.ContainsFunc(issued, func(old *rest.Config) bool { return claims(old) == claims(config) }) {
 			t.Fatalf("token %d is one that was revoked", number)
 		}
-		issued = append(issued, config.BearerToken)
+		issued = append(issued, config)
 		harness.Eventually(t, canReadOutbox(t, config, "default"))
 	}
 	// This is what Argo CD does: it renders with no cluster to ask, applies, and prunes.
@@ -114,6 +116,9 @@ func TestATokenThatGitPutsBackStaysRevoked(t *testing.T) {
 	harness.Eventually(t, east.Lacks(&corev1.ServiceAccount{ObjectMeta: harness.Meta(systemNamespace, "grant-north.token-2")}))
 	sync("grants.north.tokens={2}")
 	expectNew(2)
+	for _, old := range issued[:len(issued)-1] {
+		harness.Eventually(t, isRevoked(t, old))
+	}
 }
 
 func TestACommandThatIsCutEndsAsAWholeRunDoes(t *testing.T) {
