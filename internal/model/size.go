@@ -22,7 +22,7 @@ func pointedTo(v reflect.Value) (size int64) {
 			return int64(v.Elem().Type().Size()) + pointedTo(v.Elem())
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields also builds a description of each, and this runs for every object
 			size += pointedTo(v.Field(i))
 		}
 	case reflect.Slice:

@@ -92,3 +92,26 @@ func BenchmarkUnexportedChurn(b *testing.B) {
 	}), "churn-cpu-ms/s")
 	b.ReportMetric(peakMiB(b, west.PID())-memory, "growth-MiB")
 }
+
+// BenchmarkPods measures what Pods that have nothing to do with Patchbay add to a restarted controller's peak memory.
+func BenchmarkPods(b *testing.B) {
+	const pods = 10_000
+	env := harness.Start(b, "east")
+	east := env.Cluster("east")
+	east.Install(b)
+	east.Add(b, harness.Namespace(namespace))
+	peak := func() float64 {
+		controller := east.StartController(b)
+		defer controller.Stop(b)
+		waitForLog(b, controller.Log, 0, `"msg":"Starting workers","controller":"importer"`)
+		waitForLowCPU(b, controller.PID())
+		return peakMiB(b, controller.PID())
+	}
+	without := peak()
+	inParallel(b, pods, func(i int) error {
+		east.Add(b, harness.Pod(namespace, fmt.Sprint("pod", i), map[string]string{"app": "other"}, freshAddresses(1)...))
+		return nil
+	})
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric((peak()-without)*1024/pods, "KiB/pod")
+}

@@ -16,14 +16,14 @@ func (e *Env) Intercepted(t T, interceptor Interceptor) string {
 	t.Helper()
 	config, err := clientcmd.LoadFromFile(e.Kubeconfig)
 	Must(t, err)
-	name := "kubeconfig"
+	name := []string{"kubeconfig"}
 	for _, c := range e.Clusters {
 		proxy := c.FaultProxy(t)
 		proxy.Intercept(interceptor)
 		config.Clusters[config.Contexts[c.Name].Cluster].Server = proxy.URL
-		name += "-" + proxy.address[strings.LastIndex(proxy.address, ":")+1:]
+		name = append(name, proxy.address[strings.LastIndex(proxy.address, ":")+1:])
 	}
-	path := filepath.Join(e.dir, name)
+	path := filepath.Join(e.dir, strings.Join(name, "-"))
 	Must(t, clientcmd.WriteToFile(*config, path))
 	return "--kubeconfig=" + path
 }

@@ -21,28 +21,31 @@ import (
 // other Pods that have it.
 func gatedWorkloads(ctx context.Context, c client.Reader) (cleanup.Section, error) {
 	names := sets.New[string]()
-	add := func(kind, namespace, name string, spec corev1.PodSpec) error {
+	add := func(kind, namespace, name string, spec corev1.PodSpec) {
 		if derive.Gated(&corev1.Pod{Spec: spec}) {
 			names.Insert(fmt.Sprintf("%s %s/%s", kind, namespace, name))
 		}
-		return nil
 	}
 	err := errors.Join(
 		kube.EachOnServer(ctx, c, &appsv1.Deployment{}, func(w *appsv1.Deployment) error {
-			return add("Deployment", w.Namespace, w.Name, w.Spec.Template.Spec)
+			add("Deployment", w.Namespace, w.Name, w.Spec.Template.Spec)
+			return nil
 		}),
 		kube.EachOnServer(ctx, c, &appsv1.StatefulSet{}, func(w *appsv1.StatefulSet) error {
-			return add("StatefulSet", w.Namespace, w.Name, w.Spec.Template.Spec)
+			add("StatefulSet", w.Namespace, w.Name, w.Spec.Template.Spec)
+			return nil
 		}),
 		kube.EachOnServer(ctx, c, &appsv1.DaemonSet{}, func(w *appsv1.DaemonSet) error {
-			return add("DaemonSet", w.Namespace, w.Name, w.Spec.Template.Spec)
+			add("DaemonSet", w.Namespace, w.Name, w.Spec.Template.Spec)
+			return nil
 		}),
 		kube.EachOnServer(ctx, c, &corev1.Pod{}, func(pod *corev1.Pod) error {
 			if model.PodFinished(pod) || pod.DeletionTimestamp != nil {
 				return nil
 			}
 			kind, name := model.WorkloadOf(pod)
-			return add(kind, pod.Namespace, name, pod.Spec)
+			add(kind, pod.Namespace, name, pod.Spec)
+			return nil
 		}))
 	return cleanup.Section{
 		Title: "New Pods of these would never be ready. Take the readiness gate " + string(v1alpha1.LatticeReadinessGate) + " out of them:",
