@@ -53,7 +53,7 @@ func TestApplyingOverAnAppServiceTakesOwnership(t *testing.T) {
 			manifest := "apiVersion: v1\nkind: Service\nmetadata: {name: shop}\nspec: {ports: [{name: web, port: 80}]}"
 			harness.ExpectOutput(t, east.Kubectl(t, manifest, "apply", flag, "-n", ns, "-f", "-"), 0)
 			theirs := serviceOf(ns, "shop")
-			harness.Must(t, east.Reload(theirs))
+			harness.Eventually(t, east.HasRecordedTakeover(theirs))
 			waitForWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop")
 			east.Remove(t, d)
 			harness.Eventually(t, east.Lacks(version))

@@ -36,7 +36,7 @@ func TestApplyingAnAppServicesOwnOutputIsATakeoverOnlyWithAChange(t *testing.T) 
 		output := east.Kubectl(t, "", "get", "service", name, "-n", ns, "-o", "yaml")
 		harness.ExpectOutput(t, east.Kubectl(t, strings.Replace(output.Stdout, "sessionAffinity: None", affinity, 1), "apply", "-f", "-"), 0)
 	}
-	harness.Must(t, east.Reload(changed))
+	harness.Eventually(t, east.HasRecordedTakeover(changed))
 	waitForWarning(t, east, d, v1alpha1.ReasonNameTaken, "Service shop ")
 	east.Remove(t, d)
 	harness.Eventually(t, east.Lacks(same))

@@ -151,6 +151,7 @@ spec:
 				harness.Eventually(t, all(west.HasAddresses(ns, "web", "10.1.0.1"), west.Has(mine)))
 				ip := mine.Spec.ClusterIP
 				harness.ExpectOutput(t, apply(t, ns, fmt.Sprintf(manifest, isGlobal)), 0)
+				harness.Eventually(t, west.HasRecordedTakeover(mine))
 				untouched := all(unchanged(t, west, mine), equals("the IP", func() string { return mine.Spec.ClusterIP }, ip),
 					equals("the selector", func() string { return mine.Spec.Selector["app"] }, "mine"))
 
