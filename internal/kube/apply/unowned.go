@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,10 +19,12 @@ func (w *Writer) CreateNamespace(ctx context.Context, name string) Writes {
 	return w.send("create", namespace, fingerprintOf(namespace), func() error { return w.client.Create(ctx, namespace) })
 }
 
-// RecordTakeover annotates a Service that a user has taken over, unless that is done. It changes nothing else.
+// RecordTakeover annotates a Service that a user has taken over, unless that is done. It also takes Patchbay's kinds out of
+// its owner references, or the garbage collector would delete it with them. It changes nothing else.
 func (w *Writer) RecordTakeover(ctx context.Context, service *corev1.Service) Writes {
-	record := owned.TakeoverRecord(service)
-	if record == service.Annotations[v1alpha1.AnnotationTakenOver] || service.DeletionTimestamp != nil {
+	record, owners := owned.TakeoverRecord(service), slices.DeleteFunc(slices.Clone(service.OwnerReferences), owned.IsOurKind)
+	done := record == service.Annotations[v1alpha1.AnnotationTakenOver] && len(owners) == len(service.OwnerReferences)
+	if _, ours := owned.Of(service); ours || done || service.DeletionTimestamp != nil {
 		return nil
 	}
 	if w.recent.supersedes(service) {
@@ -29,7 +32,10 @@ func (w *Writer) RecordTakeover(ctx context.Context, service *corev1.Service) Wr
 	}
 	next := service.DeepCopy()
 	// The cache keeps only some managed fields; sending none leaves them all as they are.
-	next.Annotations[v1alpha1.AnnotationTakenOver], next.ManagedFields = record, nil
+	next.OwnerReferences, next.ManagedFields = owners, nil
+	if record != "" {
+		next.Annotations[v1alpha1.AnnotationTakenOver] = record
+	}
 	return w.send("update", next, fingerprintOf(next), func() error {
 		return w.client.Update(ctx, next, client.FieldOwner(v1alpha1.Manager))
 	}).For(service)

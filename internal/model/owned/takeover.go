@@ -35,6 +35,11 @@ func TakeoverRecord(service *corev1.Service) string {
 	return strings.Join(applied, ",")
 }
 
+// IsOurKind reports whether an owner reference is to one of Patchbay's kinds.
+func IsOurKind(owner metav1.OwnerReference) bool {
+	return strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/")
+}
+
 func showsTakeover(service *corev1.Service) bool {
 	// Helm 3 and Argo CD can adopt an object without leaving a last-applied annotation or an Apply entry in its
 	// managed fields, so look for their own annotations too.

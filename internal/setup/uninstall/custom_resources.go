@@ -17,6 +17,7 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model/owned"
 	"patchbay.dev/patchbay/internal/setup/cleanup"
 	"patchbay.dev/patchbay/internal/setup/gitops"
 	"patchbay.dev/patchbay/internal/setup/install"
@@ -135,7 +136,7 @@ func findOwnerReferences(ctx context.Context, c cleanup.Cluster) (actions []clea
 	})
 	for _, service := range services {
 		for _, owner := range service.OwnerReferences {
-			if !strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/") {
+			if !owned.IsOurKind(owner) {
 				continue
 			}
 			patch := fmt.Appendf(nil, `{"metadata":{"ownerReferences":[{"$patch":"delete","uid":%q}]}}`, owner.UID)

@@ -2,6 +2,7 @@ package virtual_test
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"testing"
 	"time"
@@ -140,6 +141,30 @@ func TestATakeoverOutlastsARestoreInBothDirections(t *testing.T) {
 	}
 	f.remove()
 	for c, service := range copies {
-		harness.Must(t, c.Has(service)())
+		expectToStay(t, c, service)
+	}
+}
+
+func TestAHostServiceWithItsMarksRemovedOutlastsTheVirtualCluster(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start()
+	onHost := f.createAndSync(f.loadBalancer("web"))
+	host.Edit(t, onHost, func() { onHost.Labels, onHost.Annotations = nil, nil })
+	f.waitFor(func() error {
+		if err := host.Reload(f.cluster); err != nil || f.cluster.Status.ServicesToHost > 0 {
+			return errors.Join(err, errors.New("the Service is still counted"))
+		}
+		return nil
+	})
+	f.remove()
+	expectToStay(t, host, onHost)
+}
+
+// expectToStay looks at the owners too, since the garbage collector takes its time.
+func expectToStay(t *testing.T, c *harness.Cluster, service *corev1.Service) {
+	t.Helper()
+	if err := c.Reload(service); err != nil || len(service.OwnerReferences) > 0 {
+		t.Errorf("%s has the owners %v: %v", service.Name, service.OwnerReferences, err)
 	}
 }

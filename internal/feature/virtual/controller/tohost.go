@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,6 +19,7 @@ import (
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/report"
 	"patchbay.dev/patchbay/internal/model"
+	"patchbay.dev/patchbay/internal/model/owned"
 )
 
 const (
@@ -162,13 +164,20 @@ func (s *hostSyncer) noticesToReport(notices []derive.Notice) (_ []derive.Notice
 	return notices[:min(len(notices), maxNotices)], delayed
 }
 
-// deleteHostCopies deletes all that was made on the host for a VirtualCluster.
+// deleteHostCopies deletes all that was made on the host for a VirtualCluster, and lets go of what is a user's now.
 func (h *host) deleteHostCopies(ctx context.Context, key client.ObjectKey) apply.Writes {
 	owner := derive.HostOwner(key.Name)
 	hostServices, servicesErr := kube.Owned[corev1.Service](ctx, h.Client, key.Namespace, owner)
 	hostSlices, slicesErr := kube.Owned[discoveryv1.EndpointSlice](ctx, h.Client, key.Namespace, owner)
-	if err := errors.Join(servicesErr, slicesErr); err != nil {
+	all, allErr := kube.List[corev1.Service](ctx, h.Client, client.InNamespace(key.Namespace))
+	if err := errors.Join(servicesErr, slicesErr, allErr); err != nil {
 		return apply.NotAttempted(err)
 	}
-	return append(apply.Prune(ctx, h.Writer, owner, hostServices, nil), h.Writer.PruneSlices(ctx, owner, hostSlices, nil)...)
+	writes := append(apply.Prune(ctx, h.Writer, owner, hostServices, nil), h.Writer.PruneSlices(ctx, owner, hostSlices, nil)...)
+	for _, service := range all {
+		if controller := metav1.GetControllerOfNoCopy(service); controller != nil && owned.IsOurKind(*controller) && controller.Name == key.Name {
+			writes = append(writes, h.Writer.RecordTakeover(ctx, service)...)
+		}
+	}
+	return writes
 }
