@@ -45,10 +45,30 @@ type Peer struct {
 	Status PeerStatus `json:"status,omitzero"`
 }
 
+// Via is the way that traffic takes to a peer.
+// +kubebuilder:validation:Enum=Direct;Gateway
+type Via string
+
+// The ways.
+const (
+	ViaDirect  Via = "Direct"
+	ViaGateway Via = "Gateway"
+)
+
 // PeerSpec says how to read a peer and how far to trust it.
+// +kubebuilder:validation:XValidation:rule="has(self.secretRef) || has(self.gateway)",message="a Peer needs a secretRef or a gateway"
+// +kubebuilder:validation:XValidation:rule="!has(self.via) || self.via != 'Gateway' || has(self.gateway)",message="via: Gateway needs the peer's card in gateway"
 type PeerSpec struct {
 	// SecretRef names a Secret in patchbay-system whose key "kubeconfig" reads the peer's outboxes.
-	SecretRef SecretReference `json:"secretRef"`
+	// Without it, they are read through the gateway.
+	// +optional
+	SecretRef SecretReference `json:"secretRef,omitzero"`
+	// Gateway is the peer's card.
+	// +optional
+	Gateway *Card `json:"gateway,omitempty"`
+	// Via is how traffic goes: Gateway, which is the default with a card, or Direct, to the addresses that the peer publishes.
+	// +optional
+	Via Via `json:"via,omitempty"`
 	// Federations are those in which this cluster imports from the peer.
 	// +kubebuilder:default={default}
 	// +kubebuilder:validation:MinItems=1
@@ -123,6 +143,12 @@ type PeerFederationStatus struct {
 	// +optional
 	Stuck []string `json:"stuck,omitempty"`
 }
+
+// ViaGateway reports whether traffic to the peer goes through the gateway. For a nil Peer it does not.
+func (p *Peer) ViaGateway() bool { return p != nil && p.Spec.Gateway != nil && p.Spec.Via != ViaDirect }
+
+// ReadThroughGateway reports whether the peer's outboxes are read through the gateway.
+func (p *Peer) ReadThroughGateway() bool { return p.Spec.SecretRef.Name == "" }
 
 // StatusIn returns the peer's state in a federation, if one is recorded. A nil Peer has none.
 func (p *Peer) StatusIn(federation string) (PeerFederationStatus, bool) {

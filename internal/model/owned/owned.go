@@ -40,6 +40,12 @@ const (
 	Tenant Role = "tenant"
 	// App is the Service of an app or of one of its versions.
 	App Role = "app"
+	// Gateway is the GatewayState, or a Secret with certificates that the controller signed.
+	Gateway Role = "gateway"
+	// GatewayPort is a GatewayPort. Owner.Name is the shared Service's NAMESPACE/NAME.
+	GatewayPort Role = "gateway-port"
+	// StandIn is a Service that stands for a headless Service's Pod behind a gateway, or one of its slices.
+	StandIn Role = "stand-in"
 )
 
 // Owner identifies what an object was created for. Each feature chooses its own Name, which only has to be unique

@@ -87,9 +87,28 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: set
+              gateway:
+                description: Gateway is the peer's card.
+                properties:
+                  address:
+                    description: Address is the gateway's HOST:PORT. A gateway without
+                      one cannot be dialled, and dials its peers.
+                    maxLength: 260
+                    pattern: ^(([-_.0-9A-Za-z]+|\[[.:0-9A-Fa-f]+\]):[0-9]{1,5})?$
+                    type: string
+                  ca:
+                    description: CA has the cluster's CA certificates, as PEM. While
+                      one is being replaced, it has both.
+                    maxLength: 32768
+                    minLength: 1
+                    type: string
+                required:
+                - ca
+                type: object
               secretRef:
-                description: SecretRef names a Secret in patchbay-system whose key
-                  "kubeconfig" reads the peer's outboxes.
+                description: |-
+                  SecretRef names a Secret in patchbay-system whose key "kubeconfig" reads the peer's outboxes.
+                  Without it, they are read through the gateway.
                 properties:
                   name:
                     description: Name is the Secret's name.
@@ -108,9 +127,19 @@ spec:
                 x-kubernetes-validations:
                 - message: staleAfter is a duration of at least 5s
                   rule: duration(self) >= duration('5s')
-            required:
-            - secretRef
+              via:
+                description: 'Via is how traffic goes: Gateway, which is the default
+                  with a card, or Direct, to the addresses that the peer publishes.'
+                enum:
+                - Direct
+                - Gateway
+                type: string
             type: object
+            x-kubernetes-validations:
+            - message: a Peer needs a secretRef or a gateway
+              rule: has(self.secretRef) || has(self.gateway)
+            - message: 'via: Gateway needs the peer''s card in gateway'
+              rule: '!has(self.via) || self.via != ''Gateway'' || has(self.gateway)'
           status:
             description: PeerStatus is written on transitions only, so it holds no
               running clock.
