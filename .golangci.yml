@@ -99,6 +99,10 @@ linters:
           <<: *apart
           files: ["**/internal/feature/clusterset/**"]
           allow: [patchbay.dev/patchbay/internal/feature/clusterset]
+        feature-gateway:
+          <<: *apart
+          files: ["**/internal/feature/gateway/**"]
+          allow: [patchbay.dev/patchbay/internal/feature/gateway, patchbay.dev/patchbay/internal/feature/clusterset/wire]
         feature-lattice:
           <<: *apart
           files: ["**/internal/feature/lattice/**"]
@@ -137,7 +141,7 @@ linters:
         cli-knows-only-the-list:
           list-mode: lax
           files: ["**/internal/cli/**"]
-          allow: [patchbay.dev/patchbay/internal/feature/all]
+          allow: [patchbay.dev/patchbay/internal/feature/all, patchbay.dev/patchbay/internal/feature/gateway/proxy]
           deny:
             - {pkg: patchbay.dev/patchbay/internal/feature/, desc: the CLI reaches features through their descriptors}
         kube-is-underneath:

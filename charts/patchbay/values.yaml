@@ -6,7 +6,7 @@ clusterName: ""
 federations: {}
 
 # The clusters that this one imports from. Each value is a Peer's spec;
-# secretRef.name defaults to peer-NAME.
+# secretRef.name defaults to peer-NAME, unless the peer has a card.
 #   west: {federations: [default], staleAfter: 30s}
 peers: {}
 
@@ -16,6 +16,12 @@ peers: {}
 # the chart without asking the cluster, such as Argo CD.
 #   west: {federations: [default], tokens: [1]}
 grants: {}
+
+# Clusters' cards, as 'patchbay card' prints them. Each other cluster becomes a
+# Peer behind the gateway and gets a grant, in the federations that both entries
+# list. It holds no secret, and can be the same in every cluster.
+#   west: {address: "gw.west.example.com:7443", ca: PEM, federations: [default], labels: {region: eu}}
+roster: {}
 
 crds:
   # Patchbay's own CRDs. They are upgraded with the chart and outlive it.
@@ -76,6 +82,41 @@ podDisruptionBudget:
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
+
+# Carries traffic to peers that have no route to this cluster's Pods. It has the
+# controller's image, log settings and security contexts.
+gateway:
+  enabled: false
+  replicaCount: 2
+  # CPU cores for each replica; 0 is all. One has the least delay (docs/performance.md).
+  cores: 1
+  # HOST:PORT that peers dial, if not the Service's own address.
+  address: ""
+  service:
+    # LoadBalancer or NodePort. None accepts no peer, and only dials out.
+    type: LoadBalancer
+    port: 7443
+    # 0 lets Kubernetes choose.
+    nodePort: 0
+    annotations: {}
+    loadBalancerClass: ""
+    loadBalancerSourceRanges: []
+  # Open connections get all but 5 s of this to finish.
+  terminationGracePeriodSeconds: 60
+  # Memory follows connections, and what slow readers leave waiting (docs/limits.md).
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+  podAnnotations: {}
+  podLabels: {}
+  priorityClassName: ""
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations: []
+  # Empty prefers a different node for each replica.
+  affinity: {}
+  topologySpreadConstraints: []
 
 # A stock CoreDNS that answers for clusterset.local only, for clusters whose
 # own DNS is old, managed or not CoreDNS.

@@ -39,6 +39,7 @@ func main() {
 func metricsPage(all []metrics.Description) *page {
 	p := newPage("Metrics")
 	p.block("The controller serves these on `/metrics`, beside those of controller-runtime, client-go and the Go runtime.\n" +
+		"The gateway serves those that start with `patchbay_gateway_`.\n" +
 		"[Monitoring](../monitoring.md) has the alerts and the dashboard.")
 	var rows [][]string
 	for _, metric := range all {

@@ -17,7 +17,7 @@ import (
 type joinFlags struct {
 	membership.JoinOptions
 	addresses, caFiles map[string]string
-	reach              string
+	reach, via         string
 	timeout            time.Duration
 }
 
@@ -29,13 +29,17 @@ func (a *app) joinCommand() *cobra.Command {
 		Long: `Join puts clusters in a federation and makes each a peer of every other.
 
 Each gets its own credential for each peer, which reads that peer's outbox and
-nothing else, and does not expire. Your own credentials are not copied.`,
+nothing else, and does not expire. Your own credentials are not copied.
+
+With --via gateway they exchange public cards and need no token, no route
+between Pods and no way to each other's API server.`,
 		Example: `  patchbay join east west
 
   # Peers reach east at another address than your kubeconfig does
   patchbay join east west --address east=https://192.0.2.10:6443
 
   # Pods cannot reach each other, or their ranges overlap
+  patchbay join east west --via gateway
   patchbay join east west --reach NodePort
 
   # Replace the credentials
@@ -52,9 +56,10 @@ nothing else, and does not expire. Your own credentials are not copied.`,
 	flags.StringSliceVar(&f.Federations, "federation", nil,
 		`Federations to add. Without it, a pair keeps those that it has, and a new pair joins "default"`)
 	flags.StringToStringVar(&f.addresses, "address", nil,
-		"CLUSTER=URL at which peers reach a cluster's API server, if not as in your kubeconfig")
+		"CLUSTER=URL at which peers reach a cluster's API server, if not as in your kubeconfig; with the gateway, CLUSTER=HOST:PORT of that")
 	flags.StringToStringVar(&f.caFiles, "ca-file", nil, "CLUSTER=FILE with the CA of that address, if not the cluster's own")
 	flags.StringVar(&f.reach, "reach", "", "What peers dial: Pods, LoadBalancer or NodePort. A new Federation has Pods")
+	flags.StringVar(&f.via, "via", "", "How traffic goes: direct or gateway. Without it, a pair keeps its way, and a new pair is direct")
 	flags.BoolVar(&f.Rotate, "rotate", false, "Issue new credentials, and revoke the old ones once the new ones work")
 	flags.BoolVar(&f.AllowOverlap, "allow-overlap", false, "Do not check the Pod ranges for overlap")
 	flags.BoolVar(&f.Wait, "wait", true, "Wait until each controller reports its Peers ready, then revoke any older credentials")
@@ -64,8 +69,10 @@ nothing else, and does not expire. Your own credentials are not copied.`,
 
 func (a *app) join(ctx context.Context, contexts []string, f joinFlags) error {
 	var err error
-	f.Reach, err = parseReach(f.reach)
-	if err != nil {
+	if f.Reach, err = parseChoice("--reach", f.reach, v1alpha1.ReachPods, v1alpha1.ReachLoadBalancer, v1alpha1.ReachNodePort); err != nil {
+		return err
+	}
+	if f.Via, err = parseChoice("--via", f.via, v1alpha1.ViaDirect, v1alpha1.ViaGateway); err != nil {
 		return err
 	}
 	f.Addresses = map[string]membership.Address{}
@@ -98,13 +105,20 @@ func (a *app) join(ctx context.Context, contexts []string, f joinFlags) error {
 	return nil
 }
 
-func parseReach(text string) (v1alpha1.Reach, error) {
-	for _, reach := range []v1alpha1.Reach{"", v1alpha1.ReachPods, v1alpha1.ReachLoadBalancer, v1alpha1.ReachNodePort} {
-		if strings.EqualFold(text, string(reach)) {
-			return reach, nil
+// parseChoice finds a flag's value among choices, in any case. It may be empty.
+func parseChoice[T ~string](flag, text string, choices ...T) (T, error) {
+	var names []string
+	for _, choice := range choices {
+		if strings.EqualFold(model.Trim(text), string(choice)) {
+			return choice, nil
 		}
+		names = append(names, string(choice))
 	}
-	return "", fmt.Errorf("--reach %q is none of Pods, LoadBalancer and NodePort", text)
+	if text == "" {
+		return "", nil
+	}
+	last := len(names) - 1
+	return "", fmt.Errorf("%s %q is none of %s and %s", flag, text, strings.Join(names[:last], ", "), names[last])
 }
 
 func readAddress(server, caFile string) (membership.Address, error) {

@@ -18,7 +18,7 @@ import (
 
 func (a *app) setupCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.installCommand(), a.joinCommand(), a.inviteCommand(), a.leaveCommand(),
+		a.installCommand(), a.joinCommand(), a.inviteCommand(), a.cardCommand(), a.leaveCommand(),
 		a.exportCommand(), a.unexportCommand(), a.drainCommand(), a.undrainCommand(), a.uninstallCommand(),
 	}
 }
@@ -51,10 +51,10 @@ func (a *app) checkBlockers(blockers []cleanup.Section, force, dryRun bool) erro
 	case len(blockers) == 0 || force:
 		return nil
 	case dryRun:
-		a.progress().Warn("a real run is refused for those workloads, unless it has --force")
+		a.progress().Warn("a real run is refused for those, unless it has --force")
 		return nil
 	}
-	return errors.New("nothing was changed, since those workloads would break: change them first, or give --force")
+	return errors.New("nothing was changed, since those would break: see to them first, or give --force")
 }
 
 // listFlag trims the items of a list flag and drops empty ones, so that "a, b" means a and b.

@@ -30,7 +30,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Use:   "uninstall",
 		Short: "Stop Patchbay in a cluster, or remove all that it made",
 		Long: `Uninstall removes the controller. Services, endpoints, DNS and memberships stay,
-so traffic keeps flowing, and 'patchbay install' carries on from there.
+so traffic keeps flowing, and 'patchbay install' carries on from there. It also
+removes the gateway, and so refuses while a peer uses that.
 
 With --purge, it removes all that Patchbay made, and the traffic with it. It
 lists that first, and asks. It needs no running controller.`,
@@ -45,7 +46,7 @@ lists that first, and asks. It needs no running controller.`,
 	flags.BoolVar(&f.Exports, "exports", false, "With --purge, delete every ServiceExport too")
 	flags.BoolVar(&f.MCSCRDs, "mcs-crds", false, "With --purge, delete the MCS CRDs too, and so every ServiceExport and ServiceImport")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "Do not ask before a purge")
-	flags.BoolVar(&f.force, "force", false, "Go on even if workloads depend on Patchbay to become ready")
+	flags.BoolVar(&f.force, "force", false, "Go on even if peers use the gateway, or workloads depend on Patchbay to become ready")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "List what would be removed and change nothing")
 	flags.DurationVar(&f.timeout, "timeout", 10*time.Minute, "How long the removal may take")
 	return command

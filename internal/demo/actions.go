@@ -88,13 +88,17 @@ func createManifest(ctx context.Context, c *sandbox.Cluster, name string) error 
 
 // setEndpoints sets the endpoints of a Service in the shop namespace, to simulate Pods starting and stopping.
 func setEndpoints(ctx context.Context, c *sandbox.Cluster, service string, addresses ...string) error {
+	return setEndpointsAt(ctx, c, service, 8080, addresses...)
+}
+
+func setEndpointsAt(ctx context.Context, c *sandbox.Cluster, service string, port int32, addresses ...string) error {
 	slice := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: shopNamespace, Name: service + "-pods"}}
 	_, err := controllerutil.CreateOrUpdate(ctx, client.WithFieldOwner(c, string(demoFieldOwner)), slice, func() error {
 		slice.Labels = map[string]string{
 			discoveryv1.LabelServiceName: service, discoveryv1.LabelManagedBy: string(demoFieldOwner),
 		}
 		slice.AddressType = discoveryv1.AddressTypeIPv4
-		slice.Ports = []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(8080))}}
+		slice.Ports = []discoveryv1.EndpointPort{{Name: new("http"), Port: &port}}
 		slice.Endpoints = nil
 		for _, address := range addresses {
 			slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{

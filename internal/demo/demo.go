@@ -30,8 +30,10 @@ type demo struct {
 	Options
 	sandbox            *sandbox.Sandbox
 	east, west, tenant *sandbox.Cluster
-	// children are the controllers and the UI. It is an error if one of them exits during the tour.
+	// children are the controllers, the gateways and the UI. It is an error if one of them exits during the tour.
 	children []*sandbox.Process
+	gateways map[*sandbox.Cluster]*sandbox.GatewayReplica
+	cleanUps []func()
 }
 
 // Run gives the tour and then, unless told otherwise, keeps the clusters up
@@ -41,10 +43,10 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	d := &demo{Options: options}
+	d := &demo{Options: options, gateways: map[*sandbox.Cluster]*sandbox.GatewayReplica{}}
 	fmt.Fprint(d.Out, `Starting real Kubernetes control planes on loopback: east and west, and a tenant for east to host.
-These clusters run no Pods and carry no traffic: their endpoints are made-up addresses.
-The API servers, the Patchbay controllers and all that those write are real.
+These clusters run no Pods: their endpoints are made-up addresses, and only the gateway's step carries traffic.
+The API servers, Patchbay's controllers and gateways, and all that those write are real.
 `)
 	d.sandbox, err = sandbox.Start(ctx, programs,
 		sandbox.Options{Name: "east"}, sandbox.Options{Name: "west"}, sandbox.Options{Name: "tenant"})
@@ -70,6 +72,9 @@ The API servers, the Patchbay controllers and all that those write are real.
 func (d *demo) close() error {
 	for _, child := range d.children {
 		child.Kill()
+	}
+	for _, cleanUp := range d.cleanUps {
+		cleanUp()
 	}
 	if err := d.sandbox.Close(); err != nil {
 		return err

@@ -25,6 +25,7 @@ var tour = []struct {
 	{"Give a virtual cluster's Service a load balancer on its host", (*demo).virtualCluster},
 	{"Get an app's Services from its workloads' labels", (*demo).app},
 	{"Attach a port to a Service that something else owns", (*demo).attachPort},
+	{"Move to the gateway, and send real bytes through it", (*demo).gateway},
 	{"See it all", (*demo).inspect},
 }
 
@@ -37,10 +38,14 @@ func (d *demo) setUp(ctx context.Context) error {
 	if err := createManifest(ctx, d.east, "host-namespace"); err != nil {
 		return err
 	}
-	if err := d.install(ctx, d.east, "--set virtualClusters.secretAccess.namespaces[0]="+hostNamespace); err != nil {
+	if err := errors.Join(d.reserveGateway(ctx, d.east), d.reserveGateway(ctx, d.west)); err != nil {
 		return err
 	}
-	if err := d.install(ctx, d.west, ""); err != nil {
+	gateway := "--set gateway.enabled=true,gateway.address=" + d.gateways[d.east].PeerAddress()
+	if err := d.install(ctx, d.east, gateway+" --set virtualClusters.secretAccess.namespaces[0]="+hostNamespace); err != nil {
+		return err
+	}
+	if err := d.install(ctx, d.west, "--set gateway.enabled=true,gateway.service.type=None"); err != nil {
 		return err
 	}
 	d.printLine("Each cluster's controller runs as a local process, with only the rights that the chart grants.")

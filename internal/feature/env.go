@@ -36,6 +36,8 @@ type Env struct {
 
 	Remotes  *remote.Pool
 	Resolver *net.Resolver
+	// PodsOnLoopback asks for model.OnLoopback of a Pod's address to be dialled in its place.
+	PodsOnLoopback bool
 }
 
 // Controller begins a controller with a queue of its own. slots is how many passes run at once, slow ones aside.

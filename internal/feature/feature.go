@@ -28,7 +28,8 @@ type Feature struct {
 
 	// Load, if set, reads more than Kinds into a snapshot.
 	Load inspect.LoadFunc
-	// Status is the feature's table in status, and its rows on the page.
+	// Status is the feature's table in status, and its rows on the page. A feature that only serves another has none, and
+	// no Kinds or Explain either.
 	Status inspect.Lister
 	// Explain is its part in explain, and in the shell's completion.
 	Explain inspect.Explainer
@@ -50,7 +51,9 @@ func (f Feature) CachedKinds(s settings.Settings) []kube.Kind {
 // ForInspection returns what status, explain, check and the page need of the features.
 func ForInspection(features []Feature) (parts []inspect.Feature) {
 	for _, f := range features {
-		parts = append(parts, inspect.Feature{Kinds: f.Kinds, Load: f.Load, Status: f.Status, Explain: f.Explain, Orphans: f.Orphans})
+		if f.Status.Rows != nil {
+			parts = append(parts, inspect.Feature{Kinds: f.Kinds, Load: f.Load, Status: f.Status, Explain: f.Explain, Orphans: f.Orphans})
+		}
 	}
 	return parts
 }

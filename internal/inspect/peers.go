@@ -55,6 +55,9 @@ func (s *Snapshot) lastHeartbeat(ctx context.Context, peer *v1alpha1.Peer, other
 	if other := SnapshotOf(others, peer.Name); other != nil && !other.Heartbeats[federation].IsZero() {
 		return other.Heartbeats[federation]
 	}
+	if peer.ReadThroughGateway() {
+		return last
+	}
 	// The column stays empty when this machine cannot read the peer; check says why.
 	_ = s.WithRemoteCluster(ctx, remote.PeerSecret(peer), v1alpha1.KubeconfigKey, func(ctx context.Context, c *Cluster) error {
 		heartbeat, err := c.ReadHeartbeat(ctx, federation)
@@ -117,6 +120,11 @@ func (s *Snapshot) PeerVerdict(peer *v1alpha1.Peer, others []*Snapshot) Verdict 
 func (s *Snapshot) PeerFix(reason string, peer *v1alpha1.Peer, others []*Snapshot) string {
 	theirs := ContextOf(others, peer.Name)
 	join := func(flags ...string) string { return s.Join(theirs, peer.Spec.Federations, flags...) }
+	link, _ := s.GatewayState().Link(peer.Name, v1alpha1.LinkImport)
+	ofGateway := reason == v1alpha1.ReasonGatewayOff || reason == link.Reason && (peer.ReadThroughGateway() || peer.Status.State != v1alpha1.PeerSilent)
+	if ofGateway || peer.ReadThroughGateway() && (reason == v1alpha1.ReasonUnreachable || reason == v1alpha1.ReasonConnecting) {
+		return s.LinkFix(reason, peer.Name, others)
+	}
 	switch reason {
 	case v1alpha1.ReasonUnreachable, v1alpha1.ReasonConnecting:
 		return "restore the way to " + peer.Name + "'s API server, or give another: " + join("--address", peer.Name+"=URL")

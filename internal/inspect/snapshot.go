@@ -30,7 +30,7 @@ const settingsTitle = "the cluster's name"
 const Outboxes = "outboxes"
 
 // baseKinds are read whatever the features.
-var baseKinds = []kube.Kind{kube.Federations, kube.Peers, kube.Services, kube.EndpointSlices, kube.ServiceImports}
+var baseKinds = []kube.Kind{kube.Federations, kube.Peers, kube.Services, kube.EndpointSlices, kube.ServiceImports, kube.GatewayStates}
 
 // Snapshot is what one cluster holds at about one time. It is a client.Reader, so a feature's Gather can read it like
 // the controller's cache. A kind that was not loaded is read from the cluster. A kind that the user may not read is

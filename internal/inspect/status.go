@@ -32,6 +32,8 @@ type ClusterStatus struct {
 	Notes       []string           `json:"notes,omitempty"`
 	Federations []FederationStatus `json:"federations"`
 	Peers       []PeerStatus       `json:"peers"`
+	// Gateway is absent while that is off.
+	Gateway *GatewayStatus `json:"gateway,omitempty"`
 	// Tables are the features'. In JSON, each is a field named by its Key.
 	Tables []Table `json:"-"`
 }
@@ -77,6 +79,7 @@ type PeerStatus struct {
 	Name string `json:"name"`
 	Verdict
 	State       v1alpha1.PeerState `json:"state,omitempty"`
+	Via         v1alpha1.Via       `json:"via"`
 	Federations []string           `json:"federations"`
 	Version     string             `json:"version,omitempty"`
 	// LastHeartbeat is on this machine's clock. It is absent if it is not known.
@@ -101,7 +104,7 @@ type ClusterEndpoints struct {
 	Ready    int    `json:"ready"`
 	NotReady int    `json:"notReady"`
 	Withheld int    `json:"withheld"`
-	// Why is Preference, Drained or Silent if the cluster gets no traffic.
+	// Why is Preference, Drained, Silent or GatewayDown if the cluster gets no traffic.
 	Why string `json:"why,omitempty"`
 }
 
@@ -120,11 +123,16 @@ func (s *Snapshot) Status(ctx context.Context, others []*Snapshot) ClusterStatus
 	status.Reachable, status.Verdict, status.Notes = true, s.Controller(), s.Notes()
 	status.Federations = Each(s.Federations, s.federationStatus)
 	status.Peers = Each(s.Peers, func(peer *v1alpha1.Peer) PeerStatus {
+		via := v1alpha1.ViaDirect
+		if peer.ViaGateway() {
+			via = v1alpha1.ViaGateway
+		}
 		return PeerStatus{
-			Name: peer.Name, Verdict: s.PeerVerdict(peer, others), State: peer.Status.State, Federations: peer.Spec.Federations,
+			Name: peer.Name, Via: via, Verdict: s.PeerVerdict(peer, others), State: peer.Status.State, Federations: peer.Spec.Federations,
 			Version: model.Sanitize(peer.Status.Version), LastHeartbeat: s.lastHeartbeat(ctx, peer, others),
 		}
 	})
+	status.Gateway = s.Gateway(others)
 	for i, f := range s.features {
 		var err error
 		status.Tables[i].Rows, err = f.Status.Rows(ctx, s, others)

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
@@ -22,7 +23,21 @@ var (
 	Federations    = Kind{Object: &v1alpha1.Federation{}}
 	Peers          = Kind{Object: &v1alpha1.Peer{}}
 	ServiceImports = Kind{Object: &mcs.ServiceImport{}}
+	GatewayStates  = Kind{Object: &v1alpha1.GatewayState{}}
+	GatewayPorts   = Kind{Object: &v1alpha1.GatewayPort{}, Indexes: []Index{ByOwner}}
+
+	PublishedServices = Kind{Object: &v1alpha1.PublishedService{}, Indexes: []Index{ByOwner}}
+	// SystemSecrets leaves out Helm's records of its releases, which are large.
+	SystemSecrets = Kind{
+		Object: &corev1.Secret{}, Namespace: v1alpha1.SystemNamespace, Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"),
+	}
+	SystemAccounts = Kind{Object: &corev1.ServiceAccount{}, Namespace: v1alpha1.SystemNamespace}
 )
+
+// GatewayState returns the state of this cluster's gateway, or nil if that is off.
+func GatewayState(ctx context.Context, reader client.Reader) (*v1alpha1.GatewayState, error) {
+	return Find[v1alpha1.GatewayState](ctx, reader, client.ObjectKey{Name: v1alpha1.GatewayName})
+}
 
 // ByOwner indexes Patchbay's objects by what they were made for.
 var ByOwner = NewIndex("patchbay.owner", func(object client.Object) []string {

@@ -23,7 +23,6 @@ import (
 	"patchbay.dev/patchbay/internal/kube/apply"
 	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/internal/kube/report"
-	"patchbay.dev/patchbay/internal/kube/settings"
 	"patchbay.dev/patchbay/internal/kube/watch"
 	"patchbay.dev/patchbay/internal/version"
 )
@@ -34,8 +33,9 @@ type Options struct {
 	MetricsAddress string
 	ProbeAddress   string
 	PprofAddress   string
-	// DNSServer, as HOST:PORT, resolves load balancers' hostnames in place of the system's resolver.
-	DNSServer string
+	// Resolver and PodsOnLoopback are as in feature.Env.
+	Resolver       *net.Resolver
+	PodsOnLoopback bool
 }
 
 // Run runs the controller until ctx ends or leadership is lost.
@@ -55,7 +55,9 @@ func run(ctx context.Context, cluster *rest.Config, features []feature.Feature, 
 			return err
 		}
 	}
-	server, installed, err := connect(ctx, cluster, lock)
+	cluster = rest.CopyConfig(cluster)
+	cluster.Wrap(lock.guard)
+	server, installed, err := watch.Connect(ctx, cluster)
 	if err != nil {
 		return err
 	}
@@ -79,7 +81,7 @@ func run(ctx context.Context, cluster *rest.Config, features []feature.Feature, 
 	}
 	shared := feature.Env{
 		Manager: mgr, Settings: installed, Uncached: kube.Uncached(mgr.GetAPIReader()), Server: server,
-		Remotes: remote.NewPool(ctx, lock.guard), Resolver: resolver(options.DNSServer), MayWrite: lock.mayWrite,
+		Remotes: remote.NewPool(ctx, lock.guard), Resolver: options.Resolver, PodsOnLoopback: options.PodsOnLoopback, MayWrite: lock.mayWrite,
 	}
 	events := report.NewEvents(mgr.GetClient(), mgr.GetAPIReader())
 	health := map[string]watch.Health{}
@@ -100,22 +102,6 @@ func run(ctx context.Context, cluster *rest.Config, features []feature.Feature, 
 	}
 	log.FromContext(ctx).Info("starting", "cluster", installed.ClusterName, "version", version.String())
 	return mgr.Start(ctx)
-}
-
-// connect reads the settings before there is a manager, since they decide what its cache holds.
-func connect(ctx context.Context, cluster *rest.Config, lock *leaderLock) (server watch.Server, installed settings.Settings, err error) {
-	server.Config = rest.CopyConfig(cluster)
-	server.Config.QPS, server.Config.UserAgent = -1, "patchbay/"+version.String()
-	server.Config.Wrap(lock.guard)
-	if server.HTTPClient, err = rest.HTTPClientFor(server.Config); err != nil {
-		return server, installed, err
-	}
-	reader, err := server.NewClient(nil)
-	if err != nil {
-		return server, installed, err
-	}
-	installed, err = settings.Load(ctx, reader)
-	return server, installed, err
 }
 
 func newManager(server watch.Server, watcher *watch.Watcher, lock *leaderLock, options Options) (manager.Manager, error) {
@@ -142,13 +128,4 @@ func newManager(server watch.Server, watcher *watch.Watcher, lock *leaderLock, o
 		all.LeaderElectionResourceLockInterface = lock
 	}
 	return manager.New(server.Config, all)
-}
-
-func resolver(server string) *net.Resolver {
-	if server == "" {
-		return net.DefaultResolver
-	}
-	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
-		return (&net.Dialer{}).DialContext(ctx, network, server)
-	}}
 }

@@ -63,6 +63,10 @@ func (c *Controller) NotReady(checks ...string) func() error {
 }
 
 func (c *Controller) get(address, path string) (string, error) {
+	return get(c.cluster.Name+"'s controller", address, path)
+}
+
+func get(whose, address, path string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
@@ -76,7 +80,7 @@ func (c *Controller) get(address, path string) (string, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s of %s's controller: %s: %s", path, c.cluster.Name, response.Status, body)
+		err = fmt.Errorf("%s of %s: %s: %s", path, whose, response.Status, body)
 	}
 	return string(body), err
 }

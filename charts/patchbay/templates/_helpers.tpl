@@ -24,6 +24,12 @@ app.kubernetes.io/component: dns
 {{ include "patchbay.chartLabels" . }}
 {{- end }}
 
+{{- define "patchbay.gatewayLabels" -}}
+app.kubernetes.io/name: patchbay-gateway
+app.kubernetes.io/component: gateway
+{{ include "patchbay.chartLabels" . }}
+{{- end }}
+
 {{/* Annotations that stop Helm, Argo CD and Flux from deleting an object. */}}
 {{- define "patchbay.keep" -}}
 helm.sh/resource-policy: keep
@@ -45,6 +51,11 @@ kustomize.toolkit.fluxcd.io/prune: disabled
 clusterName: {{ required "clusterName is required: the name by which peers will know this cluster" .Values.clusterName | quote }}
 virtualClusters:
   {{- omit .Values.virtualClusters "secretAccess" | toYaml | nindent 2 }}
+gateway:
+  enabled: {{ .Values.gateway.enabled }}
+  address: {{ trim .Values.gateway.address | quote }}
+  service:
+    type: {{ .Values.gateway.service.type }}
 lattice:
   {{- toYaml .Values.lattice | nindent 2 }}
 {{- end }}
@@ -54,6 +65,17 @@ lattice:
 {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
 {{- $unit := regexFind "[A-Za-z]*$" (toString .) }}
 {{- with get $units $unit }}{{ mulf (trimSuffix $unit (toString $) | float64) . 0.9 | int64 }}{{ end }}
+{{- end }}
+
+{{/* A container's env as a list in YAML, from (list RESOURCES EXTRA-ENV). */}}
+{{- define "patchbay.env" -}}
+{{- $env := last . | default list }}
+{{- $memoryLimit := dig "limits" "memory" "" (first . | default dict) }}
+{{- range $env }}{{ if eq .name "GOMEMLIMIT" }}{{ $memoryLimit = "" }}{{ end }}{{ end }}
+{{- with $memoryLimit }}
+{{- with include "patchbay.softMemoryLimit" . }}{{ $env = prepend $env (dict "name" "GOMEMLIMIT" "value" .) }}{{ end }}
+{{- end }}
+{{- toYaml $env }}
 {{- end }}
 
 {{- define "patchbay.spread" -}}

@@ -1,11 +1,6 @@
 {{- if .Values.controller.enabled }}
 {{- $_ := required "image.repository is required: no image is published, so push your own (docs/install.md)" .Values.image.repository }}
-{{- $env := .Values.extraEnv | default list }}
-{{- $memoryLimit := dig "limits" "memory" "" (.Values.resources | default dict) }}
-{{- range $env }}{{ if eq .name "GOMEMLIMIT" }}{{ $memoryLimit = "" }}{{ end }}{{ end }}
-{{- with $memoryLimit }}
-{{- with include "patchbay.softMemoryLimit" . }}{{ $env = prepend $env (dict "name" "GOMEMLIMIT" "value" .) }}{{ end }}
-{{- end }}
+{{- $env := include "patchbay.env" (list .Values.resources .Values.extraEnv) | fromYamlArray }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -6,12 +6,34 @@ under "helm template", so Argo CD and plain manifests get ordinary objects.
 */}}
 {{- $served := .Capabilities.APIVersions.Has "patchbay.dev/v1alpha1" }}
 {{- $hook := and (eq .Release.Service "Helm") .Release.IsInstall (not $served) (lookup "v1" "Namespace" "" "kube-system") }}
-{{- range $kind, $specs := dict "Federation" (.Values.federations | default dict) "Peer" (.Values.peers | default dict) }}
+{{- $roster := include "patchbay.rosterPeers" . | fromYaml }}
+{{- $federations := deepCopy (.Values.federations | default dict) }}
+{{- $peers := deepCopy (.Values.peers | default dict) }}
+{{- $inRoster := list }}
+{{- range $name, $entry := $roster }}
+{{- $_ := set $peers $name (merge (get $peers $name | default dict) (omit $entry "labels")) }}
+{{- $inRoster = concat $inRoster $entry.federations }}
+{{- end }}
+{{- with get (.Values.roster | default dict) .Values.clusterName }}{{ $inRoster = concat $inRoster (.federations | default (list "default")) }}{{ end }}
+
+{{- /* A Federation that only the roster names may have other peers, so it is made if missing and never removed. */}}
+{{- $kept := list }}
+{{- range uniq $inRoster }}
+{{- $live := dict }}
+{{- if $served }}{{ $live = lookup "patchbay.dev/v1alpha1" "Federation" "" . }}{{ end }}
+{{- if and (not (hasKey $federations .)) (or (not $live) (dig "metadata" "labels" "helm.sh/chart" "" $live)) }}
+{{- $_ := set $federations . dict }}
+{{- $kept = append $kept . }}
+{{- end }}
+{{- end }}
+
+{{- range $kind, $specs := dict "Federation" $federations "Peer" $peers }}
 
 {{- /* Helm would silently leave behind what the hook made and the first upgrade drops. */}}
 {{- if and $served (eq (int $.Release.Revision) 2) }}
 {{- range (lookup "patchbay.dev/v1alpha1" $kind "" "").items }}
-{{- if and (hasKey (.metadata.annotations | default dict) "helm.sh/hook") (not (hasKey $specs .metadata.name)) }}
+{{- $marks := .metadata.annotations | default dict }}
+{{- if and (hasKey $marks "helm.sh/hook") (not (hasKey $marks "helm.sh/resource-policy")) (not (hasKey $specs .metadata.name)) }}
 {{- fail (printf "Helm cannot remove %s %s in a release's first upgrade: run 'kubectl delete %s.patchbay.dev %s', then upgrade again" $kind .metadata.name (lower $kind) .metadata.name) }}
 {{- end }}
 {{- end }}
@@ -20,7 +42,7 @@ under "helm template", so Argo CD and plain manifests get ordinary objects.
 {{- range $name, $spec := $specs }}
 {{- if eq $kind "Peer" }}
 {{- if eq $name $.Values.clusterName }}{{ fail (printf "peers.%s: a cluster cannot be its own peer" $name) }}{{ end }}
-{{- $spec = merge (deepCopy $spec) (dict "secretRef" (dict "name" (printf "peer-%s" $name))) }}
+{{- if not $spec.gateway }}{{ $spec = merge (deepCopy $spec) (dict "secretRef" (dict "name" (printf "peer-%s" $name))) }}{{ end }}
 {{- end }}
 ---
 apiVersion: patchbay.dev/v1alpha1
@@ -28,10 +50,16 @@ kind: {{ $kind }}
 metadata:
   name: {{ quote $name }}
   labels:
-    {{- include "patchbay.labels" $ | nindent 4 }}
-    app.kubernetes.io/component: membership
-  {{- if $hook }}
+    {{- $labels := set (include "patchbay.labels" $ | fromYaml) "app.kubernetes.io/component" "membership" }}
+    {{- merge $labels (eq $kind "Peer" | ternary (dig $name "labels" dict $roster) dict) | toYaml | nindent 4 }}
+  {{- $keep := and (eq $kind "Federation") (has $name $kept) }}
+  {{- if or $hook $keep }}
   annotations:
+  {{- end }}
+  {{- if $keep }}
+    {{- include "patchbay.keep" $ | nindent 4 }}
+  {{- end }}
+  {{- if $hook }}
     helm.sh/hook: post-install
     # The default policy deletes first, which fails while the kind is unknown.
     helm.sh/hook-delete-policy: hook-failed
@@ -41,6 +69,27 @@ metadata:
 spec:
   {{- toYaml $spec | nindent 2 }}
 {{- end }}
+{{- end }}
+
+{{- /* A grant by card has no token. The gateway reads its annotations. */}}
+{{- range $name, $entry := $roster }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: grant-{{ $name }}.card
+  namespace: patchbay-system
+  labels:
+    {{- include "patchbay.labels" $ | nindent 4 }}
+    app.kubernetes.io/component: membership
+    patchbay.dev/grant: {{ quote $name }}
+  annotations:
+    patchbay.dev/federations: {{ join "," $entry.federations | quote }}
+    patchbay.dev/card-ca: {{ quote $entry.gateway.ca }}
+    {{- with $entry.gateway.address }}
+    patchbay.dev/card-address: {{ quote . }}
+    {{- end }}
+automountServiceAccountToken: false
 {{- end }}
 
 {{- /*

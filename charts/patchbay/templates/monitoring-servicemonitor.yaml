@@ -9,8 +9,8 @@ metadata:
     {{- merge (include "patchbay.labels" $ | fromYaml) (.labels | default dict) | toYaml | nindent 4 }}
 spec:
   selector:
-    matchLabels:
-      {{- include "patchbay.selectorLabels" $ | nindent 6 }}
+    matchExpressions:
+      - {key: app.kubernetes.io/name, operator: In, values: [patchbay, patchbay-gateway]}
   endpoints:
     - port: metrics
       {{- with .interval }}

@@ -12,7 +12,7 @@ import (
 // ControllerAccount is the ServiceAccount that the chart makes for the controller.
 const ControllerAccount = "patchbay"
 
-// ControllerOptions adjust how a `patchbay controller` is run.
+// ControllerOptions adjust how a `patchbay controller` or a `patchbay gateway` is run.
 type ControllerOptions struct {
 	// Flags are passed last, so they override the defaults that turn off leader election, metrics and probes.
 	Flags []string
@@ -25,7 +25,13 @@ type ControllerOptions struct {
 // StartController runs `binary controller` for this cluster, with only the
 // rights that the chart grants it. Its kubeconfig and its log go in dir.
 func (c *Cluster) StartController(ctx context.Context, binary, dir string, options ControllerOptions) (*Process, error) {
-	config, err := c.ServiceAccountConfig(ctx, v1alpha1.SystemNamespace, ControllerAccount)
+	defaults := []string{"controller", "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}
+	return c.startAs(ctx, ControllerAccount, binary, filepath.Join(dir, c.Name+"-controller"), defaults, options)
+}
+
+// startAs runs a command as one of the chart's ServiceAccounts. Its files' names start with base.
+func (c *Cluster) startAs(ctx context.Context, account, binary, base string, args []string, options ControllerOptions) (*Process, error) {
+	config, err := c.ServiceAccountConfig(ctx, v1alpha1.SystemNamespace, account)
 	if err != nil {
 		return nil, err
 	}
@@ -36,14 +42,11 @@ func (c *Cluster) StartController(ctx context.Context, binary, dir string, optio
 	if err != nil {
 		return nil, err
 	}
-	base := filepath.Join(dir, c.Name+"-controller")
 	if err := os.WriteFile(base+".kubeconfig", data, 0o600); err != nil {
 		return nil, err
 	}
-	args := []string{
-		"controller", "--kubeconfig=" + base + ".kubeconfig", "--leader-elect=false", "--metrics-bind-address=0",
-		"--health-probe-bind-address=0",
-	}
+	// A sandbox has no Pod network, and its made-up addresses must never be dialled.
+	args = append(args, "--kubeconfig="+base+".kubeconfig", "--pods-on-loopback")
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), binary, append(args, options.Flags...)...)
 	cmd.Env = append(os.Environ(), options.Env...)
 	return StartProcess(cmd, base+".log")

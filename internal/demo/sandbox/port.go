@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"strconv"
 )
 
@@ -45,6 +46,11 @@ func ReservePort(ctx context.Context) (*Port, error) {
 		return port, nil
 	}
 	return nil, fmt.Errorf("no free loopback port: %w", err)
+}
+
+// PodAddress is a made-up address whose loopback address is this reservation's alone. Only Linux can listen there.
+func (p *Port) PodAddress() netip.Addr {
+	return netip.AddrFrom4([4]byte{10, byte(p.Number >> 8), byte(p.Number), 2})
 }
 
 // Release ends the reservation.

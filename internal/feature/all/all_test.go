@@ -20,10 +20,11 @@ import (
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // everythingOn are settings under which each feature caches the most.
-var everythingOn = settings.Settings{YAML: "{lattice: {enabled: true}, virtualClusters: {k3kDiscovery: true}}"}
+var everythingOn = settings.Settings{YAML: "{lattice: {enabled: true}, virtualClusters: {k3kDiscovery: true}}", Gateway: model.GatewaySettings{Enabled: true}}
 
 func TestEveryFeatureFolderIsListed(t *testing.T) {
 	entries, err := os.ReadDir("..")
@@ -60,6 +61,9 @@ func TestTheLinterKeepsEveryFeatureApart(t *testing.T) {
 func TestEveryDescriptorIsComplete(t *testing.T) {
 	keys, orders := sets.New[string](), sets.New[int]()
 	for _, f := range all.Features {
+		if f.Name == "gateway" {
+			continue // it is shown as a part of sharing
+		}
 		for part, present := range map[string]bool{
 			"Kinds":    len(f.Kinds) > 0,
 			"Register": f.Register != nil,

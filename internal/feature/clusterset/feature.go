@@ -55,5 +55,5 @@ func register(ctx context.Context, env feature.Env) error {
 	}
 	return errors.Join(
 		importer.Register(env, cluster, peers, reporter, onFederations),
-		env.RecordTakeovers("clusterset", owned.Import, owned.Global))
+		env.RecordTakeovers("clusterset", owned.Import, owned.Global, owned.StandIn))
 }

@@ -23,6 +23,8 @@ const (
 	Controller      ID = "controller"
 	RBAC            ID = "rbac"
 	Federation      ID = "federation"
+	Gateway         ID = "gateway"
+	GatewayLink     ID = "gateway-link"
 	PeerAddress     ID = "peer-address"
 	PeerCertificate ID = "peer-certificate"
 	PeerCredential  ID = "peer-credential"
@@ -37,7 +39,7 @@ const (
 
 // IDs lists the checks in the order in which they are reported.
 var IDs = []ID{
-	Access, CRDs, Controller, RBAC, Federation, PeerAddress, PeerCertificate, PeerCredential, PeerHeartbeat,
+	Access, CRDs, Controller, RBAC, Federation, Gateway, GatewayLink, PeerAddress, PeerCertificate, PeerCredential, PeerHeartbeat,
 	OneWay, ClusterNames, PodRanges, CoreDNS, OutsideNames, Orphans,
 }
 
@@ -105,6 +107,7 @@ func (c checker) run(ctx context.Context) []Result {
 	all := []checkFunc{
 		c.checkInstallation,
 		c.checkFederations,
+		c.checkGateway,
 		c.checkPeers,
 		c.checkJoins,
 		singleCheck(ClusterNames, "no other cluster has this one's name", c.checkNames),

@@ -113,8 +113,11 @@ func (c checker) checkNames(ctx context.Context) inspect.Verdict {
 }
 
 func (c checker) checkPodRanges(ctx context.Context) inspect.Verdict {
+	direct := model.Filter(c.Peers, func(peer *v1alpha1.Peer) bool { return !peer.ViaGateway() })
 	if len(c.Peers) == 0 {
 		return inspect.OK("there are no peers")
+	} else if len(direct) == 0 {
+		return inspect.OK("ranges do not matter through the gateway")
 	}
 	ours, err := podrange.Read(ctx, c.Client)
 	if err != nil {
@@ -125,7 +128,7 @@ func (c checker) checkPodRanges(ctx context.Context) inspect.Verdict {
 	}
 	imported := c.importedAddresses()
 	var unseen []string
-	for _, peer := range c.Peers {
+	for _, peer := range direct {
 		// What the peer publishes shows an overlap even without its context.
 		var theirs podrange.Ranges
 		for _, address := range imported[peer.Name] {
@@ -143,7 +146,7 @@ func (c checker) checkPodRanges(ctx context.Context) inspect.Verdict {
 		if mine, other, found := ours.Overlap(theirs); found {
 			return inspect.Fail("PodRangesOverlap",
 				"%s in %s overlaps %s here, so traffic for it stays in this cluster", other, peer.Name, mine).
-				WithFix("publish node ports or load balancers instead: %s",
+				WithFix("join them with --via gateway, or publish node ports or load balancers instead: %s",
 					c.Join(inspect.ContextOf(c.all, peer.Name), peer.Spec.Federations, "--reach", "NodePort"))
 		}
 	}

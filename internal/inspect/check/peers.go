@@ -49,6 +49,10 @@ func (c checker) checkFederations(context.Context) []Result {
 
 func (c checker) checkPeers(ctx context.Context) []Result {
 	return slices.Concat(inspect.Each(c.Peers, func(peer *v1alpha1.Peer) []Result {
+		// This machine has no way to a peer behind the gateway. Its link has a check of its own.
+		if last := peerStages[len(peerStages)-1]; peer.ReadThroughGateway() {
+			return []Result{{ID: last.id, Subject: peer.Name, Title: peer.Name + last.titleSuffix, Verdict: c.PeerVerdict(peer, c.all)}}
+		}
 		probed, server := c.probe(ctx, peer)
 		verdict := combineVerdicts(c.PeerVerdict(peer, c.all), probed)
 		if verdict.Fix == "" && verdict.Health.Worse(inspect.HealthOK) {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -22,7 +23,8 @@ func (p Printer) Status(status inspect.Status, now time.Time) {
 		if cluster.Health.Worse(inspect.HealthOK) {
 			fmt.Fprintf(p.Out, "%s  %s\n      Fix: %s\n", p.mark(cluster.Health), cluster.Message, cluster.Fix)
 		}
-		for _, t := range append([]table{federationTable(cluster), peerTable(cluster, now)}, featureTables(cluster)...) {
+		tables := []table{federationTable(cluster), peerTable(cluster, now), gatewayTable(cluster), linkTable(cluster)}
+		for _, t := range append(tables, featureTables(cluster)...) {
 			if len(t.rows) > 0 {
 				fmt.Fprintln(p.Out)
 				p.printTable(t)
@@ -40,13 +42,33 @@ func federationTable(cluster inspect.ClusterStatus) table {
 }
 
 func peerTable(cluster inspect.ClusterStatus, now time.Time) table {
-	t := table{columns: []string{"PEER", "STATE", "HEARTBEAT", "FEDERATIONS", "+VERSION"}}
+	t := table{columns: []string{"PEER", "STATE", "HEARTBEAT", "FEDERATIONS", "+VERSION", "+VIA"}}
 	for _, peer := range cluster.Peers {
 		heard := ""
 		if !peer.LastHeartbeat.IsZero() {
 			heard = inspect.Age(now, peer.LastHeartbeat) + " ago"
 		}
-		t.add(peer.Verdict, peer.Name, string(peer.State), heard, strings.Join(peer.Federations, ","), peer.Version)
+		t.add(peer.Verdict, peer.Name, string(peer.State), heard, strings.Join(peer.Federations, ","), peer.Version, string(peer.Via))
+	}
+	return t
+}
+
+func gatewayTable(cluster inspect.ClusterStatus) table {
+	t := table{columns: []string{"GATEWAY", "READY"}}
+	if g := cluster.Gateway; g != nil {
+		t.add(g.Verdict, cmp.Or(g.Address, "no address"), fmt.Sprintf("%d/%d", g.ReadyReplicas, g.Replicas))
+	}
+	return t
+}
+
+func linkTable(cluster inspect.ClusterStatus) table {
+	t := table{columns: []string{"LINK", "DIRECTION", "STATE", "DIALLED BY", "ROUND TRIP"}}
+	for _, link := range cmp.Or(cluster.Gateway, &inspect.GatewayStatus{}).Links {
+		state := "Down"
+		if link.Up {
+			state = "Up"
+		}
+		t.add(link.Verdict, link.Peer, string(link.Direction), state, link.DialledBy, link.RoundTrip())
 	}
 	return t
 }

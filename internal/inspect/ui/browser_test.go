@@ -102,6 +102,19 @@ func TestBrowserWorksByKeyboard(t *testing.T) {
 	page.Wait(count("#rows button[tabindex='0']"), "1")
 }
 
+func TestBrowserShowsEachLinkOfAGateway(t *testing.T) {
+	fleet := ui.NewFleet(3, 1)
+	fleet.AddGateway()
+	page, _ := open(t, fleet)
+	page.Wait(count(".link.Failed"), "1")
+	page.WaitForText("#panel", "us-east-1: exports to us-west-1")
+	page.Click("[data-key='us-east-1']")
+	for _, text := range []string{"gw.example.com:7443", "up · dialled by us-east-1 · 50.3 ms", "down · NotDialled", ui.Markup} {
+		page.WaitForText("#panel", text)
+	}
+	page.Screenshot("gateway")
+}
+
 func TestBrowserKeepsTextAsText(t *testing.T) {
 	page, server := open(t, ui.NewFleet(2, 1))
 	page.Open(server.URL + "/#row=team-00/api-0000/Export")

@@ -24,6 +24,7 @@ type node struct {
 	Notes       []string                   `json:"notes,omitempty"`
 	Federations []inspect.FederationStatus `json:"federations,omitempty"`
 	Peers       []inspect.PeerStatus       `json:"peers,omitempty"`
+	Gateway     *inspect.GatewayStatus     `json:"gateway,omitempty"`
 }
 
 type rowKey struct {
@@ -50,7 +51,7 @@ type table map[rowKey]*row
 func overviewOf(status inspect.Status) overview {
 	nodes, rows := []node{}, table{}
 	for _, c := range status.Clusters {
-		nodes = append(nodes, node{c.Name, c.Context, true, c.Verdict, c.Notes, c.Federations, c.Peers})
+		nodes = append(nodes, node{c.Name, c.Context, true, c.Verdict, c.Notes, c.Federations, c.Peers, c.Gateway})
 		for _, summary := range c.Summaries() {
 			rows.add(c.Name, summary)
 		}

@@ -67,6 +67,17 @@ func newFleet(clusters, services int) *fleet {
 	return f
 }
 
+// AddGateway gives the first cluster a gateway, with a link to the second that works one way only.
+func (f *fleet) AddGateway() {
+	f.status.Clusters[0].Gateway = &inspect.GatewayStatus{
+		Verdict: inspect.OK("running"), Address: "gw.example.com:7443", Replicas: 2, ReadyReplicas: 2,
+		Links: []inspect.GatewayLinkStatus{
+			{Peer: clusterName(1), Direction: v1alpha1.LinkImport, Verdict: inspect.OK("up"), Up: true, DialledBy: clusterName(0), RoundTripSeconds: 0.0503},
+			{Peer: clusterName(1), Direction: v1alpha1.LinkExport, Verdict: inspect.Fail(v1alpha1.ReasonNotDialled, "%s", markup)},
+		},
+	}
+}
+
 func (f *fleet) Status() inspect.Status {
 	f.mu.Lock()
 	defer f.mu.Unlock()

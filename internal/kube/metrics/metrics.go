@@ -1,5 +1,5 @@
 // Package metrics defines what Patchbay measures beside controller-runtime's
-// own. No metric has a label for a Service.
+// own. Only the gateway's have a label for a Service.
 package metrics
 
 import (

@@ -46,16 +46,11 @@ func ParseKubeconfig(data []byte) (*rest.Config, error) {
 	if err != nil || server.Host == "" || server.User != nil || !keepsCredentialsPrivate(server) {
 		return nil, errors.New("the kubeconfig's server must be an https URL")
 	}
-	config := &rest.Config{
-		Host:        server.String(),
-		BearerToken: model.Trim(user.Token),
-		TLSClientConfig: rest.TLSClientConfig{
-			CAData: cluster.CertificateAuthorityData, ServerName: cluster.TLSServerName, Insecure: cluster.InsecureSkipTLSVerify,
-			CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
-		},
-		UserAgent:      "patchbay/" + version.String(),
-		QPS:            -1, // the number of workers bounds the load
-		WarningHandler: rest.NoWarnings{},
+	config := baseConfig(server.String())
+	config.BearerToken = model.Trim(user.Token)
+	config.TLSClientConfig = rest.TLSClientConfig{
+		CAData: cluster.CertificateAuthorityData, ServerName: cluster.TLSServerName, Insecure: cluster.InsecureSkipTLSVerify,
+		CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
 	}
 	if cluster.ProxyURL != "" {
 		proxy, err := url.Parse(cluster.ProxyURL)
@@ -68,6 +63,13 @@ func ParseKubeconfig(data []byte) (*rest.Config, error) {
 		return nil, fmt.Errorf("the kubeconfig's certificates: %w", err)
 	}
 	return config, nil
+}
+
+func baseConfig(host string) *rest.Config {
+	return &rest.Config{
+		Host: host, UserAgent: "patchbay/" + version.String(), WarningHandler: rest.NoWarnings{},
+		QPS: -1, // the number of workers bounds the load
+	}
 }
 
 func currentContext(file *clientcmdapi.Config) (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {

@@ -1,14 +1,11 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
-
-	"k8s.io/client-go/transport"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube/watch"
@@ -20,16 +17,16 @@ const reconnectInterval = 500 * time.Millisecond
 
 // Link is a connection to one cluster that reconnects by itself.
 type Link struct {
-	target            Target
-	wrap              transport.WrapperFunc
-	stop              context.CancelFunc
-	kubeconfigChanged chan struct{}
+	target        Target
+	pool          *Pool
+	stop          context.CancelFunc
+	accessChanged chan struct{}
 
-	mu         sync.Mutex
-	kubeconfig []byte
-	tried      []byte // the kubeconfig that session and problem describe
-	session    *Session
-	problem    *model.Problem
+	mu      sync.Mutex
+	access  access
+	tried   access // the one that session and problem describe
+	session *Session
+	problem *model.Problem
 	// swapping is true from when a healthy session is ended until the new session replaces it.
 	swapping bool
 	// syncFailingSince is when the cluster first answered a probe and could not be synced, with no session since.
@@ -38,17 +35,31 @@ type Link struct {
 	tooLargeSince time.Time
 }
 
+// access is how a cluster is reached: by a kubeconfig, or as a peer behind the gateway.
+type access struct {
+	set         bool
+	kubeconfig  string
+	gatewayPeer string
+}
+
 // SetKubeconfig gives the link its credentials. New ones replace the old
 // without a gap: the old session serves until the new one has synced.
 func (l *Link) SetKubeconfig(kubeconfig []byte) {
+	l.setAccess(access{set: true, kubeconfig: string(kubeconfig)})
+}
+
+// UseGateway is SetKubeconfig for a peer that is read through the gateway.
+func (l *Link) UseGateway(peer string) { l.setAccess(access{set: true, gatewayPeer: peer}) }
+
+func (l *Link) setAccess(next access) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.kubeconfig != nil && bytes.Equal(l.kubeconfig, kubeconfig) {
+	if l.access == next {
 		return
 	}
-	l.kubeconfig = append([]byte{}, kubeconfig...)
+	l.access = next
 	select {
-	case l.kubeconfigChanged <- struct{}{}:
+	case l.accessChanged <- struct{}{}:
 	default:
 	}
 }
@@ -66,11 +77,11 @@ func (l *Link) State() (*Session, *model.Problem) {
 	return l.session, l.problem
 }
 
-// Settled reports whether State describes the kubeconfig that was last set.
+// Settled reports whether State describes the access that was last set.
 func (l *Link) Settled() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.tried != nil && bytes.Equal(l.tried, l.kubeconfig)
+	return l.tried.set && l.tried == l.access
 }
 
 // SyncFailingFor is how long the cluster has been failing to sync though it answers, or 0. A sync that is only slow has not failed.
@@ -102,25 +113,25 @@ func (l *Link) run(ctx context.Context) {
 			}
 			retry, ended = time.After(backoff.Step()), nil
 			continue
-		case <-l.kubeconfigChanged:
+		case <-l.accessChanged:
 		case <-retry:
 		}
 		retry = nil
 		l.mu.Lock()
-		kubeconfig := l.kubeconfig
+		access := l.access
 		l.mu.Unlock()
-		session, problem, answered := l.connect(ctx, kubeconfig)
+		session, problem, answered := l.connect(ctx, access)
 		if ctx.Err() != nil {
 			return
 		}
-		l.setState(kubeconfig, session, problem, answered)
+		l.setState(access, session, problem, answered)
 		switch {
 		case session != nil:
 			ended = session.ctx.Done()
 		case answered:
 			retry = time.After(backoff.Step())
-		case problem.Reason == v1alpha1.ReasonInvalidKubeconfig:
-			// Only a new kubeconfig helps.
+		case problem.Reason == v1alpha1.ReasonInvalidKubeconfig, problem.Reason == v1alpha1.ReasonGatewayOff:
+			// Only another kubeconfig helps, or a restart with other settings.
 		default:
 			backoff = watch.RelistBackoff()
 			retry = time.After(reconnectInterval)
@@ -144,13 +155,12 @@ func (l *Link) noteEnd() {
 }
 
 // connect returns an attached session or a problem, and whether the cluster answered a probe.
-func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *model.Problem, bool) {
+func (l *Link) connect(ctx context.Context, access access) (*Session, *model.Problem, bool) {
 	old := l.session // only this goroutine sets it
-	config, err := ParseKubeconfig(kubeconfig)
-	if err != nil {
-		return nil, new(model.Stalled(v1alpha1.ReasonInvalidKubeconfig, "%v", err)), false
+	config, problem := l.pool.configFor(access)
+	if problem != nil {
+		return nil, problem, false
 	}
-	config.Wrap(l.wrap)
 	ctx, end := context.WithCancelCause(ctx)
 	session, err := newSession(ctx, end, config, l.target)
 	if err == nil {
@@ -176,15 +186,15 @@ func (l *Link) connect(ctx context.Context, kubeconfig []byte) (*Session, *model
 	return session, nil, true
 }
 
-func (l *Link) setState(kubeconfig []byte, session *Session, problem *model.Problem, answered bool) {
+func (l *Link) setState(access access, session *Session, problem *model.Problem, answered bool) {
 	l.mu.Lock()
-	same := session == nil && !l.swapping && l.problem != nil && *l.problem == *problem && bytes.Equal(l.tried, kubeconfig)
+	same := session == nil && !l.swapping && l.problem != nil && *l.problem == *problem && l.tried == access
 	if session != nil {
 		l.session, l.syncFailingSince = session, time.Time{}
 	} else if answered && l.syncFailingSince.IsZero() {
 		l.syncFailingSince = time.Now()
 	}
-	l.tried, l.problem, l.swapping = kubeconfig, problem, false
+	l.tried, l.problem, l.swapping = access, problem, false
 	l.mu.Unlock()
 	if !same {
 		l.target.Changed()

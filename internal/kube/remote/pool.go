@@ -5,14 +5,18 @@ package remote
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/watch"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Target says what to keep of another cluster.
@@ -38,6 +42,7 @@ type Pool struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	wrap    transport.WrapperFunc
+	gateway func(peer string) http.RoundTripper
 }
 
 // NewPool returns a pool whose links end when ctx does, or when Start returns.
@@ -47,10 +52,30 @@ func NewPool(ctx context.Context, wrap transport.WrapperFunc) *Pool {
 	return &Pool{ctx: ctx, stop: stop, wrap: wrap}
 }
 
-// Open starts a link, which idles until it is given a kubeconfig. It does not block.
+// SetGateway says how to reach a peer through the gateway. It must be called before the manager starts, if at all.
+func (p *Pool) SetGateway(transportTo func(peer string) http.RoundTripper) { p.gateway = transportTo }
+
+func (p *Pool) configFor(access access) (config *rest.Config, problem *model.Problem) {
+	var err error
+	switch peer := access.gatewayPeer; {
+	case peer == "":
+		if config, err = ParseKubeconfig([]byte(access.kubeconfig)); err != nil {
+			return nil, new(model.Stalled(v1alpha1.ReasonInvalidKubeconfig, "%v", err))
+		}
+	case p.gateway == nil:
+		return nil, new(model.GatewayOff(peer))
+	default:
+		config = baseConfig("http://gateway." + peer)
+		config.Transport = p.gateway(peer)
+	}
+	config.Wrap(p.wrap)
+	return config, nil
+}
+
+// Open starts a link, which idles until it is told how to reach its cluster. It does not block.
 func (p *Pool) Open(target Target) *Link {
 	ctx, stop := context.WithCancel(p.ctx)
-	link := &Link{target: target, wrap: p.wrap, stop: stop, kubeconfigChanged: make(chan struct{}, 1)}
+	link := &Link{target: target, pool: p, stop: stop, accessChanged: make(chan struct{}, 1)}
 	p.running.Go(func() { link.run(ctx) })
 	return link
 }

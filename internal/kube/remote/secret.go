@@ -40,6 +40,9 @@ func (e *MissingKubeconfigError) Error() string {
 // ReadKubeconfig reads the kubeconfig under a key of a Secret. An empty key is the default one.
 func ReadKubeconfig(ctx context.Context, reader client.Reader, name client.ObjectKey, key string) (Kubeconfig, error) {
 	key = cmp.Or(key, v1alpha1.KubeconfigKey)
+	if name.Name == "" {
+		return Kubeconfig{}, &MissingKubeconfigError{Secret: name, Key: key}
+	}
 	secret, err := kube.Find[corev1.Secret](ctx, reader, name)
 	switch {
 	case err != nil:

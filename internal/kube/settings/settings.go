@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/model"
 )
 
 // Where the settings are, in the system namespace.
@@ -27,7 +28,8 @@ var ErrNotInstalled = errors.New("this cluster has no Patchbay installation: run
 
 // Settings mirror the chart values of the same names. Each feature reads its own with Decode.
 type Settings struct {
-	ClusterName string `json:"clusterName"`
+	ClusterName string                `json:"clusterName"`
+	Gateway     model.GatewaySettings `json:"gateway"`
 	// YAML is all of the settings, as stored.
 	YAML string `json:"-"`
 }

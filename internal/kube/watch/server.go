@@ -17,12 +17,29 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
+	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/version"
 )
 
 // Server is a way to an API server.
 type Server struct {
 	Config     *rest.Config
 	HTTPClient *http.Client
+}
+
+// Connect is how a process reaches its own cluster. It reads the settings too, since they decide what to cache.
+func Connect(ctx context.Context, cluster *rest.Config) (server Server, installed settings.Settings, err error) {
+	server.Config = rest.CopyConfig(cluster)
+	server.Config.QPS, server.Config.UserAgent = -1, "patchbay/"+version.String()
+	if server.HTTPClient, err = rest.HTTPClientFor(server.Config); err != nil {
+		return server, installed, err
+	}
+	reader, err := server.NewClient(nil)
+	if err != nil {
+		return server, installed, err
+	}
+	installed, err = settings.Load(ctx, reader)
+	return server, installed, err
 }
 
 // NewClient returns a client that runs no discovery, and writes as Patchbay. It reads from cached, unless that is nil.

@@ -31,6 +31,8 @@ type Cluster struct {
 // Feature is one feature's part in an uninstall, in the order in which a purge runs. Every field is optional.
 // Objects of Patchbay's own kinds need no mention: a purge finds those through the CRDs.
 type Feature struct {
+	// Stopped removes what would do harm without the Pods that have just been stopped. It runs without a purge too.
+	Stopped Step
 	// Elsewhere cleans other clusters, once the controller has stopped and while the credentials are still there.
 	Elsewhere Step
 	// Undo reverts what the controller wrote on objects that stay.

@@ -82,7 +82,7 @@ func NewPlan(ctx context.Context, c client.Client, options Options) (*Plan, erro
 	for _, old := range installed {
 		switch {
 		case old.Kind == kindCRD || old.Kind == kindNamespace || old.Labels[v1alpha1.LabelManagedBy] != v1alpha1.Manager ||
-			gitops.Owner(old) != "" || plan.Has(old.Kind, client.ObjectKeyFromObject(old)):
+			old.Annotations["helm.sh/resource-policy"] == "keep" || gitops.Owner(old) != "" || plan.Has(old.Kind, client.ObjectKeyFromObject(old)):
 		case !last.made(old):
 			plan.Unrecorded = append(plan.Unrecorded, old)
 		case old.Kind == "ServiceAccount" && old.Labels[v1alpha1.LabelGrant] != "":
@@ -103,6 +103,8 @@ func (p *Plan) Settings() settings.Settings {
 			planned.YAML, _, _ = unstructured.NestedString(object.Object, "data", settings.Key)
 		}
 	}
+	decoded, _ := settings.Decode[settings.Settings](planned) // the chart wrote it
+	planned.Gateway = decoded.Gateway
 	return planned
 }
 

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +16,11 @@ import (
 
 const everything = "dns.enabled=true,federations.default.reach=Pods,peers.west.staleAfter=10s,grants.west.tokens={1,2}," +
 	"lattice.enabled=true,virtualClusters.k3kDiscovery=true,virtualClusters.secretAccess.namespaces={team-a}," +
-	"metrics.serviceMonitor.enabled=true,metrics.prometheusRule.enabled=true,metrics.dashboard.enabled=true"
+	"metrics.serviceMonitor.enabled=true,metrics.prometheusRule.enabled=true,metrics.dashboard.enabled=true," +
+	"gateway.enabled=true,roster.north.ca=" + someCA
+
+// The chart does not parse a card's certificate.
+const someCA = "-----BEGIN CERTIFICATE-----"
 
 func render(t *testing.T, set ...string) ([]*unstructured.Unstructured, error) {
 	t.Helper()
@@ -72,10 +77,46 @@ func TestBadValuesAreNamed(t *testing.T) {
 		"peers.west.staleAfter=30":       "staleAfter",
 		"peers.east.staleAfter=30s":      "its own peer",
 		"grants.west.tokens={1,1}":       "tokens",
+
+		"roster.west.ca=" + someCA:                                           "needs gateway.enabled",
+		"gateway.enabled=true,roster.west.ca=none":                           "no PEM certificate",
+		"gateway.enabled=true,roster.west.ca=PRIVATE KEY":                    "has a private key",
+		"gateway.enabled=true,roster.west.address=a:1":                       "ca",
+		"gateway.service.type=ClusterIP":                                     "type",
+		"gateway.enabled=true,gateway.service.type=None,gateway.address=a:1": "of no use",
 	} {
 		if _, err := render(t, set); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("--set %s: %v, want an error with %q", set, err, want)
 		}
+	}
+}
+
+func TestARosterJoinsThoseThatShareAFederationAndCanDial(t *testing.T) {
+	set := []string{"gateway.enabled=true,gateway.service.type=None,federations.two.reach=Pods"}
+	for name, entry := range map[string][]string{
+		"east":    {"federations={one,two}"},
+		"west":    {"federations={two,three}", "address=a:1"},
+		"north":   {"address=a:1"},
+		"private": {"federations={one}"},
+	} {
+		for _, field := range append(entry, "ca="+someCA) {
+			set = append(set, "roster."+name+"."+field)
+		}
+	}
+	objects, err := render(t, set...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, object := range objects {
+		if object.GetLabels()["app.kubernetes.io/component"] == "membership" && object.GetKind() != "ClusterRole" {
+			marks := object.GetAnnotations()
+			got = append(got, strings.TrimSpace(object.GetKind()+" "+object.GetName()+" "+marks["helm.sh/resource-policy"]+marks["patchbay.dev/federations"]))
+		}
+	}
+	slices.Sort(got)
+	if diff := cmp.Diff([]string{"Federation one keep", "Federation two", "Peer west", "ServiceAccount grant-west.card two"}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/progress"
@@ -19,11 +20,12 @@ import (
 var (
 	Controller = kube.InSystem("patchbay")
 	DNS        = kube.InSystem("patchbay-dns")
+	Gateway    = kube.InSystem(v1alpha1.GatewayName)
 )
 
 // AwaitRollout waits until the plan's Deployments have rolled out.
 func (p *Plan) AwaitRollout(ctx context.Context, c client.Client, log progress.Log) error {
-	for _, key := range []client.ObjectKey{Controller, DNS} {
+	for _, key := range []client.ObjectKey{Controller, Gateway, DNS} {
 		if !p.Has("Deployment", key) {
 			continue
 		}

@@ -22,15 +22,23 @@ import (
 // or a rejected token.
 const persistentFailureTimeout = 15 * time.Second
 
-// awaitLinks waits until each reader's controller reports its Peer ready.
-func awaitLinks(ctx context.Context, links []*link) error {
-	links[0].reader.log.Wait("waiting for each controller to hear its peers")
+// refusalReasons are those of a Peer whose address is right, and that does not let this cluster in.
+var refusalReasons = []string{v1alpha1.ReasonUnauthorized, v1alpha1.ReasonLinkRefused, v1alpha1.ReasonNobodyDials, v1alpha1.ReasonInvalidCard}
+
+// awaitEach waits until a condition is true for each link. done is logged with the reader's name and the source's.
+func awaitEach(
+	ctx context.Context, links []*link, waiting string, condition func(*link, context.Context) (metav1.Condition, error), done string,
+) error {
+	if len(links) == 0 {
+		return nil
+	}
+	links[0].reader.log.Wait("%s", waiting)
 	pending := slices.Clone(links)
 	last := map[*link]metav1.Condition{}
 	since := map[*link]time.Time{}
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		for _, l := range slices.Clone(pending) {
-			ready, err := l.readyCondition(ctx)
+			ready, err := condition(l, ctx)
 			if err != nil {
 				return false, err
 			}
@@ -39,12 +47,16 @@ func awaitLinks(ctx context.Context, links []*link) error {
 			}
 			last[l] = ready
 			if ready.Status == metav1.ConditionTrue {
-				l.reader.log.Done("%s hears %s", l.reader.Name, l.source.Name)
+				l.reader.log.Done(done, l.reader.Name, l.source.Name)
 				pending = slices.DeleteFunc(pending, func(other *link) bool { return other == l })
 			}
 		}
 		worthWaiting := func(l *link) bool {
-			persistent := slices.Contains(badAddressReasons, last[l].Reason) || last[l].Reason == v1alpha1.ReasonUnauthorized
+			// A cluster that is not dialled waits only for as long as the one that should dial it.
+			if last[l].Reason == v1alpha1.ReasonNotDialled && slices.Contains(pending, l.reverse) {
+				l = l.reverse
+			}
+			persistent := slices.Contains(badAddressReasons, last[l].Reason) || slices.Contains(refusalReasons, last[l].Reason)
 			return !persistent || time.Since(since[l]) < persistentFailureTimeout
 		}
 		return !slices.ContainsFunc(pending, worthWaiting), nil
@@ -67,8 +79,10 @@ func (l *link) readyCondition(ctx context.Context) (metav1.Condition, error) {
 		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
 	}
 	var secret corev1.Secret
-	if err := l.reader.Get(ctx, kube.InSystem(l.secret), &secret); err != nil {
-		return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
+	if !peer.ReadThroughGateway() {
+		if err := l.reader.Get(ctx, kube.InSystem(l.secret), &secret); err != nil {
+			return metav1.Condition{}, fmt.Errorf("%s: %w", l.reader.Name, err)
+		}
 	}
 	ready := meta.FindStatusCondition(peer.Status.Conditions, v1alpha1.ConditionReady)
 	if ready == nil || ready.ObservedGeneration < peer.Generation ||
@@ -81,6 +95,9 @@ func (l *link) readyCondition(ctx context.Context) (metav1.Condition, error) {
 // notReadyError explains why the link's Peer is not ready, and how to fix it.
 func (l *link) notReadyError(ready metav1.Condition) error {
 	reader, source := l.reader.Name, l.source.Name
+	if l.via == v1alpha1.ViaGateway && ready.Reason != "" {
+		return fmt.Errorf("%s cannot use %s through the gateway\n    %s", reader, source, model.Plain(ready.Reason+": "+ready.Message))
+	}
 	var problem string
 	switch ready.Reason {
 	case "":

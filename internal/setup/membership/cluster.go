@@ -3,7 +3,7 @@
 //
 // Access is set up separately in each direction. For west to read east, east gets a ServiceAccount and a token for
 // west, called a grant. West stores that token and east's address in a Secret, called a credential, which its Peer for
-// east refers to.
+// east refers to. Through the gateway, the grant and the Peer each hold the other cluster's card, and there is no token.
 package membership
 
 import (
@@ -24,6 +24,7 @@ import (
 
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/kube/settings"
+	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/setup/gitops"
 	"patchbay.dev/patchbay/internal/setup/progress"
 )
@@ -36,8 +37,9 @@ type Cluster struct {
 	// Name is the cluster's name among its peers, and Context its name in the kubeconfig.
 	Name, Context string
 
-	config *rest.Config
-	log    progress.Log
+	config  *rest.Config
+	log     progress.Log
+	gateway model.GatewaySettings
 	// uid is the UID of the kube-system namespace. It distinguishes two clusters that have the same name.
 	uid types.UID
 }
@@ -53,7 +55,7 @@ func Open(ctx context.Context, c client.Client, kubeContext string, config *rest
 		return nil, fmt.Errorf("context %s: %w", kubeContext, err)
 	}
 	return &Cluster{
-		Client: c, Name: installed.ClusterName, Context: kubeContext, config: config, log: log, uid: system.UID,
+		Client: c, Name: installed.ClusterName, Context: kubeContext, config: config, log: log, gateway: installed.Gateway, uid: system.UID,
 	}, nil
 }
 

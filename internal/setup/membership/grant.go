@@ -25,6 +25,7 @@ import (
 const (
 	grantPrefix = "grant-"
 	tokenInfix  = ".token-"
+	cardSuffix  = ".card"
 )
 
 // grant is one reader's access to this cluster's outboxes.
@@ -36,6 +37,8 @@ type grant struct {
 	accounts []*corev1.ServiceAccount
 	// tokens are the accounts' Secrets, oldest first.
 	tokens []*corev1.Secret
+	// card is the account that holds the reader's card, or nil. It has no token, and is not among accounts.
+	card *corev1.ServiceAccount
 }
 
 func (c *Cluster) readGrant(ctx context.Context, reader string) (grant, error) {
@@ -49,6 +52,10 @@ func (c *Cluster) readGrant(ctx context.Context, reader string) (grant, error) {
 		name, _, _ := strings.Cut(account.Name, ".")
 		return name == grantPrefix+reader && account.DeletionTimestamp == nil
 	})
+	if i := slices.IndexFunc(g.accounts, func(a *corev1.ServiceAccount) bool { return strings.HasSuffix(a.Name, cardSuffix) }); i >= 0 {
+		g.card = g.accounts[i]
+		g.accounts = slices.Delete(g.accounts, i, i+1)
+	}
 	g.tokens = model.Filter(tokens, func(token *corev1.Secret) bool {
 		return g.accountOf(token) != nil && token.DeletionTimestamp == nil
 	})
@@ -95,10 +102,17 @@ func (g grant) olderThan(name string) []*corev1.Secret {
 
 // federations are those whose outboxes the reader may read.
 func (g grant) federations() (all []string) {
-	for _, account := range g.accounts {
+	for _, account := range g.withCard() {
 		all = union(all, grantedFederations(account))
 	}
 	return all
+}
+
+func (g grant) withCard() []*corev1.ServiceAccount {
+	if g.card == nil {
+		return g.accounts
+	}
+	return append(slices.Clone(g.accounts), g.card)
 }
 
 func grantedFederations(account *corev1.ServiceAccount) []string {
@@ -112,9 +126,9 @@ func (c *Cluster) grant(ctx context.Context, reader string, federations []string
 		return nil, err
 	}
 	if len(g.accounts) == 0 {
-		_, err = c.writeAccount(ctx, grantPrefix+reader, reader, federations)
+		_, err = c.writeAccount(ctx, grantPrefix+reader, reader, union(g.federations(), federations))
 	}
-	for _, account := range g.accounts {
+	for _, account := range g.withCard() {
 		if _, err := c.writeAccount(ctx, account.Name, reader, federations); err != nil {
 			return nil, err
 		}
@@ -123,15 +137,17 @@ func (c *Cluster) grant(ctx context.Context, reader string, federations []string
 }
 
 func (c *Cluster) writeAccount(ctx context.Context, name, reader string, federations []string) (*corev1.ServiceAccount, error) {
-	return createOrPatch(ctx, c, kube.InSystem(name), func(account *corev1.ServiceAccount) {
-		if account.UID == "" {
-			account.AutomountServiceAccountToken = new(false)
-		}
-		metav1.SetMetaDataLabel(&account.ObjectMeta, v1alpha1.LabelGrant, reader)
-		if have := grantedFederations(account); len(without(federations, have)) > 0 {
-			metav1.SetMetaDataAnnotation(&account.ObjectMeta, v1alpha1.AnnotationFederations, strings.Join(union(have, federations), ","))
-		}
-	})
+	return createOrPatch(ctx, c, kube.InSystem(name), func(account *corev1.ServiceAccount) { addToGrant(account, reader, federations) })
+}
+
+func addToGrant(account *corev1.ServiceAccount, reader string, federations []string) {
+	if account.UID == "" {
+		account.AutomountServiceAccountToken = new(false)
+	}
+	metav1.SetMetaDataLabel(&account.ObjectMeta, v1alpha1.LabelGrant, reader)
+	if have := grantedFederations(account); len(without(federations, have)) > 0 {
+		metav1.SetMetaDataAnnotation(&account.ObjectMeta, v1alpha1.AnnotationFederations, strings.Join(union(have, federations), ","))
+	}
 }
 
 // shareAccess adds a new account to each outbox's RoleBinding that has another of the grant's. The controller does the

@@ -20,6 +20,8 @@ type JoinOptions struct {
 	Federations []string
 	// Reach, when given, is set on the Federations in which the clusters are joined.
 	Reach v1alpha1.Reach
+	// Via, when given, is how each pair is joined. Otherwise a pair keeps its way, and a new pair is Direct.
+	Via v1alpha1.Via
 	// Addresses are keyed by kubeconfig context or by cluster name.
 	Addresses    map[string]Address
 	Rotate       bool
@@ -40,24 +42,49 @@ func Join(ctx context.Context, clusters []*Cluster, options JoinOptions) error {
 			}
 		}
 	}
+	byToken := model.Filter(links, func(l *link) bool { return l.via == v1alpha1.ViaDirect })
+	byCard := model.Filter(links, func(l *link) bool { return l.via == v1alpha1.ViaGateway })
 	// An old credential is the only sign that a cluster was rebuilt. So all that a rebuild calls for is done before any
 	// credential is replaced, and a run that is cut leaves the next one nothing to miss.
-	for _, step := range []func(*link, context.Context) error{(*link).issueToken, (*link).connect} {
+	if err := forEach(ctx, byToken, (*link).issueToken, (*link).connect, (*link).useDirect); err != nil {
+		return err
+	}
+	if err := forEach(ctx, byCard, (*link).exchangeCards); err != nil {
+		return err
+	}
+	moving := model.Filter(byCard, (*link).isMoving)
+	if !options.Wait {
+		for _, l := range moving {
+			l.reader.log.Warn("%s keeps its way to %s until their link is seen to work. Then move it with: %s",
+				l.reader.Name, l.source.Name, model.Shell("patchbay", "join", l.reader.Context, l.source.Context, "--via", "gateway"))
+		}
+		return reportOlderTokens(ctx, byToken)
+	}
+	if err := awaitEach(ctx, moving, "waiting for the gateways to meet", (*link).linkCondition, "%s has a link with %s"); err != nil {
+		return err
+	}
+	if err := forEach(ctx, moving, (*link).useGateway); err != nil {
+		return err
+	}
+	if err := awaitEach(ctx, links, "waiting for each controller to hear its peers", (*link).readyCondition, "%s hears %s"); err != nil {
+		return err
+	}
+	revokeOlder := func(l *link, ctx context.Context) error {
+		return l.source.revokeOlderTokens(ctx, l.reader.Name, l.token.Name, "")
+	}
+	if err := forEach(ctx, byToken, revokeOlder); err != nil {
+		return err
+	}
+	return forEach(ctx, byCard, (*link).removeTokens)
+}
+
+// forEach takes every link through one step before the next.
+func forEach(ctx context.Context, links []*link, steps ...func(*link, context.Context) error) error {
+	for _, step := range steps {
 		for _, l := range links {
 			if err := step(l, ctx); err != nil {
 				return err
 			}
-		}
-	}
-	if !options.Wait {
-		return reportOlderTokens(ctx, links)
-	}
-	if err := awaitLinks(ctx, links); err != nil {
-		return err
-	}
-	for _, l := range links {
-		if err := l.source.revokeOlderTokens(ctx, l.reader.Name, l.token.Name, ""); err != nil {
-			return err
 		}
 	}
 	return nil
@@ -105,29 +132,55 @@ func planJoin(ctx context.Context, clusters []*Cluster, options JoinOptions) ([]
 			if reader == source {
 				continue
 			}
-			l := &link{
+			links = append(links, &link{
 				reader: reader, source: source, address: addresses[source], federations: options.Federations,
-				rotate: options.Rotate,
-			}
-			if err := l.plan(ctx); err != nil {
-				return nil, err
-			}
-			links = append(links, l)
+				rotate: options.Rotate, via: options.Via, makeDirect: options.Via == v1alpha1.ViaDirect,
+			})
 		}
 	}
 	for _, l := range links {
-		reverse := links[slices.IndexFunc(links, func(other *link) bool { return other.reader == l.source && other.source == l.reader })]
-		l.readerRebuilt = reverse.sourceRebuilt
-		if len(l.federations) == 0 {
-			if l.federations, err = l.keptFederations(reverse); err != nil {
-				return nil, err
-			}
-		}
+		l.reverse = links[slices.IndexFunc(links, func(other *link) bool { return other.reader == l.source && other.source == l.reader })]
+	}
+	if err := forEach(ctx, links, (*link).readPeer, (*link).chooseVia, (*link).plan, (*link).settle); err != nil {
+		return nil, err
+	}
+	if err := forEach(ctx, model.Filter(links, func(l *link) bool { return l.via == v1alpha1.ViaGateway }), (*link).readCard); err != nil {
+		return nil, err
 	}
 	if options.AllowOverlap {
 		return links, nil
 	}
-	return links, checkPodRangeOverlap(ctx, clusters, links, options.Reach)
+	return links, checkPodRangeOverlap(ctx, clusters, model.Filter(links, (*link).dialsPods), options.Reach)
+}
+
+// chooseVia keeps a pair that has no token without one, also where only one of its two Peers is left.
+func (l *link) chooseVia(context.Context) error {
+	peer := l.peer
+	if peer.UID == "" {
+		peer = l.reverse.peer
+	}
+	if l.via != "" {
+		return nil
+	}
+	l.via = v1alpha1.ViaDirect
+	if peer.UID != "" && peer.ReadThroughGateway() {
+		l.via, l.keepsWay = v1alpha1.ViaGateway, true
+	}
+	return nil
+}
+
+// settle works out what needs the plans of both directions.
+func (l *link) settle(context.Context) (err error) {
+	l.readerRebuilt = l.reverse.sourceRebuilt
+	if len(l.federations) == 0 {
+		l.federations, err = l.keptFederations()
+	}
+	return err
+}
+
+// dialsPods reports whether the reader will dial the addresses that the source publishes.
+func (l *link) dialsPods() bool {
+	return l.via == v1alpha1.ViaDirect && (l.makeDirect || !l.peer.ViaGateway())
 }
 
 func checkDistinctNames(clusters []*Cluster) error {
@@ -196,9 +249,10 @@ func checkPodRangeOverlap(ctx context.Context, clusters []*Cluster, links []*lin
 			c.log.Warn("%s's Nodes have no podCIDR, so only the addresses of running Pods were checked for overlap", c.Name)
 		}
 		for j, other := range clusters[:i] {
-			if theirs, ours, found := ranges[j].Overlap(ranges[i]); found && (publishesPods[i] || publishesPods[j]) {
+			direct := slices.ContainsFunc(links, func(l *link) bool { return l.reader == c && l.source == other || l.reader == other && l.source == c })
+			if theirs, ours, found := ranges[j].Overlap(ranges[i]); found && direct && (publishesPods[i] || publishesPods[j]) {
 				return fmt.Errorf("the Pod ranges overlap: %s in %s and %s in %s. "+
-					"Join with --reach NodePort or --reach LoadBalancer; "+
+					"Join with --via gateway, --reach NodePort or --reach LoadBalancer; "+
 					"or with --allow-overlap, if the network plugin does not use the Nodes' ranges",
 					theirs, other.Name, ours, c.Name)
 			}

@@ -144,17 +144,21 @@ func (p *LeavePlan) leavePeer(ctx context.Context) error {
 	return p.removeCredentials(ctx)
 }
 
-// removeCredentials deletes the Secrets that join or invite made for the Peer, and no others.
 func (p *LeavePlan) removeCredentials(ctx context.Context) error {
-	c := p.cluster
+	return p.cluster.removeCredentials(ctx, p.other, func(secret string) bool {
+		return slices.ContainsFunc(p.allOtherPeers, func(peer v1alpha1.Peer) bool { return peer.Spec.SecretRef.Name == secret })
+	})
+}
+
+// removeCredentials deletes the Secrets that join or invite made for a Peer, unless they are in use, and no others.
+func (c *Cluster) removeCredentials(ctx context.Context, peer string, inUse func(secret string) bool) error {
 	var secrets corev1.SecretList
-	err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{LabelPeer: p.other})
+	err := c.List(ctx, &secrets, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{LabelPeer: peer})
 	if err != nil {
 		return fmt.Errorf("listing credentials: %w", err)
 	}
 	for _, secret := range secrets.Items {
-		usesSecret := func(peer v1alpha1.Peer) bool { return peer.Spec.SecretRef.Name == secret.Name }
-		if slices.ContainsFunc(p.allOtherPeers, usesSecret) {
+		if inUse(secret.Name) {
 			continue
 		}
 		if err := c.checkNotManaged(&secret); err != nil {

@@ -28,8 +28,17 @@ type link struct {
 	address        Address
 	federations    []string
 	rotate         bool
+	// via is Gateway for a link by cards, and Direct for one by a token. If the user chose neither, plan keeps the Peer's.
+	via     v1alpha1.Via
+	reverse *link
 
-	// Set by plan.
+	// Set by plan. peer is the reader's as it was, or empty.
+	peer v1alpha1.Peer
+	// makeDirect is true if the user chose Direct, and keepsWay if a pair has cards and the user chose nothing.
+	makeDirect, keepsWay bool
+	// card is the source's. givenAddress is its address, if that came from --address.
+	card             v1alpha1.Card
+	givenAddress     string
 	secret           string
 	existingEndpoint *clientcmdapi.Cluster
 	// heldToken is in the reader's credential.
@@ -50,13 +59,17 @@ var badAddressReasons = []string{
 	v1alpha1.ReasonWrongCluster,
 }
 
-// plan reads the reader's existing Peer and credential for the source, and checks that the link can be made.
+func (l *link) readPeer(ctx context.Context) error {
+	if err := l.reader.Get(ctx, client.ObjectKey{Name: l.source.Name}, &l.peer); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("%s: %w", l.reader.Name, err)
+	}
+	return nil
+}
+
+// plan reads the source's grant and the reader's credential, and checks that the link can be made.
 func (l *link) plan(ctx context.Context) error {
 	reader, source := l.reader, l.source
-	var peer v1alpha1.Peer
-	if err := reader.Get(ctx, client.ObjectKey{Name: source.Name}, &peer); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("%s: %w", reader.Name, err)
-	}
+	peer := &l.peer
 	grant, err := source.readGrant(ctx, reader.Name)
 	if err != nil {
 		return err
@@ -80,17 +93,16 @@ func (l *link) plan(ctx context.Context) error {
 	switch uid := stored.Annotations[AnnotationClusterUID]; {
 	case uid != "" && uid != string(source.uid):
 		if ready != nil && ready.Status == metav1.ConditionTrue {
-			return fmt.Errorf("%s is already joined to another cluster named %q, which is still live: "+
-				"rename context %s with 'patchbay install --cluster-name', "+
-				"or, if it replaces that cluster, first run: %s",
-				reader.Name, source.Name, source.Context,
-				model.Shell("patchbay", "leave", source.Name, "--all-federations", "--context", reader.Context))
+			return l.errStillLive()
 		}
 		reader.log.Warn("%s has been rebuilt since it joined %s", source.Name, reader.Name)
 		l.sourceRebuilt = true
 	case !l.address.isSet() && (ready == nil || !slices.Contains(badAddressReasons, ready.Reason)):
 		// Reuse the stored address, so that --address does not have to be repeated.
 		l.existingEndpoint = storedEndpoint
+	}
+	if l.via == v1alpha1.ViaGateway {
+		return l.checkCardPair()
 	}
 	if l.existingEndpoint != nil {
 		return nil
@@ -99,10 +111,18 @@ func (l *link) plan(ctx context.Context) error {
 	return err
 }
 
+func (l *link) errStillLive() error {
+	return fmt.Errorf("%s is already joined to another cluster named %q, which is still live: "+
+		"rename context %s with 'patchbay install --cluster-name', "+
+		"or, if it replaces that cluster, first run: %s",
+		l.reader.Name, l.source.Name, l.source.Context,
+		model.Shell("patchbay", "leave", l.source.Name, "--all-federations", "--context", l.reader.Context))
+}
+
 // keptFederations returns the federations of a link for which none were named. It never adds one to a pair that has
 // any, and never undoes a leave that only one of the two has run.
-func (l *link) keptFederations(reverse *link) ([]string, error) {
-	for _, direction := range []*link{l, reverse} {
+func (l *link) keptFederations() ([]string, error) {
+	for _, direction := range []*link{l, l.reverse} {
 		read, granted := direction.read, direction.granted
 		switch both := model.Intersect(read, granted); {
 		case len(both) > 0:
@@ -171,4 +191,16 @@ func (l *link) connect(ctx context.Context) (err error) {
 		reader.log.Warn("a Pod in %s cannot reach a loopback address: give --address %s=URL", reader.Name, source.Name)
 	}
 	return nil
+}
+
+// useDirect ends a move from the gateway. The cards stay, so that connections which are open through it can finish.
+func (l *link) useDirect(ctx context.Context) error {
+	if !l.makeDirect || !l.peer.ViaGateway() {
+		return nil
+	}
+	_, err := createOrPatch(ctx, l.reader, client.ObjectKey{Name: l.source.Name}, func(peer *v1alpha1.Peer) { peer.Spec.Via = v1alpha1.ViaDirect })
+	if err == nil {
+		l.reader.log.Done("%s sends traffic straight to %s", l.reader.Name, l.source.Name)
+	}
+	return err
 }

@@ -78,6 +78,10 @@ func describeIfStranded(service v1alpha1.Definition, all []discoveryv1.EndpointS
 	var caveat string
 	for _, slice := range all {
 		source, withheld := slice.Labels[v1alpha1.LabelSourceCluster], slice.Annotations[v1alpha1.AnnotationWithheld]
+		// A peer behind the gateway has a slice that serves, if it does, and a record of its endpoints.
+		if _, offered, ok := wire.DecodeImportedSlice(&slice); ok && withheld != string(v1alpha1.ViaGateway) && withheld != v1alpha1.ReasonGatewayDown {
+			slice.Endpoints = offered.Endpoints
+		}
 		switch {
 		case !isSliceOf(&slice, service) || source == service.Cluster || model.CountReady(slice.Endpoints) == 0:
 		case slice.Labels[v1alpha1.LabelDelegate] == "true" && !rest.defined:

@@ -35,16 +35,20 @@ type Plan struct {
 
 // steps are in an order in which each is safe after those before it.
 func (u *Uninstaller) steps() []cleanup.Step {
-	stop := cleanup.Step{Title: "Stop the controller", Find: findController, Then: awaitControllerStopped}
-	if !u.Purge {
-		return []cleanup.Step{stop}
-	}
+	stop := []cleanup.Step{{Title: "Stop the controller", Find: findController, Then: awaitControllerStopped}}
 	var elsewhere, usersObjects []cleanup.Step
 	for _, f := range u.Features {
+		if f.Stopped.Find != nil {
+			stop = append(stop, f.Stopped)
+		}
 		elsewhere, usersObjects = append(elsewhere, f.Elsewhere), append(usersObjects, f.UsersObjects)
 	}
+	if !u.Purge {
+		return stop
+	}
 	steps := slices.Concat(
-		[]cleanup.Step{{Title: "Revert CoreDNS", Find: findCoreDNS}, stop},
+		[]cleanup.Step{{Title: "Revert CoreDNS", Find: findCoreDNS}},
+		stop,
 		elsewhere,
 		[]cleanup.Step{
 			{Title: "Undo changes to objects that stay", Find: u.findChanges},

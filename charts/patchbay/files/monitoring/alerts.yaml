@@ -79,3 +79,31 @@ groups:
         annotations:
           summary: Requests to Amazon VPC Lattice end in {{ $labels.result }}.
           description: Target groups may hold old addresses. Run kubectl get latticetargetgroups -A.
+      - alert: PatchbayGatewayLinkDown
+        expr: max without (instance, pod) (patchbay_gateway_link_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of the gateway has an {{ $labels.direction }} link with peer {{ $labels.peer }}.
+          description: No traffic passes that way. Run patchbay status.
+      - alert: PatchbayGatewayConnectionsFailing
+        expr: sum without (instance, pod) (rate(patchbay_gateway_failures_total{reason!="ConnectionReset"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Connections to {{ $labels.shared_service }} with peer {{ $labels.peer }} end in {{ $labels.reason }}.
+          description: Run patchbay explain for that Service, with the contexts of both clusters.
+      - alert: PatchbayGatewayRefusesPeer
+        expr: sum without (instance, pod) (rate(patchbay_gateway_refused_total{peer!=""}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway keeps refusing what comes in the name of peer {{ $labels.peer }}, as {{ $labels.reason }}.
+          description: Its card or its imports are out of date, or someone is trying what it may not. Run patchbay check there.
+      - alert: PatchbayGatewayCertificateExpiring
+        expr: min without (instance, pod) (patchbay_gateway_certificate_expiry_timestamp_seconds) - time() < 21 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway's certificate has not been renewed for over a week.
+          description: Every link ends when it expires. Run patchbay check.

@@ -39,6 +39,8 @@ type Inputs struct {
 
 	// Offers are what peers say about the name.
 	Offers []Offer
+	// Gateway is needed only for importing.
+	Gateway Gateway
 
 	// Import and Derived are the ServiceImport and the Service named DerivedName, whoever made them.
 	Import  *mcs.ServiceImport
@@ -66,6 +68,8 @@ type Offer struct {
 	Federation string
 	Mode       v1alpha1.Mode
 	State      v1alpha1.PeerState
+	// ViaGateway means that the slices' addresses are not to be dialled from this cluster.
+	ViaGateway bool
 	// LastHeard orders silent peers.
 	LastHeard time.Time
 	// Definition is nil if only slices have come.

@@ -29,6 +29,9 @@ func ServiceOf(namespace string, owner owned.Owner) (types.NamespacedName, bool)
 	if owner.Role == owned.Received || owner.Role == owned.Import || owner.Role == owned.Global {
 		return types.NamespacedName{Namespace: namespace, Name: owner.Name}, true
 	}
+	if owner.Role == owned.GatewayPort || owner.Role == owned.StandIn {
+		return serviceOfGatewayOwner(namespace, owner)
+	}
 	return wire.ServiceOfOwner(owner)
 }
 

@@ -88,6 +88,9 @@ func TestOrderIsIrrelevantAndInputsAreUntouched(t *testing.T) {
 func TestWhatIsRestoredDerivesTheSame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := drawFleet(t)
+		viaGateway := rapid.SampledFrom([][]string{nil, {"east"}, {"east", "north"}}).Draw(t, "behind the gateway")
+		behindGateway(&in, viaGateway...)
+		settleGateway(&in)
 		first := deriveAll(in)
 		states := map[string]v1alpha1.PeerState{}
 		for _, offer := range in.Offers {
@@ -102,12 +105,13 @@ func TestWhatIsRestoredDerivesTheSame(t *testing.T) {
 			for _, a := range accepted {
 				in.Offers = append(in.Offers, derive.Offer{
 					Cluster: peer, Federation: "default", Mode: a.Mode, State: states[peer], Definition: a.Definition,
-					Slices: a.Slices, Restored: true,
+					Slices: a.Slices, Restored: true, ViaGateway: slices.Contains(viaGateway, peer),
 				})
 			}
 		}
 		second := deriveAll(in)
 		if diff := difference(first.Import, second.Import) + difference(first.Attached.Slices, second.Attached.Slices) +
+			difference(first.Attached.Gateway, second.Attached.Gateway) +
 			difference(first.Attached.Delegate, second.Attached.Delegate) + difference(first.Records, second.Records); diff != "" {
 			t.Fatal(diff)
 		}

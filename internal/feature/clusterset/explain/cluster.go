@@ -104,7 +104,10 @@ func addOwners[P client.Object](keys sets.Set[client.ObjectKey], objects []P) {
 // gather is the controller's Gather, with stand-ins for what the user may not read.
 func (c *cluster) gather(ctx context.Context, key client.ObjectKey) (derive.Inputs, error) {
 	in, err := inputs.Gather(ctx, c, inputs.Cluster{Name: c.Name, Families: c.families}, key)
-	in.Federations = c.policies
+	if err == nil {
+		in.Gateway, err = inputs.GatherGateway(ctx, c, key)
+	}
+	in.Federations, in.Gateway.Unreadable = c.policies, c.Lacks(kube.GatewayStates, kube.GatewayPorts)
 	if c.Lacks(kube.Namespaces) {
 		in.Namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace}}
 	}
@@ -125,6 +128,7 @@ func (c *cluster) restoreOffers(in derive.Inputs) (offers []derive.Offer) {
 				}
 				offer := derive.Offer{
 					Cluster: name, Federation: federation, Mode: accepted.Mode, Definition: accepted.Definition, Slices: accepted.Slices,
+					ViaGateway: peer.ViaGateway() || peer == nil && viaGatewayOnSlices(name, imported),
 				}
 				if status, known := peer.StatusIn(federation); known {
 					offer.State, offer.LastHeard = status.State, ptr.Deref(status.LastHeard, metav1.Time{}).Time
@@ -139,6 +143,13 @@ func (c *cluster) restoreOffers(in derive.Inputs) (offers []derive.Offer) {
 		}
 	}
 	return offers
+}
+
+// viaGatewayOnSlices is for a user who may not read Peers.
+func viaGatewayOnSlices(cluster string, imported []*discoveryv1.EndpointSlice) bool {
+	return slices.ContainsFunc(imported, func(slice *discoveryv1.EndpointSlice) bool {
+		return slice.Labels[v1alpha1.LabelSourceCluster] == cluster && slice.Annotations[v1alpha1.AnnotationEndpoints] != ""
+	})
 }
 
 // stateOnSlices is a peer's state as far as its withheld slices show it, for a user who may not read Peers.

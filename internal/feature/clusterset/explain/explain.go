@@ -11,6 +11,7 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/owned"
@@ -36,10 +37,11 @@ var Explainer = inspect.Explainer{
 	Kinds: []client.Object{&corev1.Service{}, &mcs.ServiceExport{}, &mcs.ServiceImport{}}, Order: 40, Paths: paths, Alias: importOf,
 }
 
-// importOf maps the Service that holds an import's virtual IP to the import.
+// importOf maps the Service that holds an import's virtual IP, or stands for one of its Pods, to the import.
 func importOf(service metav1.Object) string {
-	if owner, _ := owned.Of(service); owner.Role == owned.Import {
-		return owner.Name
+	if owner, _ := owned.Of(service); owner.Role == owned.Import || owner.Role == owned.StandIn {
+		key, _ := derive.ServiceOf(service.GetNamespace(), owner)
+		return key.Name
 	}
 	return ""
 }
@@ -80,6 +82,7 @@ func pathOf(ctx context.Context, snapshots []*inspect.Snapshot, views []*service
 		steps := v.NewSteps()
 		v.addSourceSteps(steps)
 		v.addNetworkPolicyStep(ctx, steps)
+		v.addGatewayPolicyStep(ctx, steps)
 		return steps.List
 	})
 	imports := inspect.Each(views, func(v *serviceView) []inspect.Step {

@@ -40,14 +40,17 @@ func (v *serviceView) addImportSteps(steps *inspect.Steps) bool {
 		steps.Add(inspect.LinkImport, verdict)
 		return false
 	}
+	v.addGatewaySteps(steps)
 	preference, details := v.preferenceVerdict()
 	steps.Add(linkPreference, preference, details...)
 	problems := v.want.Import.Problems
 	if v.isGlobal() {
 		problems = v.want.Attached.Problems
 	}
-	notAboutPreference := func(p model.Problem) bool { return p.Reason != v1alpha1.ReasonInvalidPreference }
-	v.addProblemSteps(steps, inspect.LinkImport, model.Filter(problems, notAboutPreference))
+	notShownYet := func(p model.Problem) bool {
+		return p.Reason != v1alpha1.ReasonInvalidPreference && !slices.Contains(v.route.Gateway.Problems, p)
+	}
+	v.addProblemSteps(steps, inspect.LinkImport, model.Filter(problems, notShownYet))
 	steps.Add(inspect.LinkImport, verdict)
 	if exists && !v.isGlobal() {
 		v.addReportedWarning(steps, inspect.LinkImport, v.in.Import.Status.Conditions)
@@ -118,6 +121,8 @@ func (v *serviceView) preferenceVerdict() (inspect.Verdict, []string) {
 		return inspect.OK("%s", rule), details
 	case v.leftToCilium():
 		return inspect.Unknown("globalEndpoints is false, so other clusters' endpoints are left to Cilium"), details
+	case slices.ContainsFunc(v.route.Clusters, func(part route.ClusterRoute) bool { return part.Why == v1alpha1.ReasonGatewayDown }):
+		return inspect.Unknown("%s, and nothing gets through the gateway", rule), details
 	case withheld > 0 && preference.From != "":
 		return inspect.Fail(reasonWithheld, "%s, and no cluster that this allows has a ready endpoint", rule).
 			WithFix("start Pods in a preferred cluster; or, to allow any, end %s in %s with ,*",
@@ -141,6 +146,9 @@ func describeClusterRoute(part route.ClusterRoute) string {
 		text += fmt.Sprintf(", %d withheld (%s)", part.Withheld, strings.ToLower(cmp.Or(part.Why, "on some ports")))
 	} else if part.State != v1alpha1.PeerLive && part.Ready > 0 {
 		text += fmt.Sprintf(" (%s, and kept as the last resort)", strings.ToLower(string(part.State)))
+	}
+	if part.ViaGateway {
+		text += ", through the gateway"
 	}
 	return text
 }

@@ -30,22 +30,12 @@ func evaluatePolicies(
 	policies []networkingv1.NetworkPolicy, pods []corev1.Pod, ports []corev1.ServicePort, clients []netip.Prefix,
 ) isolation {
 	result := isolation{open: true}
-	if len(ports) == 0 {
-		ports = []corev1.ServicePort{{}} // only a rule for all ports matches this
-	}
 	for i := range pods {
-		var rules []networkingv1.NetworkPolicyIngressRule
-		isolated := false
-		for _, policy := range policies {
-			selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
-			ingress := len(policy.Spec.PolicyTypes) == 0 || slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress)
-			if err == nil && ingress && selector.Matches(labels.Set(pods[i].Labels)) {
-				isolated, rules, result.policies = true, append(rules, policy.Spec.Ingress...), model.AddOnce(result.policies, policy.Name)
-			}
-		}
-		for _, port := range ports {
+		rules, selecting := ingressOf(policies, &pods[i])
+		result.policies = model.AddOnce(result.policies, selecting...)
+		for _, port := range portsToCheck(ports) {
 			blocks, all := blocksFor(rules, &pods[i], port)
-			if !isolated || all {
+			if len(selecting) == 0 || all {
 				continue
 			}
 			result.open, result.closed = false, result.closed || len(blocks) == 0
@@ -57,15 +47,72 @@ func evaluatePolicies(
 	return result
 }
 
+func portsToCheck(ports []corev1.ServicePort) []corev1.ServicePort {
+	if len(ports) == 0 {
+		return []corev1.ServicePort{{}} // only a rule for all ports matches this
+	}
+	return ports
+}
+
+// ingressOf returns the names of the policies that isolate a Pod, and their rules.
+func ingressOf(policies []networkingv1.NetworkPolicy, pod *corev1.Pod) (rules []networkingv1.NetworkPolicyIngressRule, names []string) {
+	for _, policy := range policies {
+		ingress := len(policy.Spec.PolicyTypes) == 0 || slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress)
+		if ingress && selects(&policy.Spec.PodSelector, pod.Labels) {
+			rules, names = append(rules, policy.Spec.Ingress...), append(names, policy.Name)
+		}
+	}
+	return rules, names
+}
+
+func selects(selector *metav1.LabelSelector, set labels.Set) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(set)
+}
+
+func rulesFor(rules []networkingv1.NetworkPolicyIngressRule, pod *corev1.Pod, port corev1.ServicePort) []networkingv1.NetworkPolicyIngressRule {
+	return model.Filter(rules, func(rule networkingv1.NetworkPolicyIngressRule) bool {
+		return len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, func(p networkingv1.NetworkPolicyPort) bool { return admitsPort(p, pod, port) })
+	})
+}
+
+// localClient is some Pods in another namespace of this cluster.
+type localClient struct {
+	namespaceLabels, labels map[string]string
+	addresses               []string
+}
+
+// policiesRefusing names those that isolate a backend, if on some port nothing lets a client in.
+func policiesRefusing(policies []networkingv1.NetworkPolicy, pods []corev1.Pod, ports []corev1.ServicePort, client localClient) (refusing []string) {
+	admits := func(rule networkingv1.NetworkPolicyIngressRule) bool {
+		return len(rule.From) == 0 || slices.ContainsFunc(rule.From, client.matches)
+	}
+	for i := range pods {
+		rules, selecting := ingressOf(policies, &pods[i])
+		for _, port := range portsToCheck(ports) {
+			if !slices.ContainsFunc(rulesFor(rules, &pods[i], port), admits) {
+				refusing = model.AddOnce(refusing, selecting...)
+			}
+		}
+	}
+	return refusing
+}
+
+func (c localClient) matches(from networkingv1.NetworkPolicyPeer) bool {
+	if from.IPBlock == nil {
+		return selects(from.NamespaceSelector, c.namespaceLabels) && (from.PodSelector == nil || selects(from.PodSelector, c.labels))
+	}
+	return slices.ContainsFunc(c.addresses, func(text string) bool {
+		address, ok := model.ParseAddress(text)
+		return ok && covers([]*networkingv1.IPBlock{from.IPBlock}, netip.PrefixFrom(address, address.BitLen()))
+	})
+}
+
 // blocksFor returns the ipBlocks that may reach a Pod on one of the Service's ports. all is true if any address may.
 func blocksFor(
 	rules []networkingv1.NetworkPolicyIngressRule, pod *corev1.Pod, port corev1.ServicePort,
 ) (blocks []*networkingv1.IPBlock, all bool) {
-	for _, rule := range rules {
-		admits := func(p networkingv1.NetworkPolicyPort) bool { return admitsPort(p, pod, port) }
-		if len(rule.Ports) > 0 && !slices.ContainsFunc(rule.Ports, admits) {
-			continue
-		}
+	for _, rule := range rulesFor(rules, pod, port) {
 		if len(rule.From) == 0 {
 			return nil, true
 		}

@@ -14,7 +14,6 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
-	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/kube"
 )
@@ -27,7 +26,7 @@ func Load(ctx context.Context, s *inspect.Snapshot) {
 	// Without ServiceCIDRs, Services show the IP families well enough.
 	ranges, _ := s.ReadKind(ctx, serviceCIDRs)
 	s.Add(serviceCIDRs.Object, ranges...)
-	s.Add(inputs.PublishedServices.Object)
+	s.Add(kube.PublishedServices.Object)
 	kinds := outboxKinds(s)
 	if slices.ContainsFunc(inspect.All[corev1.Service](s), func(service *corev1.Service) bool {
 		serviceExport := inspect.Find[mcs.ServiceExport](s, client.ObjectKeyFromObject(service))
@@ -43,7 +42,7 @@ func Load(ctx context.Context, s *inspect.Snapshot) {
 
 // outboxKinds are the objects in this cluster's outboxes that a snapshot does not have yet.
 func outboxKinds(s *inspect.Snapshot) (kinds []kube.Kind) {
-	definitions, endpoints := inputs.PublishedServices, kube.EndpointSlices
+	definitions, endpoints := kube.PublishedServices, kube.EndpointSlices
 	definitions.Title, endpoints.Title = inspect.Outboxes, inspect.Outboxes
 	if s.Namespace == "" {
 		return []kube.Kind{definitions}

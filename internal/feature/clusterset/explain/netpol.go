@@ -23,15 +23,10 @@ const maxBlocks = 16
 // addNetworkPolicyStep says whether clients in other clusters may reach the
 // backends. No Pod or namespace selector matches them: only an ipBlock does.
 func (v *serviceView) addNetworkPolicyStep(ctx context.Context, steps *inspect.Steps) {
-	if !v.isSource() || v.share.Definition == nil || len(v.share.Federations) == 0 {
+	if !v.isSource() || v.share.Definition == nil || len(v.share.Federations) == 0 || len(v.gatewayReaders()) > 0 && len(v.directPeers()) == 0 {
 		return
 	}
-	var policies networkingv1.NetworkPolicyList
-	var pods []corev1.Pod
-	err := v.Client.List(ctx, &policies, client.InNamespace(v.key.Namespace))
-	if err == nil && len(policies.Items) > 0 {
-		pods, err = v.backendPods(ctx)
-	}
+	policies, pods, err := v.policiesAndPods(ctx)
 	if err != nil {
 		steps.Add(linkNetworkPolicy, inspect.Unknown("%v", err))
 		return
@@ -68,6 +63,20 @@ func (v *serviceView) addNetworkPolicyStep(ctx context.Context, steps *inspect.S
 	steps.Add(linkNetworkPolicy, verdict.WithFix("%s", fix), ingressRule(clients, v.in.Service.Spec.Ports, v.reachesPods())...)
 }
 
+func (v *serviceView) policiesAndPods(ctx context.Context) (policies networkingv1.NetworkPolicyList, pods []corev1.Pod, err error) {
+	if err = v.Client.List(ctx, &policies, client.InNamespace(v.key.Namespace)); err == nil && len(policies.Items) > 0 {
+		pods, err = v.backendPods(ctx)
+	}
+	return policies, pods, err
+}
+
+// directPeers are those that the Service is shared with, and that are taken to dial it themselves, as this cluster does them.
+func (v *serviceView) directPeers() []*v1alpha1.Peer {
+	return model.Filter(v.Peers, func(peer *v1alpha1.Peer) bool {
+		return !peer.ViaGateway() && len(model.Intersect(peer.Spec.Federations, v.share.Federations)) > 0
+	})
+}
+
 // backendPods returns the Service's Pods. If it has none yet, it returns a placeholder with the selector's labels.
 func (v *serviceView) backendPods(ctx context.Context) ([]corev1.Pod, error) {
 	selector := v.in.Service.Spec.Selector
@@ -100,9 +109,7 @@ func (v *serviceView) reachesPods() bool {
 // clientRanges are the Pod ranges of the peers that the Service is shared with:
 // from their Nodes if their contexts were given, else from allowedCIDRs.
 func (v *serviceView) clientRanges(ctx context.Context) (ranges []netip.Prefix, complete bool) {
-	peers := model.Filter(v.Peers, func(peer *v1alpha1.Peer) bool {
-		return slices.ContainsFunc(peer.Spec.Federations, func(name string) bool { return slices.Contains(v.share.Federations, name) })
-	})
+	peers := v.directPeers()
 	if !v.reachesPods() || len(peers) == 0 {
 		return nil, false
 	}
@@ -138,6 +145,10 @@ func ingressRule(clients []netip.Prefix, ports []corev1.ServicePort, podAddresse
 			lines = append(lines, `    - ipBlock: {cidr: "`+r.String()+`"}`)
 		}
 	}
+	return append(lines, portRules(ports)...)
+}
+
+func portRules(ports []corev1.ServicePort) (lines []string) {
 	if len(ports) > 0 {
 		lines = append(lines, "  ports:")
 	}

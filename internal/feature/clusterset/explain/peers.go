@@ -36,7 +36,7 @@ func publications(ctx context.Context, s *inspect.Snapshot, key client.ObjectKey
 		}
 	}
 	unseen := model.Filter(s.Peers, func(peer *v1alpha1.Peer) bool {
-		return inspect.SnapshotOf(others, peer.Name) == nil && peer.Status.State != v1alpha1.PeerSilent
+		return inspect.SnapshotOf(others, peer.Name) == nil && peer.Status.State != v1alpha1.PeerSilent && !peer.ReadThroughGateway()
 	})
 	asked := inspect.Each(unseen, func(peer *v1alpha1.Peer) []publication { return readPublications(ctx, s, peer, key) })
 	return append(found, slices.Concat(asked...)...)

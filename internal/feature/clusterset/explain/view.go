@@ -12,12 +12,13 @@ import (
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/export"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/merge"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive/route"
+	"patchbay.dev/patchbay/internal/feature/clusterset/inputs"
 	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/inspect"
 	"patchbay.dev/patchbay/internal/model"
 )
 
-var modes = []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal}
+var modes = inputs.Modes
 
 // serviceView is one cluster's view of one name in one mode.
 type serviceView struct {

@@ -25,6 +25,7 @@ type reconciler struct {
 	federations     FederationProblems
 	trigger         queue.Trigger
 	collector       collector
+	ports           allocator
 	// reclaimingSince has, by key, when an import was first refused its old virtual IP.
 	reclaimingSince sync.Map
 }
@@ -35,6 +36,9 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey) (outcome re
 	}
 	arrivals, offers := r.peers.TakeArrivals(key), r.peers.Offers(key)
 	in, err := inputs.Gather(ctx, r.cache, r.cluster, key)
+	if err == nil {
+		in.Gateway, err = inputs.GatherGateway(ctx, r.cache, key)
+	}
 	if err != nil {
 		return report.Outcome{Err: err}
 	}
@@ -45,7 +49,7 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey) (outcome re
 	// Delete a ReceivedService before its slices and create it after them, so that a restart cannot restore a withdrawn Service.
 	records := apply.Prune(ctx, r.writer, derive.ReceivedOwner(key.Name), in.Records, want.Records)
 	imported := outcome.Wrote(r.writeImport(ctx, in, want.Import, &outcome).For(importShownOn(in)...))
-	attached := outcome.Wrote(r.writeAttached(ctx, in, want.Attached).For(attachedShownOn(in)...))
+	attached := outcome.Wrote(r.writeAttached(ctx, in, want.Attached, &outcome).For(attachedShownOn(in)...))
 	if imported.Succeeded() && attached.Succeeded() {
 		observePropagation(arrivals)
 	}

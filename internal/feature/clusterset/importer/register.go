@@ -40,13 +40,16 @@ func Register(env feature.Env, cluster inputs.Cluster, peers *peer.Peers, report
 		Watches(&v1alpha1.ReceivedService{}, queue.EnqueueKeys(ofGenerated)).
 		Watches(&v1alpha1.Federation{}, queue.EnqueueKeys(r.ofFederation), inputs.IgnoreFederationStatus).
 		Watches(&corev1.Namespace{}, queue.EnqueueKeys(r.ofNamespace)).
+		Watches(&v1alpha1.GatewayPort{}, r.onGatewayPort()).
+		Watches(&v1alpha1.GatewayPort{}, queue.EnqueueKeys(ofGenerated)).
+		Watches(&v1alpha1.GatewayState{}, r.onGatewayState()).
 		WatchesRawSource(&r.trigger).
 		Complete(env.Health.Gate(reporter.Reconciler(r.pass)))
 }
 
 // ofGenerated is how an edited copy is repaired, and one that is left over is deleted.
 func ofGenerated(_ context.Context, object client.Object) []client.ObjectKey {
-	return inputs.MadeFor(object, owned.Import, owned.Global, owned.Received)
+	return inputs.MadeFor(object, owned.Import, owned.Global, owned.Received, owned.GatewayPort, owned.StandIn)
 }
 
 func ofService(ctx context.Context, service client.Object) []client.ObjectKey {

@@ -49,7 +49,7 @@ func reportBlocked(outcome *report.Outcome, in derive.Inputs, want merge.Import)
 		return
 	}
 	// Nothing queues this Service when someone else's gives up a generated name.
-	outcome.LookAgain = report.BlockedRetry
+	lookAgainWithin(outcome, report.BlockedRetry)
 	if in.Import != nil && !derive.ImportOwner(in.Key.Name).MayRepair(in.Import) {
 		outcome.Warn(in.Import, want.Blocked...)
 	}

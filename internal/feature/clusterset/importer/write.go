@@ -29,6 +29,8 @@ func (r *reconciler) writeImport(ctx context.Context, in derive.Inputs, want mer
 	if want.LeaveAsIs {
 		return nil
 	}
+	gatewayWrites, problems := r.writeGateway(ctx, in, v1alpha1.ModeExport, want.Gateway, outcome)
+	want.Problems = append(want.Problems, problems...)
 	owner, live := derive.ImportOwner(in.Key.Name), in.Derived
 	if live != nil && !owner.MayRepair(live) {
 		live = nil
@@ -36,6 +38,7 @@ func (r *reconciler) writeImport(ctx context.Context, in derive.Inputs, want mer
 	if want.ServiceImport == nil {
 		r.reclaimingSince.Delete(in.Key)
 		return slices.Concat(
+			gatewayWrites,
 			apply.Delete(ctx, r.writer, owner, in.Import),
 			apply.Delete(ctx, r.writer, owner, live),
 			r.writer.Slices(ctx, owner, in.ImportSlices, nil))
@@ -43,7 +46,7 @@ func (r *reconciler) writeImport(ctx context.Context, in derive.Inputs, want mer
 
 	if live == nil && want.Derived != nil && want.Derived.Spec.ClusterIP == "" {
 		if blocked := r.confirmNoAddress(ctx, in); blocked != nil {
-			return blocked
+			return append(gatewayWrites, blocked...)
 		}
 	}
 	derived, writes := r.writeService(ctx, owner, live, r.unlessAddressLost(in, want.Derived, outcome), in.ImportSlices, want.Slices)
@@ -53,8 +56,9 @@ func (r *reconciler) writeImport(ctx context.Context, in derive.Inputs, want mer
 	case apierrors.IsInvalid(writes.Err()) && want.Derived.Spec.ClusterIP != "":
 		r.reclaimingSince.LoadOrStore(in.Key, time.Now())
 	case writes.Err() == nil:
-		return writes
+		return append(gatewayWrites, writes...)
 	}
+	writes = append(writes, gatewayWrites...)
 	// While its derived Service is missing, an existing import is left as it is: it is all that remembers the virtual IP.
 	object, importWrites := in.Import, apply.Writes(nil)
 	if derived != nil || want.Derived == nil || object == nil {
@@ -102,9 +106,13 @@ func (r *reconciler) unlessAddressLost(in derive.Inputs, derived *corev1.Service
 	return derived
 }
 
-func (r *reconciler) writeAttached(ctx context.Context, in derive.Inputs, want merge.Attached) apply.Writes {
+func (r *reconciler) writeAttached(ctx context.Context, in derive.Inputs, want merge.Attached, outcome *report.Outcome) apply.Writes {
 	if want.LeaveAsIs {
 		return nil
+	}
+	gatewayWrites, problems := r.writeGateway(ctx, in, v1alpha1.ModeGlobal, want.Gateway, outcome)
+	if in.Service != nil {
+		outcome.Warn(in.Service, problems...)
 	}
 	owner := derive.GlobalOwner(in.Key.Name)
 	var live *corev1.Service
@@ -115,7 +123,7 @@ func (r *reconciler) writeAttached(ctx context.Context, in derive.Inputs, want m
 	if want.Delegate == nil {
 		writes = append(writes, apply.Delete(ctx, r.writer, owner, live)...)
 	}
-	return writes
+	return append(writes, gatewayWrites...)
 }
 
 // writeService writes a generated Service, if one is wanted, and its slices. It

@@ -52,6 +52,23 @@ func Gather(ctx context.Context, reader client.Reader, cluster Cluster, key clie
 	return in, err
 }
 
+// Modes are the ways in which a name can be shared.
+var Modes = []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal}
+
+// GatherGateway reads Inputs.Gateway.
+func GatherGateway(ctx context.Context, reader client.Reader, key client.ObjectKey) (derive.Gateway, error) {
+	g := derive.Gateway{StandIns: map[v1alpha1.Mode][]*corev1.Service{}, StandInSlices: map[v1alpha1.Mode][]*discoveryv1.EndpointSlice{}}
+	var errs [6]error
+	g.State, errs[0] = kube.GatewayState(ctx, reader)
+	g.Ports, errs[1] = kube.Owned[v1alpha1.GatewayPort](ctx, reader, "", derive.GatewayPortOwner(key))
+	for i, mode := range Modes {
+		owner := derive.StandInOwner(key.Name, mode)
+		g.StandIns[mode], errs[2+i] = kube.Owned[corev1.Service](ctx, reader, key.Namespace, owner)
+		g.StandInSlices[mode], errs[4+i] = kube.Owned[discoveryv1.EndpointSlice](ctx, reader, key.Namespace, owner)
+	}
+	return g, errors.Join(errs[:]...)
+}
+
 // SharedFromHere lists what this cluster may publish from a namespace, or from all if that is empty.
 func SharedFromHere(ctx context.Context, reader client.Reader, namespace string) ([]client.ObjectKey, error) {
 	exports, exportsErr := kube.List[mcs.ServiceExport](ctx, reader, client.InNamespace(namespace))

@@ -3,7 +3,6 @@ package inputs
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
@@ -13,11 +12,7 @@ import (
 	"patchbay.dev/patchbay/internal/kube/settings"
 )
 
-// The kinds of sharing's own objects.
-var (
-	PublishedServices = kube.Kind{Object: &v1alpha1.PublishedService{}, Indexes: []kube.Index{kube.ByOwner}}
-	receivedServices  = kube.Kind{Object: &v1alpha1.ReceivedService{}, Indexes: []kube.Index{kube.ByOwner}}
-)
+var receivedServices = kube.Kind{Object: &v1alpha1.ReceivedService{}, Indexes: []kube.Index{kube.ByOwner}}
 
 // Kinds are what both the controller and the CLI read in full.
 var Kinds = []kube.Kind{
@@ -29,19 +24,18 @@ var Kinds = []kube.Kind{
 	{Object: &mcs.ServiceExport{}},
 	kube.ServiceImports,
 	receivedServices,
+	kube.GatewayStates,
+	kube.GatewayPorts,
 }
 
 // ControllerKinds adds those that the CLI needs only in part, or not at all.
 func ControllerKinds(settings.Settings) []kube.Kind {
 	return slices.Concat(Kinds, []kube.Kind{
-		PublishedServices,
+		kube.PublishedServices,
 		kube.Nodes,
 		kube.Pods,
-		{
-			Object: &corev1.Secret{}, Namespace: v1alpha1.SystemNamespace,
-			Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"),
-		},
-		{Object: &corev1.ServiceAccount{}, Namespace: v1alpha1.SystemNamespace},
+		kube.SystemSecrets,
+		kube.SystemAccounts,
 		{Object: &rbacv1.RoleBinding{}, Field: fields.OneTermEqualSelector("metadata.name", v1alpha1.OutboxReaderRole)},
 	})
 }

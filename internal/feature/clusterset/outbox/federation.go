@@ -130,7 +130,9 @@ func (r *federationReconciler) writeBinding(ctx context.Context, federation stri
 		return nil
 	}
 	for _, account := range accounts {
-		if slices.Contains(grantedFederations(ctx, account), client.ObjectKey{Name: federation}) {
+		// The gateway answers for a grant by card, so its account needs no right.
+		_, byCard := account.Annotations[v1alpha1.AnnotationCardCA]
+		if !byCard && slices.Contains(grantedFederations(ctx, account), client.ObjectKey{Name: federation}) {
 			subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}
 			binding.Subjects = append(binding.Subjects, subject)
 		}

@@ -31,6 +31,8 @@ const (
 type configVersion struct {
 	generation int64
 	secret     string
+	// readable is true if there is a way to read the peer: a kubeconfig, or the gateway.
+	readable bool
 }
 
 // configure opens, updates and closes subscriptions. It never waits for a peer.
@@ -48,7 +50,7 @@ func (p *Peers) configure(ctx context.Context, _ client.ObjectKey) (outcome repo
 		if _, missing := errors.AsType[*remote.MissingKubeconfigError](err); err != nil && !missing {
 			return report.Outcome{Err: err}
 		}
-		applied[peer.Name] = configVersion{generation: peer.Generation, secret: kubeconfig.SecretVersion}
+		applied[peer.Name] = configVersion{generation: peer.Generation, secret: kubeconfig.SecretVersion, readable: err == nil || peer.ReadThroughGateway()}
 		for _, federation := range federations {
 			if peer.Name == p.cluster || !slices.Contains(peer.Spec.Federations, federation.Name) {
 				continue
@@ -107,12 +109,14 @@ func (s *subscription) update(peer *v1alpha1.Peer, kubeconfig []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.staleAfter = ptr.Deref(peer.Spec.StaleAfter, metav1.Duration{Duration: defaultStaleAfter}).Duration
-	affected := s.inbox.setAllowedRanges(model.ParseRanges(peer.Spec.AllowedCIDRs))
+	affected := s.inbox.setPath(model.ParseRanges(peer.Spec.AllowedCIDRs), peer.ViaGateway())
 	s.notify(Change{Services: affected})
 	s.updateLiveness(time.Now())
 	// A Secret that has gone is reported, and the credential already read goes on working.
 	if kubeconfig != nil {
 		s.link.SetKubeconfig(kubeconfig)
+	} else if peer.ReadThroughGateway() {
+		s.link.UseGateway(peer.Name)
 	}
 }
 

@@ -31,6 +31,8 @@ type inbox struct {
 	// ranges are the Peer's allowedCIDRs. Without any, the addresses for which isOwn is true are dropped.
 	ranges model.Ranges
 	isOwn  func(netip.Addr) bool
+	// viaGateway means that no address is dialled from this cluster, so one of its own does no harm.
+	viaGateway bool
 	// size is the memory that the entries' content takes. The cache is limited too, but missing entries outlast it.
 	size, maxSize int64
 	// overflowed is true from when an object is refused for lack of room, until the outbox is listed again.
@@ -244,7 +246,7 @@ func (in *inbox) defines(key types.NamespacedName) bool {
 func (in *inbox) offers(key types.NamespacedName, base derive.Offer) (offers []derive.Offer) {
 	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeExport, v1alpha1.ModeGlobal} {
 		offer := base
-		offer.Mode = mode
+		offer.Mode, offer.ViaGateway = mode, in.viaGateway
 		for _, e := range in.byService[key] {
 			if definition := e.content.definition; definition != nil && definition.Mode == mode {
 				offer.Definition = definition

@@ -21,6 +21,7 @@ import (
 	"patchbay.dev/patchbay/api/v1alpha1"
 	"patchbay.dev/patchbay/internal/feature"
 	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
+	"patchbay.dev/patchbay/internal/kube"
 	"patchbay.dev/patchbay/internal/kube/queue"
 	"patchbay.dev/patchbay/internal/kube/remote"
 	"patchbay.dev/patchbay/internal/kube/watch"
@@ -66,6 +67,7 @@ func Register(env feature.Env) (*Peers, error) {
 			Watches(&v1alpha1.Peer{}, oneKey).Watches(&v1alpha1.Federation{}, oneKey).Watches(&corev1.Secret{}, oneKey).
 			Complete(env.Reporter.Reconciler(p.configure)),
 		env.Controller("peer", 4).For(&v1alpha1.Peer{}).WatchesRawSource(&p.statuses).
+			Watches(&v1alpha1.GatewayState{}, queue.EnqueueKeys(p.withCards)).
 			Complete(env.Reporter.Reconciler(p.reportStatus)),
 	)
 }
@@ -150,6 +152,30 @@ func (p *Peers) Services(namespace string) (keys []types.NamespacedName) {
 		s.mu.Lock()
 		keys = append(keys, s.inbox.services(namespace)...)
 		s.mu.Unlock()
+	}
+	return keys
+}
+
+// ServicesViaGateway lists those that are offered by some of the peers behind the gateway.
+func (p *Peers) ServicesViaGateway(among func(peer string) bool) (keys []types.NamespacedName) {
+	for _, s := range p.all() {
+		s.mu.Lock()
+		if s.inbox.viaGateway && among(s.peer) {
+			keys = append(keys, s.inbox.services(metav1.NamespaceAll)...)
+		}
+		s.mu.Unlock()
+	}
+	return keys
+}
+
+// withCards lists the Peers whose status follows the gateway's.
+func (p *Peers) withCards(ctx context.Context, _ client.Object) (keys []types.NamespacedName) {
+	// This fails only before the cache has started, when every Peer is still to be queued.
+	peers, _ := kube.List[v1alpha1.Peer](ctx, p.cache)
+	for _, peer := range peers {
+		if peer.Spec.Gateway != nil {
+			keys = append(keys, client.ObjectKeyFromObject(peer))
+		}
 	}
 	return keys
 }

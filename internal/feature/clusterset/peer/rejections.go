@@ -20,19 +20,19 @@ func (in *inbox) allowedPart(slice *wire.Slice) (*wire.Slice, error) {
 		return nil, nil
 	}
 	valid, dropped := slice.Within(in.ranges)
-	if len(in.ranges) > 0 {
+	if len(in.ranges) > 0 || in.viaGateway {
 		return valid, dropped
 	}
 	allowed, withheld := valid.WithoutOwn(in.isOwn)
 	return allowed, cmp.Or(withheld, dropped)
 }
 
-// setAllowedRanges sets the ranges outside which addresses are dropped.
-func (in *inbox) setAllowedRanges(ranges model.Ranges) []types.NamespacedName {
-	if slices.Equal(ranges, in.ranges) {
+// setPath sets the ranges outside which addresses are dropped, and whether traffic goes through the gateway.
+func (in *inbox) setPath(ranges model.Ranges, viaGateway bool) []types.NamespacedName {
+	if slices.Equal(ranges, in.ranges) && viaGateway == in.viaGateway {
 		return nil
 	}
-	in.ranges = ranges
+	in.ranges, in.viaGateway = ranges, viaGateway
 	for _, e := range in.entries {
 		in.setContent(e, e.content)
 	}
@@ -41,7 +41,7 @@ func (in *inbox) setAllowedRanges(ranges model.Ranges) []types.NamespacedName {
 
 // recheck filters again each slice that has an address which has become this cluster's own, or has ceased to be.
 func (in *inbox) recheck(changed func(netip.Addr) bool) (affected []types.NamespacedName) {
-	if len(in.ranges) > 0 {
+	if len(in.ranges) > 0 || in.viaGateway {
 		return nil
 	}
 	for _, e := range in.entries {

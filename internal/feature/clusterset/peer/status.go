@@ -58,11 +58,15 @@ func (p *Peers) reportStatus(ctx context.Context, key client.ObjectKey) (outcome
 			return report.Outcome{Err: err}
 		}
 		if federation != nil && slices.Contains(peer.Spec.Federations, s.federation) {
-			statuses = append(statuses, s.currentStatus(federation, applied.secret != ""))
+			statuses = append(statuses, s.currentStatus(federation, applied.readable))
 		}
 	}
 
-	want := p.wantedStatus(peer, applied, statuses)
+	gateway, err := kube.GatewayState(ctx, p.cache)
+	if err != nil {
+		return report.Outcome{Err: err}
+	}
+	want := p.wantedStatus(peer, applied, statuses, gateway)
 	status := report.NewStatus(peer, func(next *v1alpha1.Peer) { next.Status = *want.DeepCopy() })
 	status.Transitions = transitions(peer, want)
 	outcome.SetStatus(status)
@@ -72,7 +76,7 @@ func (p *Peers) reportStatus(ctx context.Context, key client.ObjectKey) (outcome
 	return outcome
 }
 
-func (s *subscription) currentStatus(federation *v1alpha1.Federation, hasSecret bool) subscriptionStatus {
+func (s *subscription) currentStatus(federation *v1alpha1.Federation, readable bool) subscriptionStatus {
 	settled := s.link.Settled()
 	session, problem := s.link.State()
 	s.mu.Lock()
@@ -87,7 +91,7 @@ func (s *subscription) currentStatus(federation *v1alpha1.Federation, hasSecret 
 	}
 	silent := s.state == v1alpha1.PeerSilent
 	justConnecting := session == nil || time.Since(s.attached) < firstHeartbeatTimeout
-	sub.undecided = hasSecret && sub.problem == nil && (!settled || (!s.heard || silent) && justConnecting)
+	sub.undecided = readable && sub.problem == nil && (!settled || (!s.heard || silent) && justConnecting)
 	if !silent {
 		return sub
 	}
@@ -97,7 +101,7 @@ func (s *subscription) currentStatus(federation *v1alpha1.Federation, hasSecret 
 		since = "silent since " + s.lastHeard.UTC().Format(time.RFC3339)
 	}
 	cause := model.Waiting(v1alpha1.ReasonNoHeartbeat,
-		"its API server answers, but there is no heartbeat in federation %s; check its controller and its Federation", s.federation)
+		"its outbox can be read, but there is no heartbeat in federation %s; check its controller and its Federation", s.federation)
 	if sub.problem != nil {
 		cause = *sub.problem
 	}
@@ -107,7 +111,9 @@ func (s *subscription) currentStatus(federation *v1alpha1.Federation, hasSecret 
 }
 
 // wantedStatus leaves what is not yet known as it was, so that a restart rewrites nothing.
-func (p *Peers) wantedStatus(peer *v1alpha1.Peer, applied configVersion, statuses []subscriptionStatus) v1alpha1.PeerStatus {
+func (p *Peers) wantedStatus(
+	peer *v1alpha1.Peer, applied configVersion, statuses []subscriptionStatus, gateway *v1alpha1.GatewayState,
+) v1alpha1.PeerStatus {
 	status := *peer.Status.DeepCopy()
 	status.Federations, status.State = nil, ""
 	problems, degraded := p.configProblems(peer, applied, statuses)
@@ -119,9 +125,13 @@ func (p *Peers) wantedStatus(peer *v1alpha1.Peer, applied configVersion, statuse
 		status.Version = cmp.Or(sub.version, status.Version)
 		undecided, loaded = undecided || sub.undecided, loaded && sub.loaded
 		rejections = append(rejections, sub.rejections...)
-		if sub.problem != nil && applied.secret != "" && !slices.Contains(problems, *sub.problem) {
+		if sub.problem != nil && applied.readable && !slices.Contains(problems, *sub.problem) {
 			problems = append(problems, *sub.problem)
 		}
+	}
+	// Heartbeats may come by another way, or may have stopped too recently to show.
+	if problem := model.LinkProblem(gateway, peer.Name); peer.ViaGateway() && problem != nil && len(problems) == 0 {
+		problems = append(problems, *problem)
 	}
 	metrics.PeerRejected.WithLabelValues(peer.Name).Set(float64(len(rejections)))
 	if len(rejections) > 0 {
@@ -157,7 +167,7 @@ func (p *Peers) configProblems(
 		return []model.Problem{model.Stalled(v1alpha1.ReasonWrongCluster,
 			"%s is this cluster's own name; every cluster needs a name of its own", peer.Name)}, nil
 	}
-	if applied.secret == "" {
+	if !applied.readable {
 		problems = append(problems, model.Stalled(v1alpha1.ReasonSecretMissing,
 			"Secret %s/%s is missing or has no key %q; run 'patchbay join', or apply the credential that 'patchbay invite' prints in %s",
 			v1alpha1.SystemNamespace, peer.Spec.SecretRef.Name, v1alpha1.KubeconfigKey, peer.Name))

@@ -31,11 +31,12 @@ func DecodeSlice(peer string, object *discoveryv1.EndpointSlice) (*Slice, error)
 func DecodeImportedSlice(object *discoveryv1.EndpointSlice) (cluster string, slice *Slice, ok bool) {
 	owner, _ := owned.Of(object)
 	mode, ok := map[owned.Role]v1alpha1.Mode{owned.Import: v1alpha1.ModeExport, owned.Global: v1alpha1.ModeGlobal}[owner.Role]
-	if !ok {
+	object, err := withStoredEndpoints(object)
+	if !ok || err != nil {
 		return "", nil, false
 	}
 	key := types.NamespacedName{Namespace: object.Namespace, Name: owner.Name}
-	slice, err := readSlice(object, key, mode, object.Annotations[v1alpha1.AnnotationOrigin])
+	slice, err = readSlice(object, key, mode, object.Annotations[v1alpha1.AnnotationOrigin])
 	return object.Labels[v1alpha1.LabelSourceCluster], slice, err == nil
 }
 

@@ -8,10 +8,18 @@ export const clusterKey = (cluster) => cluster.context || `peer ${cluster.name}`
 export function healthOf(cluster, clusters) {
   if (cluster.given) {
     const parts = (cluster.federations ?? []).map((f) => f.health);
+    if (cluster.gateway) parts.push(cluster.gateway.health);
     return cluster.health === "Unknown" ? "Unknown" : worst([cluster.health, ...parts]);
   }
   return worst(clusters.flatMap((c) => c.peers ?? []).filter((p) => p.name === cluster.name).map((p) => p.health));
 }
+
+export const linkName = (link) => `${link.direction === "Import" ? "imports from" : "exports to"} ${link.peer}`;
+
+export const linkFacts = (link) =>
+  link.up
+    ? ["up", `dialled by ${link.dialledBy}`, link.roundTripSeconds && `${Number((link.roundTripSeconds * 1000).toPrecision(3))} ms`].filter(Boolean).join(" · ")
+    : `down · ${link.reason}`;
 
 // linksOf has one link for each pair, as bad as the worse of its two directions.
 export function linksOf(clusters) {
@@ -23,6 +31,10 @@ export function linksOf(clusters) {
       const link = links.get(`${ends}`) ?? { ends, health: "OK", words: [] };
       link.health = worst([link.health, peer.health]);
       link.words.push(`${cluster.name} reads ${peer.name}: ${peer.reason ?? "live"}`);
+      for (const through of (cluster.gateway?.links ?? []).filter((l) => l.peer === peer.name)) {
+        link.health = worst([link.health, through.health]);
+        link.words.push(`${cluster.name} ${linkName(through)} through the gateway: ${linkFacts(through)}`);
+      }
       links.set(`${ends}`, link);
     }
   });

@@ -1,5 +1,5 @@
 import { $, count, draw, h, mark, rank, worst } from "./dom.js";
-import { clusterKey } from "./map.js";
+import { clusterKey, linkFacts, linkName } from "./map.js";
 
 const maxProblems = 30;
 // Beyond this many clusters, those with nothing wrong start folded.
@@ -31,6 +31,10 @@ export function drawProblems(clusters, select) {
     add(cluster.name, cluster);
     cluster.federations?.forEach((f) => add(`${cluster.name} in ${f.name}`, f));
     cluster.peers?.forEach((peer) => add(`${cluster.name} reads ${peer.name}`, peer));
+    if (cluster.gateway) add(`${cluster.name}'s gateway`, cluster.gateway);
+    // A broken link for imports shows on its peer already.
+    const shown = (link) => link.direction === "Import" && cluster.peers?.some((peer) => peer.name === link.peer && peer.reason === link.reason);
+    cluster.gateway?.links.filter((link) => !shown(link)).forEach((link) => add(`${cluster.name}: ${linkName(link)}`, link));
   }
   problems.sort((a, b) => rank(b.health) - rank(a.health));
   const hidden = problems.length - maxProblems;
@@ -53,9 +57,12 @@ function age(time) {
 export function drawCluster(cluster, clusters) {
   const facts = (peer) => [peer.state, peer.lastHeartbeat && `heard ${age(peer.lastHeartbeat)} ago`, peer.federations.join(", "), peer.version];
   const link = (name, peer) => ({ ...peer, name, lastHeartbeat: undefined, facts: facts(peer).filter(Boolean).join(" · ") });
+  const { gateway } = cluster;
   const groups = [
     ["Federations", (cluster.federations ?? []).map((f) => ({ ...f, facts: `reach ${f.reach} · ${count(f.peers.length, "peer")}` }))],
     ["Peers that it reads", (cluster.peers ?? []).map((peer) => link(peer.name, peer))],
+    ["Gateway", gateway ? [{ ...gateway, name: gateway.address ?? "no address", facts: `${gateway.readyReplicas} of ${gateway.replicas} ready` }] : []],
+    ["Gateway links", (gateway?.links ?? []).map((l) => ({ ...l, name: linkName(l), facts: linkFacts(l) }))],
     ["Read by", clusters.flatMap((c) => (c.peers ?? []).filter((p) => p.name === cluster.name).map((peer) => link(c.name, peer)))],
   ];
   const entry = (e) =>

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
@@ -76,20 +75,14 @@ func droppedKeys(spec mcs.ServiceExportSpec) []string {
 func podSlices(in derive.Inputs, definition *v1alpha1.Definition) []*wire.Slice {
 	var own []*wire.Slice
 	for _, source := range in.Slices {
-		_, imported := source.Labels[mcs.LabelSourceCluster]
-		_, ours := source.Labels[v1alpha1.LabelSourceCluster]
-		_, hasOrigin := source.Annotations[v1alpha1.AnnotationOrigin]
-		if imported || ours || hasOrigin || source.AddressType == discoveryv1.AddressTypeFQDN {
+		if model.IsImported(source) || source.AddressType == discoveryv1.AddressTypeFQDN {
 			continue
 		}
 		slice := wire.NewPodSlice(definition, source)
 		slice.Endpoints, _ = wire.ValidEndpoints(source.Endpoints, source.AddressType, nil)
 		for _, port := range definition.Ports {
-			for _, target := range source.Ports {
-				valid := len(validation.IsValidPortNum(int(ptr.Deref(target.Port, 0)))) == 0
-				if valid && ptr.Deref(target.Name, "") == port.Name && ptr.Deref(target.Protocol, corev1.ProtocolTCP) == port.Protocol {
-					slice.Ports = append(slice.Ports, wire.PortTo(port, *target.Port))
-				}
+			if number, ok := model.TargetPort(source, port.Name, port.Protocol); ok {
+				slice.Ports = append(slice.Ports, wire.PortTo(port, number))
 			}
 		}
 		own = append(own, slice)

@@ -85,6 +85,7 @@ func deriveDelegate(in derive.Inputs, own export.Share, offers []derive.Offer) A
 func attach(in derive.Inputs, t route.Target, own export.Share, offers []derive.Offer) Attached {
 	withEndpoints := func(o derive.Offer) bool { return policy.HasGlobalEndpoints(in.Federation(o.Federation)) }
 	sources := sourcesOf(model.Filter(offers, withEndpoints))
+	t.Gateway = in.Gateway
 	if own.Definition != nil {
 		sources = append(sources, localSource(in, own))
 	}
@@ -92,10 +93,8 @@ func attach(in derive.Inputs, t route.Target, own export.Share, offers []derive.
 	if len(definitions) == 0 && !definitionMissing(sources) {
 		return Attached{} // only delegates are left, and they must not keep each other in existence
 	}
-	result := Attached{
-		Route:    route.Derive(t, sources, route.PreferenceOf(in.Cluster, own.Annotations, definitions), in.GlobalSlices),
-		Problems: t.Problems(),
-	}
+	result := Attached{Route: route.Derive(t, sources, route.PreferenceOf(in.Cluster, own.Annotations, definitions), in.GlobalSlices)}
+	result.Problems = slices.Concat(t.Problems(), result.Gateway.Problems)
 	for _, s := range sources {
 		if s.Definition == nil {
 			continue

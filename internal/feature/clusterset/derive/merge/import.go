@@ -48,6 +48,7 @@ func deriveImport(in derive.Inputs, own export.Share, sources []route.Source) Im
 	plan := planImport(in, own, sources)
 	if plan.target != nil {
 		plan.Route = route.Derive(*plan.target, plan.sources, plan.Preference, in.ImportSlices)
+		plan.Problems = append(plan.Problems, plan.Gateway.Problems...)
 	}
 	return plan.Import
 }
@@ -101,7 +102,7 @@ func planImport(in derive.Inputs, own export.Share, sources []route.Source) (res
 		result.Derived = service
 	}
 
-	result.target = &route.Target{Owner: owner, Service: service, Live: derived, Generated: true}
+	result.target = &route.Target{Owner: owner, Service: service, Live: derived, Generated: true, Gateway: in.Gateway}
 	result.sources = sources
 	result.Preference = route.PreferenceOf(in.Cluster, importAnnotations(in, own), definitions)
 	result.Problems = result.target.Problems()

@@ -44,7 +44,10 @@ func sourcesOf(offers []derive.Offer) []route.Source {
 		if len(sources) == 0 || sources[len(sources)-1].Cluster != offer.Cluster {
 			own := slices.Clone(offer.Slices)
 			wire.SortSlices(own)
-			sources = append(sources, route.Source{Cluster: offer.Cluster, Slices: own, State: offer.State, LastHeard: offer.LastHeard})
+			sources = append(sources, route.Source{
+				Cluster: offer.Cluster, Slices: own, State: offer.State, LastHeard: offer.LastHeard,
+				Federation: offer.Federation, ViaGateway: offer.ViaGateway,
+			})
 		}
 		s := &sources[len(sources)-1]
 		s.Definition = cmp.Or(s.Definition, offer.Definition)

@@ -22,7 +22,8 @@ type Route struct {
 	// Clusters has each cluster's part, by name.
 	Clusters []ClusterRoute
 	// Slices are the imported slices, withheld ones too.
-	Slices []*discoveryv1.EndpointSlice
+	Slices  []*discoveryv1.EndpointSlice
+	Gateway GatewayRoute
 }
 
 // ClusterRoute is one cluster's part in a Route.
@@ -31,7 +32,9 @@ type ClusterRoute struct {
 	State   v1alpha1.PeerState
 	// Ready and NotReady count the endpoints that are in the Service, and Withheld those kept out.
 	Ready, NotReady, Withheld int
-	// Why is Preference, Drained or Silent if the cluster gets no traffic, and empty otherwise.
+	// ViaGateway is true if the cluster's traffic goes through the gateway.
+	ViaGateway bool
+	// Why is Preference, Drained, Silent or GatewayDown if the cluster gets no traffic, and empty otherwise.
 	Why string
 }
 
@@ -44,38 +47,60 @@ type router struct {
 	have []*discoveryv1.EndpointSlice
 	// chosen has the clusters that get traffic, by family and then by index of port.
 	chosen map[discoveryv1.AddressType][][]string
+	// viaGateway are the sources that are to use the gateway, also those that are still Direct in sources.
+	viaGateway []Source
+	// gatewayPorts has the number of each of the Service's GatewayPorts.
+	gatewayPorts map[v1alpha1.GatewayPortUse]int32
 }
 
 // Derive places the sources' endpoints behind a Service. have are the imported slices that exist now.
 func Derive(t Target, sources []Source, preference Preference, have []*discoveryv1.EndpointSlice) Route {
 	r := router{Target: t, sources: sources, preference: preference, have: have, chosen: map[discoveryv1.AddressType][][]string{}}
+	r.prepareGateway()
 	result := Route{Preference: preference}
 	zoned := t.usesZoneHints() && anyZone(sources)
-	for _, s := range sources {
-		part := ClusterRoute{Cluster: s.Cluster, State: s.State}
-		for _, slice := range s.Slices {
-			if !t.accepts(slice) {
-				continue
-			}
-			ports, served := r.ports(s, slice)
-			why, ready := "", model.CountReady(slice.Endpoints)
-			if served {
-				part.Ready, part.NotReady = part.Ready+ready, part.NotReady+len(slice.Endpoints)-ready
-			} else {
-				why = r.whyWithheld(s)
-				part.Withheld, part.Why = part.Withheld+len(slice.Endpoints), why
-			}
-			if !s.Local || !t.Global {
-				result.Slices = append(result.Slices, t.importedSlice(s, slice, ports, why, zoned))
-			}
-		}
-		if part.Ready+part.NotReady > 0 {
-			part.Why = ""
-		}
-		result.Clusters = append(result.Clusters, part)
+	for _, s := range r.sources {
+		part, placed := r.place(s, zoned)
+		result.Clusters, result.Slices = append(result.Clusters, part), append(result.Slices, placed...)
 	}
+	result.Gateway = r.gatewayRoute()
 	slices.SortFunc(result.Clusters, func(a, b ClusterRoute) int { return cmp.Compare(a.Cluster, b.Cluster) })
 	return result
+}
+
+// place returns one source's part, and its slices.
+func (r *router) place(s Source, zoned bool) (part ClusterRoute, placed []*discoveryv1.EndpointSlice) {
+	part = ClusterRoute{Cluster: s.Cluster, State: s.State, ViaGateway: s.ViaGateway}
+	if s.ViaGateway {
+		placed = r.gatewaySlices(s, zoned)
+	}
+	for _, slice := range model.Filter(s.Slices, r.accepts) {
+		ports, served := r.ports(s, slice)
+		why, ready := "", model.CountReady(slice.Endpoints)
+		switch {
+		case !served:
+			why = r.whyWithheld(s)
+		case s.ViaGateway && ready > 0 && !leadsAnywhere(placed, slice.AddressType):
+			why = v1alpha1.ReasonGatewayDown
+		}
+		if why == "" {
+			part.Ready, part.NotReady = part.Ready+ready, part.NotReady+len(slice.Endpoints)-ready
+		} else {
+			part.Withheld, part.Why = part.Withheld+len(slice.Endpoints), why
+		}
+		switch {
+		case s.ViaGateway:
+			record := r.importedSlice(s, slice, nil, cmp.Or(why, string(v1alpha1.ViaGateway)), false)
+			wire.StoreEndpoints(record)
+			placed = append(placed, record)
+		case !s.Local || !r.Global:
+			placed = append(placed, r.importedSlice(s, slice, ports, why, zoned))
+		}
+	}
+	if part.Ready+part.NotReady > 0 {
+		part.Why = ""
+	}
+	return part, placed
 }
 
 // ports returns the ports on which a slice gets traffic, and whether it belongs in the Service at all.
@@ -108,6 +133,9 @@ func (r *router) chosenFor(family discoveryv1.AddressType) [][]string {
 				if _, ok := r.Dial(port, slice); ok && slice.AddressType == family {
 					c.ready, c.endpoints = c.ready+model.CountReady(slice.Endpoints), c.endpoints+len(slice.Endpoints)
 				}
+			}
+			if s.ViaGateway && !r.gatewayServes(r.portUse(port.Port, port.Protocol), family) {
+				c.ready = 0
 			}
 			if c.tier >= 0 {
 				candidates = append(candidates, c)

@@ -16,6 +16,9 @@ type Source struct {
 	Definition  *v1alpha1.Definition
 	Slices      []*wire.Slice
 	Federations []string
-	State       v1alpha1.PeerState
-	LastHeard   time.Time
+	// Federation is the one that Slices came through.
+	Federation string
+	ViaGateway bool
+	State      v1alpha1.PeerState
+	LastHeard  time.Time
 }

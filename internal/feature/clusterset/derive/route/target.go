@@ -12,6 +12,7 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"patchbay.dev/patchbay/api/v1alpha1"
+	"patchbay.dev/patchbay/internal/feature/clusterset/derive"
 	"patchbay.dev/patchbay/internal/feature/clusterset/wire"
 	"patchbay.dev/patchbay/internal/model"
 	"patchbay.dev/patchbay/internal/model/names"
@@ -32,6 +33,7 @@ type Target struct {
 	// Global is true for a global Service, and false for an import's. Generated is true if Patchbay makes the Service,
 	// and false if a user does.
 	Global, Generated bool
+	Gateway           derive.Gateway
 }
 
 // Headless reports whether the Service has no virtual IP.
@@ -56,24 +58,29 @@ func (t Target) accepts(slice *wire.Slice) bool {
 }
 
 // Dial returns the number at which a slice serves one of the Service's ports.
-// Ports match by protocol and number. A global Service's also match by name
-// where the numbers do not, as they do in Cilium.
 func (t Target) Dial(port corev1.ServicePort, slice *wire.Slice) (int32, bool) {
+	matched, ok := t.match(port, slice.Ports)
+	return matched.Port, ok
+}
+
+// match finds one of the Service's ports among another cluster's. Ports match by protocol and number. A global Service's
+// also match by name where the numbers do not, as they do in Cilium.
+func (t Target) match(port corev1.ServicePort, theirs []wire.Port) (wire.Port, bool) {
 	byNumber := func(own corev1.ServicePort, p wire.Port) bool {
 		return p.Protocol == own.Protocol && p.ServicePort == own.Port
 	}
-	for _, p := range slice.Ports {
+	for _, p := range theirs {
 		if byNumber(port, p) {
-			return p.Port, true
+			return p, true
 		}
 	}
-	for _, p := range slice.Ports {
+	for _, p := range theirs {
 		if t.Global && p.Protocol == port.Protocol && p.Name == port.Name &&
 			!slices.ContainsFunc(t.Service.Spec.Ports, func(own corev1.ServicePort) bool { return byNumber(own, p) }) {
-			return p.Port, true
+			return p, true
 		}
 	}
-	return 0, false
+	return wire.Port{}, false
 }
 
 // endpointPorts names a slice's port after the Service's, since kube-proxy joins
@@ -100,6 +107,15 @@ func (t Target) endpointPorts(port corev1.ServicePort, number int32) []discovery
 func (t Target) importedSlice(
 	s Source, slice *wire.Slice, ports []discoveryv1.EndpointPort, withheld string, zoned bool,
 ) *discoveryv1.EndpointSlice {
+	object := t.emptySlice(s, slice.Origin, slice.AddressType, withheld)
+	object.Annotations[v1alpha1.AnnotationOrigin] = slice.Origin
+	object.Annotations[v1alpha1.AnnotationPortMap] = wire.EncodePorts(slice.Ports)
+	object.Ports, object.Endpoints = ports, t.withHints(slice.Endpoints, zoned && withheld == "")
+	return object
+}
+
+// emptySlice returns an imported slice with only its name and marks. origin tells it from a source's others.
+func (t Target) emptySlice(s Source, origin string, family discoveryv1.AddressType, withheld string) *discoveryv1.EndpointSlice {
 	name, service := t.Owner.Name, t.Service.Name
 	if withheld != "" {
 		service = names.Generate(name+"-withheld", "withheld", name)
@@ -107,17 +123,12 @@ func (t Target) importedSlice(
 	object := &discoveryv1.EndpointSlice{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: t.Service.Namespace,
-			Name:      names.Generate(name+"-"+s.Cluster, t.Owner.String(), service, s.Cluster, slice.Origin, string(slice.AddressType)),
+			Name:      names.Generate(name+"-"+s.Cluster, t.Owner.String(), service, s.Cluster, origin, string(family)),
 			Labels:    map[string]string{discoveryv1.LabelServiceName: service, v1alpha1.LabelSourceCluster: s.Cluster},
-			Annotations: map[string]string{
-				v1alpha1.AnnotationOrigin:  slice.Origin,
-				v1alpha1.AnnotationPortMap: wire.EncodePorts(slice.Ports),
-			},
 		},
-		AddressType: slice.AddressType,
-		Ports:       ports,
-		Endpoints:   t.withHints(slice.Endpoints, zoned && withheld == ""),
+		AddressType: family,
 	}
+	t.Owner.Mark(object)
 	if withheld != "" || t.Headless() {
 		object.Labels[corev1.IsHeadlessService] = ""
 	}
@@ -126,7 +137,6 @@ func (t Target) importedSlice(
 	} else if !t.Global {
 		object.Labels[mcs.LabelServiceName], object.Labels[mcs.LabelSourceCluster] = name, s.Cluster
 	}
-	t.Owner.Mark(object)
 	return object
 }
 
