@@ -38,6 +38,7 @@ var actions = []struct {
 	{"move steady traffic", 8, (*scenario).moveSteadyTraffic},
 	{"move a steady Service to another federation", 3, (*scenario).moveSteadyFederation},
 	{"rotate credentials", 1, (*scenario).rotate},
+	{"move to the gateway or back", 3, (*scenario).moveVia},
 	{"edit a target group", 5, (*scenario).editTargetGroup},
 	{"start or end a host Pod", 4, (*scenario).toggleHostPod},
 	{"start or end a Pod of an app with unnamed ports", 3, (*scenario).toggleMixedPod},
@@ -209,7 +210,7 @@ func (s *scenario) joinOrLeave(c *cluster) string {
 }
 
 func (s *scenario) rotate(c *cluster) string {
-	if !s.joined[c] || s.north.down {
+	if c != s.west || !s.joined[c] || s.north.down {
 		return ""
 	}
 	s.join(c, s.north, "--rotate")

@@ -27,6 +27,7 @@ type cluster struct {
 	*harness.Cluster
 	replicas []*replica
 	aws      *latticetest.Server
+	gateway  *harness.Gateway
 	t        *testing.T
 	index    int
 	// down is true while the API server is stopped.

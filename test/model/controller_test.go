@@ -99,7 +99,7 @@ func (c *cluster) checkReplicas() (err error) {
 	if leaders != 1 {
 		err = errors.Join(err, fmt.Errorf("%s has %d leaders", c.Name, leaders))
 	}
-	return err
+	return errors.Join(err, c.restartGateway())
 }
 
 // checkControllers fails the test if a replica has panicked or grown. It returns a summary of the leaders' resource use.

@@ -34,12 +34,13 @@ type activeFault struct {
 // Each batch of 20 faults is injected in random order, so four rounds include every kind.
 var faults = []fault{
 	{"SIGKILL", 2, (*scenario).kill},
+	{"SIGKILL of a gateway", 1, (*scenario).killGateway},
 	{"SIGSTOP", 1, (*scenario).pause},
 	{"API server restart", 1, (*scenario).stopAPIServer},
 	{"cut link", 2, linkFault(func(s *scenario, proxy *harness.FaultProxy) { proxy.Refuse(s.t) })},
 	{"hanging link", 2, linkFault(func(s *scenario, proxy *harness.FaultProxy) { proxy.Hang(s.t) })},
 	{"429s", 1, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.Throttle, 0.5) })},
-	{"500s", 2, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.Fail, 0.5) })},
+	{"500s", 1, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.Fail, 0.5) })},
 	{"lost replies", 2, linkFault(func(_ *scenario, proxy *harness.FaultProxy) { proxy.Inject(harness.LoseReply, 0.5) })},
 	{"compaction", 1, instantFault(func(s *scenario, c *cluster) { harness.Must(s.t, c.Compact(s.t.Context())) })},
 	{"wiped outbox", 2, instantFault((*scenario).wipeOutboxes)},

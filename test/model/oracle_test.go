@@ -49,6 +49,9 @@ func (s *scenario) expectedState(c *cluster, host *clusterView) expectation {
 	for _, name := range s.federations(c) {
 		e.set("Federation "+name, "Ready")
 	}
+	if c.gateway != nil {
+		e.set("the gateway", "Ready")
+	}
 	expectAttachments(e, c)
 	for namespace, list := range map[string][]string{
 		shop: append([]string{steady}, serviceNames[shop]...), depot: serviceNames[depot], steady: {"sole", "both", "bare", "global", "dual"},

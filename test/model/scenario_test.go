@@ -3,6 +3,7 @@ package model_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,8 +99,8 @@ func newScenario(t *testing.T, rng *rand.Rand) *scenario {
 	}
 	s.west.aws = startAWS(t)
 	for _, c := range s.clusters {
-		c.Install(t, "virtualClusters.secretAccess.all=true", "virtualClusters.k3kDiscovery=true",
-			fmt.Sprint("lattice.enabled=", c.aws != nil), "lattice.requestsPerSecond=100", "lattice.resyncInterval=5s")
+		c.Install(t, append(s.gatewayValues(c), "virtualClusters.secretAccess.all=true", "virtualClusters.k3kDiscovery=true",
+			fmt.Sprint("lattice.enabled=", c.aws != nil), "lattice.requestsPerSecond=100", "lattice.resyncInterval=5s")...)
 		c.Add(t, harness.Node("node", c.nodeAddress()))
 		for _, name := range []string{shop, depot, steady, apps, ports, tenant, team, spare, data, k3k, cloud} {
 			c.apply(harness.Namespace(name))
@@ -112,6 +113,7 @@ func newScenario(t *testing.T, rng *rand.Rand) *scenario {
 			t.Logf("the last round:\n%s", strings.Join(s.history, "\n"))
 		}
 	})
+	s.startGateways()
 	s.join(s.east, s.west, "--federation="+v1alpha1.DefaultFederation, "--federation="+pair)
 	s.setJoined(s.east, true)
 	s.setJoined(s.west, true)
@@ -152,8 +154,11 @@ func (s *scenario) arePeers(a, b *cluster) bool {
 }
 
 func (s *scenario) join(a, b *cluster, flags ...string) {
-	s.env.Join(s.t, append(flags, a.Name, b.Name, "--wait=false",
-		"--address="+a.Name+"="+s.proxies[link{b, a}].URL, "--address="+b.Name+"="+s.proxies[link{a, b}].URL)...)
+	way := []string{"--address=" + a.Name + "=" + s.proxies[link{b, a}].URL, "--address=" + b.Name + "=" + s.proxies[link{a, b}].URL}
+	if a.gateway != nil && b.gateway != nil {
+		way = []string{"--via=gateway", "--address=east=" + s.east.gateway.PeerAddress()}
+	}
+	s.env.Join(s.t, slices.Concat(flags, way, []string{a.Name, b.Name, "--wait=false"})...)
 	for _, l := range []link{{a, b}, {b, a}} {
 		peer := &v1alpha1.Peer{ObjectMeta: harness.Meta("", l.to.Name)}
 		l.from.Edit(s.t, peer, func() {

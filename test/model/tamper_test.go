@@ -24,7 +24,7 @@ import (
 func (s *scenario) tamper(c *cluster) string {
 	list := pick[client.ObjectList](s,
 		&corev1.ServiceList{}, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{}, &discoveryv1.EndpointSliceList{},
-		&mcs.ServiceImportList{}, &v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{})
+		&mcs.ServiceImportList{}, &v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{}, &v1alpha1.GatewayPortList{})
 	draw, deleting, address := s.rng.Int(), s.oneIn(2), s.nextAddress()
 	generated := slices.DeleteFunc(c.listGenerated(list), func(o client.Object) bool {
 		return strings.Contains(o.GetNamespace()+o.GetName(), steady)
@@ -47,6 +47,8 @@ func (s *scenario) tamper(c *cluster) string {
 		target.Spec.Ports = []mcs.ServicePort{{Port: 1}}
 	case *v1alpha1.PublishedService:
 		target.Spec.Ports = wrong
+	case *v1alpha1.GatewayPort:
+		target.Spec.Peers = nil
 	case *v1alpha1.ReceivedService:
 		target.Spec.Ports = wrong
 	}

@@ -45,7 +45,7 @@ func (c *cluster) readView() (*clusterView, error) {
 		&mcs.ServiceExportList{}, &mcs.ServiceImportList{}, &v1alpha1.FederationList{}, &v1alpha1.PeerList{},
 		&v1alpha1.PublishedServiceList{}, &v1alpha1.ReceivedServiceList{}, &v1alpha1.VirtualClusterList{},
 		&v1alpha1.PortAttachmentList{}, &v1alpha1.LatticeTargetGroupList{}, &appsv1.StatefulSetList{}, &corev1.PodList{},
-		&corev1.EventList{},
+		&corev1.EventList{}, &v1alpha1.GatewayPortList{}, &v1alpha1.GatewayStateList{},
 	} {
 		var options []client.ListOption
 		if _, events := list.(*corev1.EventList); events {
@@ -61,6 +61,7 @@ func (c *cluster) readView() (*clusterView, error) {
 	for key, written := range c.userObjects {
 		c.checkSame(written, v.objects[key])
 	}
+	v.followGateway()
 	for _, object := range v.objects {
 		v.addFacts(object)
 	}
@@ -147,6 +148,8 @@ func (v *clusterView) addFacts(object client.Object) {
 	case *v1alpha1.Peer:
 		v.addFact("Peer "+o.Name, string(o.Status.State))
 		v.addFact("conditions of Peer "+o.Name, describeConditions(o.Status.Conditions, o.Generation))
+	case *v1alpha1.GatewayState:
+		v.addFact("the gateway", describeConditions(o.Status.Conditions, o.Generation))
 	case *v1alpha1.VirtualCluster:
 		v.addFact("VirtualCluster in "+o.Namespace, describeConditions(o.Status.Conditions, o.Generation))
 	case *v1alpha1.PortAttachment:
@@ -168,7 +171,11 @@ func (v *clusterView) addServiceFacts(service *corev1.Service) {
 	role, name, _ := strings.Cut(service.Annotations[v1alpha1.AnnotationOwner], "/")
 	source, ingress := service.Annotations[v1alpha1.AnnotationSourceName], service.Status.LoadBalancer.Ingress
 	switch {
-	case service.Namespace == metav1.NamespaceDefault:
+	case service.Namespace == metav1.NamespaceDefault, service.Namespace == v1alpha1.SystemNamespace:
+	case role == "stand-in":
+		if _, name, _ = strings.Cut(name, "/"); v.get(&mcs.ServiceImport{}, service.Namespace, name) == nil && v.get(&corev1.Service{}, service.Namespace, name) == nil {
+			v.addFact(idOf(service).String(), "left over")
+		}
 	case role == "import":
 		serviceImport, _ := v.get(&mcs.ServiceImport{}, service.Namespace, name).(*mcs.ServiceImport)
 		if serviceImport == nil || serviceImport.Annotations[derivedService] != service.Name {

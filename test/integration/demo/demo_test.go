@@ -102,6 +102,8 @@ func TestTour(t *testing.T) {
 		`shop/store has the external IP 203.0.113.1\n`,
 		`Service orders has http:8080 metrics:9090 and selects patchbay.dev/app=orders\n`,
 		`Service api has https:6443 konnectivity:8132`,
+		`answers "Hello from east"\n`,
+		`west +Export +Up +west`,
 		`http://127.0.0.1:\d+`,
 	} {
 		at := regexp.MustCompile(want).FindStringIndex(rest)

@@ -18,6 +18,11 @@ tests:
       - {series: 'patchbay_propagation_seconds_bucket{job="patchbay-metrics", peer="west", le="0.16"}', values: 0+9x40}
       - {series: 'patchbay_propagation_seconds_bucket{job="patchbay-metrics", peer="west", le="+Inf"}', values: 0+9x40}
       - {series: 'patchbay_lattice_requests_total{job="patchbay-metrics", result="throttled"}', values: 0+1x40}
+      - {series: 'patchbay_gateway_link_up{pod="a", peer="west", direction="Import"}', values: 1+0x40}
+      - {series: 'patchbay_gateway_link_up{pod="b", peer="west", direction="Import"}', values: 0+0x40}
+      - {series: 'patchbay_gateway_failures_total{peer="west", reason="ConnectionReset"}', values: 0+1x40}
+      - {series: 'patchbay_gateway_refused_total{reason="HandshakeFailed"}', values: 0+9x40}
+      - {series: 'patchbay_gateway_certificate_expiry_timestamp_seconds{pod="a"}', values: 2500000+0x40}
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 40m, exp_samples: []}
 
@@ -35,6 +40,10 @@ tests:
       - {series: 'patchbay_propagation_seconds_bucket{job="patchbay-metrics", peer="west", le="5.12"}', values: 0+0x40}
       - {series: 'patchbay_propagation_seconds_bucket{job="patchbay-metrics", peer="west", le="+Inf"}', values: 0+9x40}
       - {series: 'patchbay_lattice_requests_total{job="patchbay-metrics", result="denied"}', values: 0+1x40}
+      - {series: 'patchbay_gateway_link_up{pod="a", peer="west", direction="Import"}', values: 0+0x40}
+      - {series: 'patchbay_gateway_failures_total{peer="west", reason="NoLink"}', values: 0+1x40}
+      - {series: 'patchbay_gateway_refused_total{peer="west", reason="UnknownCA"}', values: 0+1x40}
+      - {series: 'patchbay_gateway_certificate_expiry_timestamp_seconds{pod="a"}', values: 1000000+0x40}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 40m
@@ -50,6 +59,10 @@ tests:
           - {labels: '{alertname="PatchbayWritesFailing"}', value: 1}
           - {labels: '{alertname="PatchbayPropagationSlow"}', value: 1}
           - {labels: '{alertname="PatchbayLatticeFailing"}', value: 1}
+          - {labels: '{alertname="PatchbayGatewayLinkDown"}', value: 1}
+          - {labels: '{alertname="PatchbayGatewayConnectionsFailing"}', value: 1}
+          - {labels: '{alertname="PatchbayGatewayRefusesPeer"}', value: 1}
+          - {labels: '{alertname="PatchbayGatewayCertificateExpiring"}', value: 1}
 
   - name: a new leader does not reset a peer's silence
     interval: 1m
