@@ -45,20 +45,24 @@ jobs:
           GOFLAGS: -buildvcs=false
 
   e2e:
-    name: make e2e
+    name: make ${{ matrix.target }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [e2e, e2e-gateway]
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: ./.github/actions/tools
       - run: sudo apt-get update && grep -v '^#' test/e2e/packages.txt | xargs sudo apt-get install --yes --no-install-recommends
-      - run: sudo --preserve-env env "PATH=$PATH" make e2e
+      - run: sudo --preserve-env env "PATH=$PATH" make ${{ matrix.target }}
       - if: failure()
         run: sudo chown -R "$USER" bin
       - if: failure()
         uses: actions/upload-artifact@v4
         with:
-          name: e2e-logs
+          name: ${{ matrix.target }}-logs
           path: bin/e2e/logs

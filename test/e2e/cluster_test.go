@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"strings"
 	"testing"
@@ -29,6 +30,8 @@ type cluster struct {
 	client.Client
 	// stockCorefile is CoreDNS's configuration before any test.
 	stockCorefile string
+	// toPods sends requests from the node.
+	toPods *http.Client
 }
 
 func newCluster(c *lab.Cluster) (*cluster, error) {
@@ -43,7 +46,8 @@ func newCluster(c *lab.Cluster) (*cluster, error) {
 	if err := admin.Get(context.Background(), client.ObjectKeyFromObject(stock), stock); err != nil {
 		return nil, err
 	}
-	return &cluster{Cluster: c, Client: admin, stockCorefile: stock.Data["Corefile"]}, nil
+	toPods := &http.Client{Transport: &http.Transport{DialContext: c.Dial, MaxIdleConnsPerHost: maxPending}}
+	return &cluster{Cluster: c, Client: admin, stockCorefile: stock.Data["Corefile"], toPods: toPods}, nil
 }
 
 func bothClusters() []*cluster { return []*cluster{east, west} }

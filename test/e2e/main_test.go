@@ -18,7 +18,10 @@ import (
 	"patchbay.dev/patchbay/test/e2e/internal/lab"
 )
 
-var hold = flag.Bool("hold", false, "after the tests, keep the clusters until Ctrl-C")
+var (
+	hold  = flag.Bool("hold", false, "after the tests, keep the clusters until Ctrl-C")
+	apart = flag.Bool("apart", false, "start clusters that only the gateway can join, for the tests named TestGateway")
+)
 
 var (
 	east, west *cluster
@@ -67,7 +70,7 @@ func insideLab(ctx context.Context, m *testing.M) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	clusters, err := lab.Start(ctx, lab.Options{Names: []string{"east", "west"}, Images: images, Logs: outputPath("logs")})
+	clusters, err := lab.Start(ctx, lab.Options{Names: []string{"east", "west"}, Images: images, Apart: *apart, Logs: outputPath("logs")})
 	if err != nil {
 		return 0, err
 	}

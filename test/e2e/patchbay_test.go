@@ -46,6 +46,10 @@ func (p cli) install(t *testing.T, c *cluster, flags ...string) string {
 // setUp follows the quick start.
 func (p cli) setUp(t *testing.T) {
 	t.Helper()
+	if *apart {
+		p.setUpGateways(t)
+		return
+	}
 	for _, c := range bothClusters() {
 		p.install(t, c, "--coredns", "--set", "virtualClusters.secretAccess.all=true")
 	}
@@ -87,7 +91,7 @@ func ensureUninstalled(t *testing.T) {
 		err := c.reload(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: objectMeta("", "peers.patchbay.dev")})
 		if !apierrors.IsNotFound(err) {
 			must(t, err)
-			c.patchbay(t, "uninstall", "--purge", "--yes")
+			c.patchbay(t, "uninstall", "--purge", "--yes", "--force")
 		}
 	}
 }

@@ -75,6 +75,7 @@ func (c *cluster) createBackend(t *testing.T, namespace string) *appsv1.Deployme
 // pod is a ready Pod. One that runs the probe can be asked to act as a client.
 type pod struct {
 	name, ip string
+	cluster  *cluster
 }
 
 func (c *cluster) waitForPod(t *testing.T, d *appsv1.Deployment) pod {
@@ -89,7 +90,7 @@ func (c *cluster) waitForPod(t *testing.T, d *appsv1.Deployment) pod {
 		for _, p := range pods.Items {
 			if p.DeletionTimestamp == nil && len(p.Status.ContainerStatuses) > 0 &&
 				p.Status.ContainerStatuses[0].Ready && p.Status.PodIP != "" {
-				found = pod{name: c.Name + "/" + p.Name, ip: p.Status.PodIP}
+				found = pod{name: c.Name + "/" + p.Name, ip: p.Status.PodIP, cluster: c}
 				return nil
 			}
 		}
@@ -111,6 +112,8 @@ const (
 	fetch   = "fetch"
 	lookup  = "lookup"
 	reverse = "reverse"
+	// datagram sends one to HOST:PORT, and halfClose a request after which it only reads.
+	datagram, halfClose = "datagram", "half-close"
 )
 
 func (p pod) query(action, subject string) (string, error) {
@@ -121,7 +124,7 @@ func (p pod) query(action, subject string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := p.cluster.toPods.Do(request)
 	if err != nil {
 		return "", err
 	}

@@ -32,6 +32,9 @@ type Cluster struct {
 	// PodCIDR is the node's range, and the whole cluster's.
 	PodCIDR     netip.Prefix
 	ServiceCIDR netip.Prefix
+	// The IPv6 addresses are zero unless the clusters are apart.
+	NodeIPv6                 netip.Addr
+	PodCIDRv6, ServiceCIDRv6 netip.Prefix
 	// DNSIP is the address of the kube-dns Service.
 	DNSIP netip.Addr
 	// Dir holds the node's configuration and state.
@@ -41,14 +44,22 @@ type Cluster struct {
 	Kubeconfig []byte
 }
 
-func newCluster(name string, index int) (*Cluster, error) {
+func newCluster(name string, node int, apart bool) (*Cluster, error) {
+	index := node
+	if apart {
+		index = 0
+	}
 	c := &Cluster{
 		Name:        name,
-		NodeIP:      netip.MustParseAddr(fmt.Sprintf("10.200.0.%d", 10+index)),
+		NodeIP:      netip.MustParseAddr(fmt.Sprintf("10.200.0.%d", 10+node)),
 		PodCIDR:     netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/24", 100+index)),
 		ServiceCIDR: netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/16", 150+index)),
 		DNSIP:       netip.MustParseAddr(fmt.Sprintf("10.%d.0.10", 150+index)),
 		Dir:         filepath.Join(Home, name),
+	}
+	if apart {
+		c.NodeIPv6 = netip.MustParseAddr(fmt.Sprintf("fd00:200::%d", 10+node))
+		c.PodCIDRv6, c.ServiceCIDRv6 = netip.MustParsePrefix("fd00:100::/64"), netip.MustParsePrefix("fd00:150::/112")
 	}
 	certificate, key, err := SelfSigned("kubernetes.default.svc", c.NodeIP, c.ServiceCIDR.Addr().Next())
 	if err != nil {

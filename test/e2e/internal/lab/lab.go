@@ -6,7 +6,7 @@
 //
 // A program calls Isolate, which runs it again inside the lab, where it calls Start.
 // Cluster N, from 0, has the node 10.200.0.(10+N), Pods in 10.(100+N).0.0/24 and
-// Services in 10.(150+N).0.0/16. The program itself is 10.200.0.1 and reaches every Pod.
+// Services in 10.(150+N).0.0/16. The program itself is 10.200.0.1, and reaches Pods with Cluster.Dial.
 package lab
 
 import (
@@ -35,6 +35,9 @@ type Options struct {
 	Names []string
 	// Images are archives to load into every cluster. They must hold ToolboxImage and CoreDNSImage.
 	Images []string
+	// Apart gives every cluster the first one's ranges, and IPv6 too, and no route to another's Pods. No cluster reaches
+	// another's API server, and the first accepts no connection from another at all.
+	Apart bool
 	// Logs is a directory for the logs of the clusters' programs and Pods.
 	Logs string
 }
@@ -50,7 +53,7 @@ func Start(ctx context.Context, options Options) ([]*Cluster, error) {
 	kubeconfig := clientcmdapi.NewConfig()
 	var clusters []*Cluster
 	for index, name := range options.Names {
-		cluster, err := newCluster(name, index)
+		cluster, err := newCluster(name, index, options.Apart)
 		if err != nil {
 			return nil, fmt.Errorf("configuring %s: %w", name, err)
 		}
@@ -60,7 +63,7 @@ func Start(ctx context.Context, options Options) ([]*Cluster, error) {
 	if err := clientcmd.WriteToFile(*kubeconfig, kubeconfigPath); err != nil {
 		return nil, err
 	}
-	if err := connect(ctx, clusters); err != nil {
+	if err := connect(ctx, clusters, options.Apart); err != nil {
 		return nil, err
 	}
 

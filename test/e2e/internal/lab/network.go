@@ -4,16 +4,23 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"net/netip"
+	"os"
+	"runtime"
 	"strings"
+
+	"golang.org/x/net/dns/dnsmessage"
+	"golang.org/x/sys/unix"
 )
 
 // gateway is this process's address, and the nodes' router and upstream resolver.
 const gateway = "10.200.0.1"
 
-// connect gives each cluster a network namespace, joins them by a bridge and routes their Pods.
-func connect(ctx context.Context, clusters []*Cluster) error {
+// connect gives each cluster a network namespace, joins them by a bridge and, unless they are apart, routes their Pods.
+func connect(ctx context.Context, clusters []*Cluster, apart bool) error {
 	// The gateway forwards nothing, so traffic cannot go through it when a test removes a route.
 	var script strings.Builder
 	script.WriteString(`
@@ -28,18 +35,20 @@ func connect(ctx context.Context, clusters []*Cluster) error {
 			ip -n %[1]s link set lo up
 			ip -n %[1]s link set eth0 up
 			ip -n %[1]s address add %[2]s/24 dev eth0
-			ip -n %[1]s route add default via %[4]s
-			ip route add %[3]s via %[2]s`, c.Name, c.NodeIP, c.PodCIDR, gateway)
+			ip -n %[1]s route add default via %[3]s`, c.Name, c.NodeIP, gateway)
 	}
 	if err := run(ctx, script.String(), "sh", "-e"); err != nil {
 		return err
 	}
 	for _, from := range clusters {
 		for _, to := range clusters {
-			if from == to {
-				continue
+			var err error
+			if from != to && apart {
+				err = from.keepOut(ctx, to, from == clusters[0])
+			} else if from != to {
+				err = from.RoutePods(ctx, to)
 			}
-			if err := from.RoutePods(ctx, to); err != nil {
+			if err != nil {
 				return err
 			}
 		}
@@ -48,25 +57,78 @@ func connect(ctx context.Context, clusters []*Cluster) error {
 	if err != nil {
 		return err
 	}
-	go answerNXDomain(upstream)
+	go answerDNS(upstream, clusters)
 	return nil
 }
 
-// answerNXDomain stands in for the resolver outside the clusters. It answers that no name exists.
-func answerNXDomain(conn net.PacketConn) {
-	const headerSize, response, recursionAvailable, nameError = 12, 0x80, 0x80, 3
-	message := make([]byte, 1500)
+// keepOut drops another cluster's connections: all of them, or those to the API server.
+func (c *Cluster) keepOut(ctx context.Context, other *Cluster, all bool) error {
+	match := "tcp dport 6443"
+	if all {
+		match = "ct state new"
+	}
+	err := c.onNode(ctx, fmt.Sprintf(`
+		table inet firewall {
+			chain inbound { type filter hook prerouting priority mangle; iifname eth0 ip saddr != %s %s drop; }
+		}
+	`, gateway, match), "nft", "-f", "-")
+	return errors.Join(err, c.onNode(ctx, "", "ip", "route", "replace", other.BalancerIP().String(), "via", other.NodeIP.String()))
+}
+
+// BalancerIP is an address that clusters which are apart route to this one's node. BalancerName resolves to it.
+func (c *Cluster) BalancerIP() netip.Addr {
+	return netip.AddrFrom4([4]byte{10, 201, 0, c.NodeIP.As4()[3]})
+}
+
+// BalancerName is a name that the resolver outside the clusters knows.
+func (c *Cluster) BalancerName() string { return "balancer." + c.Name + ".test" }
+
+// answerDNS stands in for the resolver outside the clusters. No name exists but each cluster's BalancerName.
+func answerDNS(conn net.PacketConn, clusters []*Cluster) {
+	packet := make([]byte, 1500)
 	for {
-		n, from, err := conn.ReadFrom(message)
+		n, from, err := conn.ReadFrom(packet)
 		if err != nil {
 			return
 		}
-		if n >= headerSize {
-			message[2] |= response
-			message[3] = recursionAvailable | nameError
-			_, _ = conn.WriteTo(message[:n], from)
+		var m dnsmessage.Message
+		if m.Unpack(packet[:n]) != nil || len(m.Questions) != 1 {
+			continue
+		}
+		m.Response, m.RecursionAvailable, m.RCode, m.Additionals = true, true, dnsmessage.RCodeNameError, nil
+		for _, c := range clusters {
+			if question := m.Questions[0]; question.Name.String() == c.BalancerName()+"." {
+				if m.RCode = dnsmessage.RCodeSuccess; question.Type == dnsmessage.TypeA {
+					m.Answers = []dnsmessage.Resource{{
+						Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class}, Body: &dnsmessage.AResource{A: c.BalancerIP().As4()},
+					}}
+				}
+			}
+		}
+		if answer, err := m.Pack(); err == nil {
+			_, _ = conn.WriteTo(answer, from)
 		}
 	}
+}
+
+// Dial connects from the cluster's node, since two clusters may each have a Pod at one address.
+func (c *Cluster) Dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		// The thread is never unlocked, so it ends with this goroutine.
+		runtime.LockOSThread()
+		var namespace *os.File
+		if namespace, err = os.Open("/run/netns/" + c.Name); err != nil {
+			return
+		}
+		defer namespace.Close()
+		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
+			conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		}
+	}()
+	<-done
+	return conn, err
 }
 
 // RoutePods gives the cluster a route to the other's Pods. Clusters start with one.

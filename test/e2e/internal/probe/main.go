@@ -4,6 +4,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -33,6 +35,13 @@ func main() {
 		names, err := net.DefaultResolver.LookupAddr(r.Context(), r.FormValue("q"))
 		return strings.Join(names, " "), err
 	})
+	handle("/datagram", func(r *http.Request) (string, error) { return exchange(r, "udp", "?") })
+	handle("/half-close", func(r *http.Request) (string, error) {
+		response, err := exchange(r, "tcp", "GET / HTTP/1.0\r\n\r\n")
+		_, body, _ := strings.Cut(response, "\r\n\r\n")
+		return body, err
+	})
+	go answerDatagrams(":"+os.Args[1], os.Args[2])
 	server := &http.Server{Addr: ":" + os.Args[1], ReadHeaderTimeout: time.Minute}
 	log.Fatal(server.ListenAndServe())
 }
@@ -67,4 +76,36 @@ func fetch(r *http.Request) (string, error) {
 	}
 	body, err := io.ReadAll(response.Body)
 	return string(body), err
+}
+
+// exchange sends a question, and returns one datagram, or all that comes after it has closed its half of a connection.
+func exchange(r *http.Request, network, question string) (string, error) {
+	conn, err := new(net.Dialer).DialContext(r.Context(), network, r.FormValue("q"))
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	_, err = io.WriteString(conn, question)
+	if err := errors.Join(err, conn.SetDeadline(time.Now().Add(3*time.Second))); err != nil {
+		return "", err
+	}
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		closeErr := tcp.CloseWrite()
+		answer, err := io.ReadAll(conn)
+		return string(answer), errors.Join(closeErr, err)
+	}
+	answer := make([]byte, 100)
+	n, err := conn.Read(answer)
+	return string(answer[:n]), err
+}
+
+func answerDatagrams(address, answer string) {
+	conn, err := new(net.ListenConfig).ListenPacket(context.Background(), "udp", address)
+	for err == nil {
+		var from net.Addr
+		if _, from, err = conn.ReadFrom(make([]byte, 1)); err == nil {
+			_, _ = conn.WriteTo([]byte(answer), from)
+		}
+	}
+	log.Fatal(err)
 }

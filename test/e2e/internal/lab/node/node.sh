@@ -25,6 +25,13 @@ iptables -t nat -A POSTROUTING -s {{.PodCIDR}} ! -d 10.96.0.0/11 -o eth0 -j MASQ
 # A connection to a Service that kube-proxy has no rule for yet is refused, as in its nftables mode. If it
 # were dropped, its conntrack entry would stay for two minutes and swallow the next one from the same port.
 iptables -A FORWARD -d {{.ServiceCIDR}} -p tcp -j REJECT --reject-with tcp-reset
+{{- if .NodeIPv6.IsValid}}
+echo 1 >/proc/sys/net/ipv6/conf/all/forwarding
+echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+ip -6 address add {{.NodeIPv6}}/64 dev eth0 nodad
+ip -6 route add default dev eth0
+ip6tables -A FORWARD -d {{.ServiceCIDRv6}} -p tcp -j REJECT --reject-with tcp-reset
+{{- end}}
 
 start() {
   { "$@" &>"/var/log/$1.log" || echo "{{.Name}}: $1 ended with status $?; see $logs/$1.log"; } &
@@ -35,7 +42,8 @@ start containerd --config containerd.toml
 start etcd --data-dir etcd --unsafe-no-fsync
 start kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address {{.NodeIP}} \
   --tls-cert-file tls.crt --tls-private-key-file tls.key --token-auth-file tokens.csv --authorization-mode RBAC \
-  --service-cluster-ip-range {{.ServiceCIDR}} --kubelet-preferred-address-types InternalIP \
+  --service-cluster-ip-range {{.ServiceCIDR}}{{if .NodeIPv6.IsValid}},{{.ServiceCIDRv6}}{{end}} \
+  --kubelet-preferred-address-types InternalIP \
   --service-account-issuer https://kubernetes.default.svc \
   --service-account-key-file tls.key --service-account-signing-key-file tls.key
 until kubectl --kubeconfig kubeconfig get --raw /readyz &>/dev/null; do
@@ -45,10 +53,11 @@ done
 
 start kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0 \
   --service-account-private-key-file tls.key --root-ca-file tls.crt \
-  --allocate-node-cidrs --cluster-cidr {{.PodCIDR}} --flex-volume-plugin-dir {{.Dir}}/volume-plugins
+  --allocate-node-cidrs --cluster-cidr {{.PodCIDR}}{{if .NodeIPv6.IsValid}},{{.PodCIDRv6}}{{end}} \
+  --flex-volume-plugin-dir {{.Dir}}/volume-plugins
 start kube-scheduler --kubeconfig kubeconfig --leader-elect=false --secure-port 0
-start kubelet --kubeconfig kubeconfig --config kubelet.yaml --node-ip {{.NodeIP}}
-start kube-proxy --kubeconfig kubeconfig --proxy-mode iptables --cluster-cidr {{.PodCIDR}} \
+start kubelet --kubeconfig kubeconfig --config kubelet.yaml --node-ip {{.NodeIP}}{{if .NodeIPv6.IsValid}},{{.NodeIPv6}}{{end}}
+start kube-proxy --kubeconfig kubeconfig --proxy-mode iptables --cluster-cidr {{.PodCIDR}}{{if .NodeIPv6.IsValid}},{{.PodCIDRv6}}{{end}} \
   --conntrack-max-per-core 0 --oom-score-adj 0
 
 # Stop the node when any of its programs exits, so that tests fail with the real cause.
