@@ -41,7 +41,7 @@ func (d *demo) setUp(ctx context.Context) error {
 	if err := errors.Join(d.reserveGateway(ctx, d.east), d.reserveGateway(ctx, d.west)); err != nil {
 		return err
 	}
-	gateway := "--set gateway.enabled=true,gateway.address=" + d.gateways[d.east].PeerAddress()
+	gateway := "--set gateway.enabled=true,gateway.service.type=NodePort,gateway.address=" + d.gateways[d.east].PeerAddress()
 	if err := d.install(ctx, d.east, gateway+" --set virtualClusters.secretAccess.namespaces[0]="+hostNamespace); err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ virtualClusters:
   {{- omit .Values.virtualClusters "secretAccess" | toYaml | nindent 2 }}
 gateway:
   enabled: {{ .Values.gateway.enabled }}
-  address: {{ trim .Values.gateway.address | quote }}
+  address: {{ .Values.gateway.address | default "" | trim | quote }}
   service:
     type: {{ .Values.gateway.service.type }}
 lattice:

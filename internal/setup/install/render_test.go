@@ -97,7 +97,7 @@ func TestARosterJoinsThoseThatShareAFederationAndCanDial(t *testing.T) {
 		"east":    {"federations={one,two}"},
 		"west":    {"federations={two,three}", "address=a:1"},
 		"north":   {"address=a:1"},
-		"private": {"federations={one}"},
+		"private": {"federations={one}", "address=null"},
 	} {
 		for _, field := range append(entry, "ca="+someCA) {
 			set = append(set, "roster."+name+"."+field)
