@@ -1,4 +1,5 @@
-PACKAGES ?= ./...
+# The model test starts early, since it takes long.
+PACKAGES ?= ./internal/... ./test/model ./...
 TESTFLAGS ?=
 # Packages tested at once. An integration package runs up to three control planes.
 JOBS ?= 2

@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -42,6 +43,9 @@ func (s *scenario) tamper(c *cluster) string {
 	case *corev1.Service:
 		target.Spec.Ports = []corev1.ServicePort{metricsPort}
 	case *discoveryv1.EndpointSlice:
+		if target.AddressType == discoveryv1.AddressTypeIPv6 {
+			address = netip.MustParseAddr("fd00::" + address).String()
+		}
 		target.Endpoints = harness.Endpoints(address)
 	case *mcs.ServiceImport:
 		target.Spec.Ports = []mcs.ServicePort{{Port: 1}}
