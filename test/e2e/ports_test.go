@@ -66,14 +66,12 @@ func TestKonnectivityThroughAnAttachedPort(t *testing.T) {
 
 	identity, err := tls.X509KeyPair(certificate, key)
 	must(t, err)
-	dialer := &tls.Dialer{Config: &tls.Config{
-		ServerName: "konnectivity", Certificates: []tls.Certificate{identity}, RootCAs: x509.NewCertPool(),
-	}}
-	dialer.Config.RootCAs.AppendCertsFromPEM(certificate)
+	config := &tls.Config{ServerName: "konnectivity", Certificates: []tls.Certificate{identity}, RootCAs: x509.NewCertPool()}
+	config.RootCAs.AppendCertsFromPEM(certificate)
 	frontend := fmt.Sprintf("%s:%d", east.waitForPod(t, server).ip, frontendPort)
 	eventually(t, func() error {
 		// This cluster IP is reachable only from west's node.
-		got, err := tunnel(t.Context(), dialer, frontend, net.JoinHostPort(target.Spec.ClusterIP, "80"))
+		got, err := tunnel(t.Context(), config, frontend, net.JoinHostPort(target.Spec.ClusterIP, "80"))
 		if err == nil && got != "west" {
 			return fmt.Errorf("the tunnel led to %q, want west", got)
 		}
@@ -102,14 +100,15 @@ func withTLS(d *appsv1.Deployment) *appsv1.Deployment {
 	return d
 }
 
-// tunnel fetches / from target by way of an HTTP CONNECT proxy.
-func tunnel(ctx context.Context, dialer *tls.Dialer, proxy, target string) (string, error) {
+// tunnel fetches / from target by way of an HTTP CONNECT proxy in east.
+func tunnel(ctx context.Context, config *tls.Config, proxy, target string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	conn, err := dialer.DialContext(ctx, "tcp", proxy)
+	raw, err := east.Dial(ctx, "tcp", proxy)
 	if err != nil {
 		return "", err
 	}
+	conn := tls.Client(raw, config)
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	reader := bufio.NewReader(conn)
 
